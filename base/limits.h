@@ -1,0 +1,27 @@
+/* The bounds that users can meet. docs/limits.md lists them. */
+#pragma once
+
+#include "base/macros.h"
+
+#define HTTP_HEAD_BYTES_MAX (16 * KiB)
+#define HTTP_HEADERS_MAX 64
+#define HTTP_BODY_BYTES_MAX (2 * MiB)
+/* For all connections' unanswered requests together. */
+#define HTTP_BUFFERED_BYTES_MAX (256 * MiB)
+
+#define CBOR_DEPTH_MAX 64
+#define JSON_DEPTH_MAX 1000
+/* For a list or map whose shape states no maximum. */
+#define COLLECTION_ITEMS_MAX 10000
+
+#define SIGNATURE_SKEW_SECONDS_MAX 300
+
+#define PUBLISH_ENTRIES_MAX 100
+#define PUBLISH_BYTES_MAX MiB
+
+#define TAGS_MAX 50
+#define BUSES_MAX 10000
+#define SUBSCRIBERS_PER_BUS_MAX 10000
+
+/* A command is a request's content and a few dozen bytes for each entry. */
+#define COMMAND_BYTES_MAX (HTTP_BODY_BYTES_MAX + 64 * KiB)

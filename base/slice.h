@@ -1,0 +1,85 @@
+/* A borrowed run of bytes. It is not NUL-terminated, and may hold NULs. */
+#pragma once
+
+#include <string.h>
+
+#include "base/macros.h"
+
+/* A NULL `data` means absent, which differs from empty. */
+struct slice {
+    const char *data;
+    size_t size;
+};
+
+#define SLICE(literal) ((struct slice){"" literal, sizeof(literal) - 1})
+/* The arguments for a "%.*s". */
+#define SLICE_ARGS(s) (int)(s).size, (s).data ? (s).data : ""
+
+static inline struct slice slice_make(const void *data, size_t size) {
+    return (struct slice){data, size};
+}
+
+/* NULL gives the absent slice. */
+static inline struct slice slice_from_string(const char *string) {
+    return (struct slice){string, string ? strlen(string) : 0};
+}
+
+static inline bool slice_equal(struct slice a, struct slice b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool slice_is(struct slice s, const char *string) {
+    return slice_equal(s, slice_from_string(string));
+}
+
+/* As slice_is(), ignoring ASCII case. */
+static inline bool slice_is_folded(struct slice s, const char *string) {
+    return s.size == strlen(string) &&
+           (s.size == 0 || g_ascii_strncasecmp(s.data, string, s.size) == 0);
+}
+
+static inline bool slice_starts_with(struct slice s, struct slice prefix) {
+    return s.size >= prefix.size && slice_equal(slice_make(s.data, prefix.size), prefix);
+}
+
+static inline int slice_compare(struct slice a, struct slice b) {
+    size_t shared = MIN(a.size, b.size);
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    return order ? order : COMPARE(a.size, b.size);
+}
+
+/* `s` if it is present, else `fallback`. */
+static inline struct slice slice_or(struct slice s, struct slice fallback) {
+    return s.data ? s : fallback;
+}
+
+/* Removes the first `size` bytes from `s`, which must have them, and returns them. */
+static inline struct slice slice_take(struct slice *s, size_t size) {
+    struct slice head = {s->data, size};
+    s->data += size;
+    s->size -= size;
+    return head;
+}
+
+/* Returns what precedes the first `separator` and leaves what follows it. With no separator it
+ * returns everything and leaves `s` absent. */
+static inline struct slice slice_split(struct slice *s, char separator) {
+    const char *at = s->size ? memchr(s->data, separator, s->size) : NULL;
+    if (!at) {
+        struct slice all = *s;
+        *s = (struct slice){0};
+        return all;
+    }
+    struct slice head = slice_take(s, at - s->data);
+    slice_take(s, 1);
+    return head;
+}
+
+/* Without leading and trailing ASCII white space. */
+static inline struct slice slice_trim(struct slice s) {
+    while (s.size && g_ascii_isspace(s.data[0]))
+        slice_take(&s, 1);
+    while (s.size && g_ascii_isspace(s.data[s.size - 1]))
+        s.size--;
+    return s;
+}

@@ -1,0 +1,159 @@
+#include "base/text.h"
+
+#include <time.h>
+
+void text_write_hex(char *out, struct slice bytes) {
+    static const char digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < bytes.size; i++) {
+        uint8_t byte = bytes.data[i];
+        out[2 * i] = digits[byte >> 4];
+        out[2 * i + 1] = digits[byte & 15];
+    }
+}
+
+void text_write_uuid(char out[UUID_CHARS], const uint8_t bytes[16]) {
+    uint8_t marked[16];
+    memcpy(marked, bytes, sizeof marked);
+    marked[6] = (marked[6] & 0x0f) | 0x40;
+    marked[8] = (marked[8] & 0x3f) | 0x80;
+    text_write_hex(out, slice_make(marked, 4));
+    text_write_hex(out + 9, slice_make(marked + 4, 2));
+    text_write_hex(out + 14, slice_make(marked + 6, 2));
+    text_write_hex(out + 19, slice_make(marked + 8, 2));
+    text_write_hex(out + 24, slice_make(marked + 10, 6));
+    out[8] = out[13] = out[18] = out[23] = '-';
+}
+
+void text_write_digits(char *out, size_t width, uint64_t value) {
+    for (; width && value; value /= 10)
+        out[--width] = (char)('0' + value % 10);
+    memset(out, '0', width);
+}
+
+void text_add_decimal(struct buffer *out, uint64_t value) {
+    size_t width = 1;
+    for (uint64_t rest = value; rest >= 10; rest /= 10)
+        width++;
+    text_write_digits(buffer_extend(out, width), width, value);
+}
+
+bool text_parse_decimal(struct slice text, uint64_t *ret) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (!g_ascii_isdigit(text.data[i]) || __builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, text.data[i] - '0', &value))
+            return false;
+    }
+    *ret = value;
+    return text.size > 0;
+}
+
+void text_add_time(struct buffer *out, int64_t time_ms, enum time_precision precision) {
+    /* Neighbouring events share their second, so the last one is remembered. */
+    static _Thread_local struct {
+        time_t second;
+        char text[sizeof "2026-08-31T07:23:37"];
+    } last = {0, "1970-01-01T00:00:00"};
+
+    int64_t millisecond = (time_ms % 1000 + 1000) % 1000;
+    time_t second = (time_ms - millisecond) / 1000;
+    if (second != last.second) {
+        struct tm parts;
+        gmtime_r(&second, &parts);
+        text_write_digits(last.text, 4, parts.tm_year + 1900);
+        (void)strftime(last.text + 4, sizeof last.text - 4, "-%m-%dT%H:%M:%S", &parts);
+        last.second = second;
+    }
+    buffer_add(out, slice_make(last.text, sizeof last.text - 1));
+    if (precision == TIME_MILLISECONDS) {
+        buffer_add_byte(out, '.');
+        text_write_digits(buffer_extend(out, 3), 3, millisecond);
+    }
+    buffer_add_byte(out, 'Z');
+}
+
+void text_add_base64(struct buffer *out, struct slice bytes) {
+    int state = 0;
+    int saved = 0;
+    char *start = buffer_reserve(out, (bytes.size / 3 + 2) * 4 + 1);
+    size_t size = 0;
+    if (bytes.size)
+        size = g_base64_encode_step((const guchar *)bytes.data, bytes.size, false, start, &state,
+                                    &saved);
+    out->size += size + g_base64_encode_close(false, start + size, &state, &saved);
+}
+
+void text_add_percent_encoded(struct buffer *out, struct slice text, const char *keep) {
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.data[i];
+        if (g_ascii_isalnum(c) || (c && (strchr("-._~", c) || strchr(keep, c))))
+            buffer_add_byte(out, c);
+        else
+            buffer_printf(out, "%%%02X", (uint8_t)c);
+    }
+}
+
+void text_add_printable(struct buffer *out, struct slice text) {
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t c = text.data[i];
+        bool c1_control = c == 0xc2 && i + 1 < text.size && (uint8_t)text.data[i + 1] < 0xa0;
+        if (c1_control)
+            c = text.data[++i];
+        if (c1_control || g_ascii_iscntrl(c))
+            buffer_printf(out, "\\x%02x", c);
+        else
+            buffer_add_byte(out, (char)c);
+    }
+}
+
+void text_add_json_string(struct buffer *out, struct slice text) {
+    buffer_add_byte(out, '"');
+    size_t plain = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t c = text.data[i];
+        if (c >= ' ' && c != '"' && c != '\\')
+            continue;
+        buffer_add(out, slice_make(text.data + plain, i - plain));
+        plain = i + 1;
+        if (c < ' ') {
+            buffer_add(out, SLICE("\\u00"));
+            text_write_hex(buffer_extend(out, 2), slice_make(&c, 1));
+        } else {
+            buffer_add_byte(out, '\\');
+            buffer_add_byte(out, (char)c);
+        }
+    }
+    if (plain < text.size)
+        buffer_add(out, slice_make(text.data + plain, text.size - plain));
+    buffer_add_byte(out, '"');
+}
+
+static bool is_ascii(struct slice text) {
+    uint64_t seen = 0;
+    size_t i = 0;
+    for (uint64_t word; i + sizeof word <= text.size; i += sizeof word) {
+        memcpy(&word, text.data + i, sizeof word);
+        seen |= word;
+    }
+    for (; i < text.size; i++)
+        seen |= (uint8_t)text.data[i];
+    return (seen & 0x8080808080808080) == 0;
+}
+
+bool text_is_utf8(struct slice text) {
+    if (is_ascii(text))
+        return true;
+    while (text.data) {
+        struct slice piece = slice_split(&text, '\0'); /* GLib refuses NUL. */
+        if (!g_utf8_validate_len(piece.data, piece.size, NULL))
+            return false;
+    }
+    return true;
+}
+
+size_t text_length(struct slice text) {
+    size_t length = 0;
+    for (size_t i = 0; i < text.size; i++)
+        length += ((uint8_t)text.data[i] & 0xc0) != 0x80;
+    return length;
+}

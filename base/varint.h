@@ -1,0 +1,42 @@
+/* Unsigned LEB128 numbers, and byte strings prefixed by one, for stored records. */
+#pragma once
+
+#include "base/buffer.h"
+
+#define VARINT_BYTES_MAX ((size_t)10)
+
+/* Returns the end of what it wrote. */
+static inline char *varint_write(char *out, uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+        *out++ = (char)(value | 0x80);
+    *out++ = (char)value;
+    return out;
+}
+
+static inline void varint_add(struct buffer *out, uint64_t value) {
+    char *start = buffer_reserve(out, VARINT_BYTES_MAX);
+    out->size += varint_write(start, value) - start;
+}
+
+static inline void varint_add_slice(struct buffer *out, struct slice s) {
+    varint_add(out, s.size);
+    buffer_add(out, s);
+}
+
+/* The readers take bytes that we wrote and whose checksum held, so running short is our bug. */
+static inline uint64_t varint_take(struct slice *in) {
+    uint64_t value = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        ASSERT(in->size > 0 && shift < 64);
+        uint8_t byte = *slice_take(in, 1).data;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+}
+
+static inline struct slice varint_take_slice(struct slice *in) {
+    uint64_t size = varint_take(in);
+    ASSERT(size <= in->size);
+    return slice_take(in, size);
+}

@@ -1,0 +1,44 @@
+/* What the API's operations have in common. The model folder holds only shapes, and both the
+ * daemon and its clients use it. */
+#pragma once
+
+#include "protocol/shape.h"
+
+#define SERVICE_EVENTS "AWSEventsV2"
+#define SERVICE_TRESTLE "Trestle" /* Operations that AWS does not have. */
+#define SIGNING_NAME "events"
+#define ROOT_ACCOUNT "000000000000"
+
+/* An operation is POSTed to /service/<service>/operation/<name>. */
+struct operation {
+    const char *service;
+    const char *name;
+    const struct shape *input;
+    const struct shape *output; /* shape_opaque if the reply has no members. */
+};
+
+#define SEQUENCE_NUMBER_CHARS 20
+/* A sequence number is this plus the event's offset on its bus. */
+#define SEQUENCE_NUMBER_BASE 10000000000000000000ULL
+
+#define PAGE_ITEMS_MAX 100
+
+/* The input of an operation that takes one ARN. */
+struct arn_request {
+    bool set;
+    struct slice arn;
+};
+
+/* The body of an error reply. */
+struct error_reply {
+    bool set;
+    struct slice type; /* <namespace>#<name> */
+    struct slice message;
+};
+
+#define ARN_PATTERN_HEAD "arn:aws(-[a-z0-9]+)*:events:[a-z][a-z0-9]*(-[a-z0-9]+)*:([0-9]{12}):"
+#define ARN_PATTERN_TAIL "\\/[A-Za-z0-9][\\.\\-_A-Za-z0-9]{0,255}\\/[a-z0-9]{25}"
+#define PATTERN_END "(?![\\s\\S]).*"
+
+extern const struct shape shape_error_reply, shape_bus_arn, shape_bus_arn_request,
+    shape_resource_name, shape_description, shape_client_token, shape_next_token, shape_max_results;

@@ -1,0 +1,10 @@
+# The API's shapes, which the daemon and its clients share.
+model = declare_dependency(
+    link_with: static_library(
+        'model',
+        files('bus.c', 'common.c', 'publish.c', 'read.c', 'subscriber.c', 'tags.c'),
+        implicit_include_directories: false,
+        dependencies: protocol,
+    ),
+    dependencies: protocol,
+)

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "broker/model/common.h"
+
+struct system_metadata {
+    bool set;
+    struct slice content_type; /* PutRawEvents only. */
+    struct slice deduplication_id;
+    struct slice group_id;
+};
+
+/* An entry of PutEvents. */
+struct envelope_entry {
+    bool set;
+    struct slice source;
+    struct slice detail_type;
+    struct slice detail;
+    struct list resources; /* struct slice */
+    struct number time_ms;
+    struct system_metadata system;
+};
+
+/* An entry of PutRawEvents. */
+struct raw_entry {
+    bool set;
+    struct slice data;
+    struct list metadata; /* struct pair */
+    struct system_metadata system;
+};
+
+struct deduplication_configuration {
+    bool set;
+    struct slice type; /* CONTENT_BASED */
+};
+
+struct confluent_configuration {
+    bool set;
+    struct slice connection_arn;
+};
+
+struct registry_configuration {
+    bool set;
+    struct slice uri;
+    struct confluent_configuration confluent;
+};
+
+struct publish_request {
+    bool set;
+    struct slice bus_arn;
+    struct list entries; /* struct envelope_entry or struct raw_entry */
+    struct deduplication_configuration deduplication;
+    struct registry_configuration registry; /* PutRawEvents only. */
+};
+
+/* Either the first three members or the last two. */
+struct publish_result {
+    bool set;
+    struct slice event_id;
+    struct slice sequence_number;
+    struct slice success_code; /* PUBLISHED or DEDUPLICATED */
+    struct slice error_code;
+    struct slice error_message;
+};
+
+struct publish_reply {
+    bool set;
+    struct number failed_count;
+    struct list results; /* struct publish_result */
+};
+
+extern const struct operation operation_put_events;     /* publish_request -> publish_reply */
+extern const struct operation operation_put_raw_events; /* publish_request -> publish_reply */

@@ -1,0 +1,20 @@
+#include "broker/model/read.h"
+
+/* clang-format off */
+static const struct shape sequence_number = STRING_OF(PATTERN("1[0-7][0-9]{18}"));
+static const struct shape last = INTEGER_OF(.min = 0, .max = INT64_MAX);
+static const struct shape max_results = INTEGER_OF(.min = 1, .max = READ_EVENTS_MAX);
+
+static const struct shape request = STRUCTURE_OF(struct read_request,
+    REQUIRED(bus_arn, "EventBusArn", shape_bus_arn),
+    OPTIONAL(from_sequence_number, "FromSequenceNumber", sequence_number),
+    OPTIONAL(from_time_ms, "FromTime", shape_timestamp),
+    OPTIONAL(last, "Last", last),
+    OPTIONAL(max_results, "MaxResults", max_results));
+
+static const struct shape reply = STRUCTURE_OF(struct read_reply,
+    OPTIONAL(events, "Events", shape_string_list),
+    OPTIONAL(next_sequence_number, "NextSequenceNumber", shape_string));
+
+const struct operation operation_read_events = {SERVICE_TRESTLE, "ReadEvents", &request, &reply};
+/* clang-format on */

@@ -1,0 +1,145 @@
+#include "broker/model/subscriber.h"
+
+#include "broker/model/tags.h"
+
+/* clang-format off */
+static const struct shape subscriber_arn =
+    STRING_OF(.min = 1, .max = 1011, PATTERN(ARN_PATTERN_HEAD "subscriber" ARN_PATTERN_TAIL));
+static const struct shape role_arn = STRING_OF(.min = 1, .max = 1600,
+    PATTERN("arn:aws(-[a-z0-9]+)*:iam::\\d{12}:role\\/[\\w+=,.@/-]+"));
+/* Unlike AWS's, it admits a URL, which can hold a secret. */
+static const struct shape target_arn = STRING_OF(.min = 1, .max = 1600, .sensitive = true,
+    PATTERN("(arn:aws(-[a-z0-9]+)*:|https?://)[^\\s]+" PATTERN_END));
+static const struct shape queue_arn = STRING_OF(.min = 1, .max = 1600,
+    PATTERN("arn:aws(-[a-z0-9]+)*:sqs:[a-z][a-z0-9]*(-[a-z0-9]+)*:[0-9]{12}:"
+            "([A-Za-z0-9_-]{1,80}|[A-Za-z0-9_-]{1,75}\\.fifo)" PATTERN_END));
+
+static const struct shape ordering = ENUM_OF("FIFO", "UNORDERED");
+static const struct shape starting_position = ENUM_OF("LATEST", "POINT_IN_TIME");
+static const struct shape point_type = ENUM_OF("HORIZON", "TIMESTAMP");
+static const struct shape state = ENUM_OF("RUNNING", "STOPPED");
+static const struct shape transformer_type = ENUM_OF("RAW", "WITH_METADATA", "JSONATA");
+static const struct shape retry_strategy = ENUM_OF("ALL");
+static const struct shape log_level = ENUM_OF("OFF", "ERROR", "INFO");
+static const struct shape include_payload = ENUM_OF("FULL", "ON_ERROR_ONLY");
+
+static const struct shape batch_size = INTEGER_OF(.min = 1, .max = 500);
+static const struct shape batch_window = INTEGER_OF(.min = 0, .max = 300);
+static const struct shape retry_attempts = INTEGER_OF(.min = 0, .max = 185);
+static const struct shape event_age = INTEGER_OF(.min = 60, .max = 86400);
+
+static const struct shape path_value = STRING_OF(PATTERN("(?!\\s*$).+"));
+static const struct shape header_key = STRING_OF(.max = 512,
+    PATTERN("([!#$%&'*+\\-.^_`|~0-9a-zA-Z]+|\\{%[\\s\\S]+?%\\})"));
+static const struct shape header_value = STRING_OF(.max = 2048,
+    PATTERN("([ \\t]*[\\x20-\\x7E]+([ \\t]+[\\x20-\\x7E]+)*[ \\t]*|\\{%[\\s\\S]+?%\\})"));
+static const struct shape query_key = STRING_OF(.max = 512, PATTERN("[^\\x00-\\x1F\\x7F]+"));
+static const struct shape query_value =
+    STRING_OF(.max = 512, PATTERN("[^\\x00-\\x09\\x0B\\x0C\\x0E-\\x1F\\x7F]+"));
+static const struct shape path_values = LIST_OF(path_value, .max = 50);
+static const struct shape headers = MAP_OF(header_key, header_value, .max = 50);
+static const struct shape query = MAP_OF(query_key, query_value, .max = 50);
+
+static const struct shape http = SENSITIVE_STRUCTURE_OF(struct http_parameters,
+    OPTIONAL(path_values, "PathParameterValues", path_values),
+    OPTIONAL(headers, "HeaderParameters", headers),
+    OPTIONAL(query, "QueryStringParameters", query),
+    OPTIONAL(timeout_s, "InvocationTimeoutSeconds", shape_string));
+
+static const struct shape invoke = STRUCTURE_OF(struct invoke_configuration,
+    REQUIRED(role_arn, "RoleArn", role_arn),
+    REQUIRED(target_arn, "TargetArn", target_arn),
+    OPTIONAL(http, "HttpParameters", http),
+    OPTIONAL(lambda, "LambdaParameters", shape_opaque),
+    OPTIONAL(sqs, "SqsParameters", shape_opaque),
+    OPTIONAL(sns, "SnsParameters", shape_opaque),
+    OPTIONAL(kinesis, "KinesisParameters", shape_opaque),
+    OPTIONAL(step_functions, "StepFunctionsParameters", shape_opaque),
+    OPTIONAL(universal, "UniversalTargetParameters", shape_opaque),
+    OPTIONAL(bus, "EventBusV2Parameters", shape_opaque),
+    OPTIONAL(msk, "MskParameters", shape_opaque));
+
+static const struct shape point_in_time = STRUCTURE_OF(struct point_in_time_configuration,
+    REQUIRED(type, "PointType", point_type),
+    OPTIONAL(start_ms, "StartingPoint", shape_timestamp),
+    OPTIONAL(end_ms, "EndPoint", shape_timestamp));
+
+static const struct shape batch = STRUCTURE_OF(struct batch_configuration,
+    OPTIONAL(size, "MaxBatchSize", batch_size),
+    OPTIONAL(window_s, "MaxBatchWindowInSeconds", batch_window));
+
+static const struct shape transformer = STRUCTURE_OF(struct transformer,
+    OPTIONAL(type, "Type", transformer_type),
+    OPTIONAL(jsonata, "JsonataConfiguration", shape_opaque));
+
+static const struct shape retry = STRUCTURE_OF(struct retry_policy,
+    OPTIONAL(attempts, "MaxRetryAttempts", retry_attempts),
+    OPTIONAL(age_s, "MaxEventAgeInSeconds", event_age),
+    OPTIONAL(strategy, "RetryStrategy", retry_strategy));
+
+static const struct shape on_failure = STRUCTURE_OF(struct on_failure_configuration,
+    OPTIONAL(arn, "Arn", queue_arn));
+
+static const struct shape logging = STRUCTURE_OF(struct log_configuration,
+    OPTIONAL(level, "Level", log_level),
+    OPTIONAL(include_payload, "IncludePayload", include_payload));
+
+#define IDENTITY                                                                                   \
+    REQUIRED(name, "Name", shape_resource_name),                                                   \
+    REQUIRED(bus_arn, "EventBusArn", shape_bus_arn),                                               \
+    OPTIONAL(type, "Type", ordering),                                                              \
+    OPTIONAL(state, "State", state)
+#define START                                                                                      \
+    OPTIONAL(starting_position, "StartingPosition", starting_position),                            \
+    OPTIONAL(point_in_time, "PointInTimeConfiguration", point_in_time)
+#define CONFIGURATION                                                                              \
+    REQUIRED(invoke, "InvokeConfiguration", invoke),                                               \
+    OPTIONAL(description, "Description", shape_description),                                       \
+    OPTIONAL(filters, "FilterConfiguration", shape_opaque),                                        \
+    OPTIONAL(batch, "BatchConfiguration", batch),                                                  \
+    OPTIONAL(transformer, "Transformer", transformer),                                             \
+    OPTIONAL(retry, "RetryPolicy", retry),                                                         \
+    OPTIONAL(on_failure, "OnFailureConfiguration", on_failure),                                    \
+    OPTIONAL(log, "LogConfiguration", logging)
+#define ASSIGNED                                                                                   \
+    OPTIONAL(arn, "SubscriberArn", shape_string),                                                  \
+    OPTIONAL(created_ms, "CreationTime", shape_timestamp)
+#define MODIFIED OPTIONAL(modified_ms, "LastModifiedTime", shape_timestamp)
+
+const struct shape shape_subscriber_definition = STRUCTURE_OF(struct subscriber_view,
+    IDENTITY, START, CONFIGURATION,
+    OPTIONAL(tags, "Tags", shape_tags),
+    OPTIONAL(client_token, "ClientToken", shape_client_token));
+
+static const struct shape create_reply =
+    STRUCTURE_OF(struct subscriber_view, IDENTITY, ASSIGNED, START);
+static const struct shape describe_reply =
+    STRUCTURE_OF(struct subscriber_view, IDENTITY, ASSIGNED, MODIFIED, START, CONFIGURATION);
+static const struct shape summary = STRUCTURE_OF(struct subscriber_view,
+    IDENTITY, ASSIGNED, MODIFIED,
+    OPTIONAL(invoke.target_arn, "TargetArn", shape_string),
+    OPTIONAL(account, "SubscriberAccountId", shape_string));
+static const struct shape summaries = LIST_OF(summary);
+
+static const struct shape arn_request = STRUCTURE_OF(struct arn_request,
+    REQUIRED(arn, "SubscriberArn", subscriber_arn));
+
+static const struct shape list_request = STRUCTURE_OF(struct list_request,
+    OPTIONAL(bus_arn, "EventBusArn", shape_bus_arn),
+    OPTIONAL(name_prefix, "NamePrefix", shape_resource_name),
+    OPTIONAL(next_token, "NextToken", shape_next_token),
+    OPTIONAL(max_results, "MaxResults", shape_max_results));
+
+static const struct shape list_reply = STRUCTURE_OF(struct page,
+    OPTIONAL(items, "Subscribers", summaries),
+    OPTIONAL(next_token, "NextToken", shape_string));
+
+const struct operation operation_create_subscriber =
+    {SERVICE_EVENTS, "CreateSubscriber", &shape_subscriber_definition, &create_reply};
+const struct operation operation_describe_subscriber =
+    {SERVICE_EVENTS, "DescribeSubscriber", &arn_request, &describe_reply};
+const struct operation operation_delete_subscriber =
+    {SERVICE_EVENTS, "DeleteSubscriber", &arn_request, &shape_opaque};
+const struct operation operation_list_subscribers =
+    {SERVICE_EVENTS, "ListSubscribers", &list_request, &list_reply};
+/* clang-format on */

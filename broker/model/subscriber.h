@@ -1,0 +1,94 @@
+#pragma once
+
+#include "broker/model/bus.h"
+
+#define BATCH_SIZE_DEFAULT 10
+#define RETRY_ATTEMPTS_DEFAULT 5
+#define EVENT_AGE_SECONDS_DEFAULT 300
+
+struct http_parameters {
+    bool set;
+    struct list path_values; /* struct slice */
+    struct list headers;     /* struct pair */
+    struct list query;       /* struct pair */
+    struct slice timeout_s;
+};
+
+struct invoke_configuration {
+    bool set;
+    struct slice role_arn;
+    struct slice target_arn;
+    struct http_parameters http;
+    /* The blocks of other kinds of target, which are refused whatever they hold. */
+    struct opaque lambda, sqs, sns, kinesis, step_functions, universal, bus, msk;
+};
+
+struct point_in_time_configuration {
+    bool set;
+    struct slice type; /* HORIZON or TIMESTAMP */
+    struct number start_ms;
+    struct number end_ms;
+};
+
+struct batch_configuration {
+    bool set;
+    struct number size;
+    struct number window_s;
+};
+
+struct transformer {
+    bool set;
+    struct slice type; /* RAW, WITH_METADATA or JSONATA */
+    struct opaque jsonata;
+};
+
+struct retry_policy {
+    bool set;
+    struct number attempts;
+    struct number age_s;
+    struct slice strategy;
+};
+
+struct on_failure_configuration {
+    bool set;
+    struct slice arn;
+};
+
+struct log_configuration {
+    bool set;
+    struct slice level;
+    struct slice include_payload;
+};
+
+/* A subscriber in requests and replies. Each operation's shape picks the members that it has. */
+struct subscriber_view {
+    bool set;
+    struct slice arn;
+    struct slice name;
+    struct slice account;
+    struct slice bus_arn;
+    struct slice description;
+    struct invoke_configuration invoke;
+    struct opaque filters;
+    struct slice type;              /* FIFO or UNORDERED */
+    struct slice starting_position; /* LATEST or POINT_IN_TIME */
+    struct point_in_time_configuration point_in_time;
+    struct batch_configuration batch;
+    struct transformer transformer;
+    struct retry_policy retry;
+    struct on_failure_configuration on_failure;
+    struct log_configuration log;
+    struct slice state; /* RUNNING or STOPPED */
+    struct number created_ms;
+    struct number modified_ms;
+    struct list tags; /* struct pair */
+    struct slice client_token;
+};
+
+/* The input of CreateSubscriber. */
+extern const struct shape shape_subscriber_definition;
+
+extern const struct operation operation_create_subscriber; /* subscriber_view -> subscriber_view */
+extern const struct operation operation_describe_subscriber; /* arn_request -> subscriber_view */
+extern const struct operation operation_delete_subscriber;   /* arn_request */
+extern const struct operation operation_list_subscribers;    /* list_request -> page */

@@ -1,0 +1,27 @@
+/* An HTTP request, as the parser gives it and the signer takes it. It borrows all its text. */
+#pragma once
+
+#include "base/slice.h"
+
+struct http_header {
+    struct slice name;
+    struct slice value;
+};
+
+struct http_request {
+    struct slice method;
+    struct slice path;  /* Still percent-encoded. */
+    struct slice query; /* Without the question mark. */
+    const struct http_header *headers;
+    size_t header_count;
+    struct slice body;
+};
+
+/* The first header of that name, in any case; absent if there is none. */
+static inline struct slice http_find_header(const struct http_request *request, const char *name) {
+    for (size_t i = 0; i < request->header_count; i++) {
+        if (slice_is_folded(request->headers[i].name, name))
+            return request->headers[i].value;
+    }
+    return (struct slice){0};
+}

@@ -1,0 +1,87 @@
+#include "protocol/http_listener.h"
+
+#include <netdb.h>
+#include <unistd.h>
+
+#include "protocol/http_server.h"
+
+#define BACKLOG 4096
+#define ACCEPTS_PER_TURN_MAX 32
+#define PAUSE_MS 50
+
+int http_listener_bind(struct http_listener *l, const char *host_and_port, struct error *error) {
+    g_autofree char *url = g_strconcat("//", host_and_port, NULL);
+    g_autofree char *host = NULL;
+    g_autofree char *path = NULL;
+    int port;
+    if (!g_uri_split(url, G_URI_FLAGS_NONE, NULL, NULL, &host, &port, &path, NULL, NULL, NULL) ||
+        !host || !*host || port < 0 || *path)
+        return error_set(error, EINVAL, "cannot listen on '%s': expected HOST:PORT", host_and_port);
+
+    g_autofree char *service = g_strdup_printf("%d", port);
+    struct addrinfo *found;
+    int r = getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    if (r != 0)
+        return error_set(error, EINVAL, "cannot listen on %s: %s", host_and_port, gai_strerror(r));
+
+    socklen_t size = sizeof l->address;
+    l->fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (l->fd < 0 || setsockopt(l->fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
+        bind(l->fd, found->ai_addr, found->ai_addrlen) < 0 ||
+        getsockname(l->fd, (struct sockaddr *)&l->address, &size) < 0) {
+        r = error_set_errno(error, "cannot listen on %s", host_and_port);
+        if (l->fd >= 0)
+            close(l->fd);
+    }
+    freeaddrinfo(found);
+    return r;
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events);
+
+static void on_pause_over(uv_timer_t *timer) {
+    struct http_listener *l = CONTAINER_OF(timer, struct http_listener, pause);
+    uv_poll_start(&l->poll, UV_READABLE, on_readable);
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events) {
+    struct http_listener *l = CONTAINER_OF(poll, struct http_listener, poll);
+    for (int n = 0; n < ACCEPTS_PER_TURN_MAX; n++) {
+        bool full = http_connection_count() >= l->connections_max;
+        int fd = full ? -1 : accept4(l->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd >= 0) {
+            l->on_accept(l, fd);
+            continue;
+        }
+        if (full || (errno != EAGAIN && errno != ECONNABORTED)) {
+            uv_poll_stop(poll); /* The socket stays readable, and the loop would spin. */
+            uv_timer_start(&l->pause, on_pause_over, PAUSE_MS, 0);
+        }
+        return;
+    }
+}
+
+int http_listener_start(struct http_listener *l, uv_loop_t *loop, struct error *error) {
+    if (listen(l->fd, BACKLOG) < 0)
+        return error_set_errno(error, "cannot listen");
+    uv_timer_init(loop, &l->pause);
+    uv_poll_init_socket(loop, &l->poll, l->fd);
+    uv_poll_start(&l->poll, UV_READABLE, on_readable);
+    return 0;
+}
+
+void http_listener_close(struct http_listener *l) {
+    uv_close((uv_handle_t *)&l->pause, NULL);
+    uv_close((uv_handle_t *)&l->poll, NULL);
+    close(l->fd);
+}
+
+char *http_listener_url(const struct http_listener *l) {
+    char host[NI_MAXHOST] = "";
+    char port[NI_MAXSERV] = "";
+    getnameinfo((const struct sockaddr *)&l->address, sizeof l->address, host, sizeof host, port,
+                sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
+    if (l->address.ss_family == AF_INET6)
+        return g_strdup_printf("http://[%s]:%s", g_str_equal(host, "::") ? "::1" : host, port);
+    return g_strdup_printf("http://%s:%s", g_str_equal(host, "0.0.0.0") ? "127.0.0.1" : host, port);
+}

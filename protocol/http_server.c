@@ -1,0 +1,359 @@
+#include "protocol/http_server.h"
+
+#include <netdb.h>
+#include <stdatomic.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "protocol/http_parser.h"
+
+#define SWEEP_MS 250
+#define READ_BYTES_MIN (4 * KiB)
+/* A connection's first bytes are outside the shared budget, so small requests always get in. */
+#define UNBUDGETED_BYTES (64 * KiB)
+#define LINGER_MS 2000
+
+enum phase {
+    PHASE_IDLE,
+    PHASE_READING,
+    PHASE_HANDLING, /* The handler holds the request. */
+    PHASE_WRITING,
+    /* The last reply is out. Input is thrown away for a while, because closing with unread input
+     * resets the connection and can destroy the reply. */
+    PHASE_LINGERING,
+    PHASE_CLOSED,
+};
+
+struct http_server {
+    struct http_server_options options;
+    uv_timer_t sweep;
+    GQueue connections;
+    bool draining;
+    struct buffer head; /* Of the reply being sent. */
+    time_t date_s;
+    char date[sizeof "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n"];
+};
+
+struct http_connection {
+    uv_tcp_t tcp;
+    GList link;
+    struct http_server *server;
+    enum phase phase;
+    uint64_t phase_began_ms;
+    bool reading;     /* libuv is watching for input. */
+    bool dispatching; /* serve() is on the stack. */
+    bool input_ended;
+    bool last_reply;
+    size_t budgeted_bytes;
+    struct http_parser parser;
+    struct http_request request;
+    struct http_header headers[HTTP_HEADERS_MAX];
+    uv_write_t write;
+    uv_shutdown_t shutdown;
+    struct buffer unsent;
+    char peer[INET6_ADDRSTRLEN];
+};
+
+static atomic_size_t open_connections;
+static atomic_size_t budgeted_bytes;
+
+static void serve(struct http_connection *c);
+
+static void enter(struct http_connection *c, enum phase phase) {
+    c->phase = phase;
+    c->phase_began_ms = uv_now(c->tcp.loop);
+}
+
+/* Brings the shared budget up to date with this connection's buffer. */
+static void account(struct http_connection *c) {
+    size_t capacity = c->parser.input.capacity;
+    size_t bytes = capacity > UNBUDGETED_BYTES ? capacity : 0;
+    if (bytes != c->budgeted_bytes)
+        budgeted_bytes += bytes - c->budgeted_bytes;
+    c->budgeted_bytes = bytes;
+}
+
+static void release_input(struct http_connection *c) {
+    buffer_free(&c->parser.input);
+    account(c);
+}
+
+static void on_closed(uv_handle_t *handle) {
+    struct http_connection *c = handle->data;
+    release_input(c);
+    buffer_free(&c->unsent);
+    g_free(c);
+    open_connections--;
+}
+
+static void close_connection(struct http_connection *c) {
+    if (c->phase == PHASE_CLOSED)
+        return;
+    enter(c, PHASE_CLOSED);
+    g_queue_unlink(&c->server->connections, &c->link);
+    uv_close((uv_handle_t *)&c->tcp, on_closed);
+}
+
+static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *ret) {
+    struct http_connection *c = handle->data;
+    struct buffer *input = &c->parser.input;
+    if (c->phase == PHASE_LINGERING)
+        input->size = 0;
+    /* While a request is open its text must not move, so a full buffer stops the reading. */
+    if (c->phase != PHASE_HANDLING && c->phase != PHASE_WRITING) {
+        buffer_reserve(input, c->phase == PHASE_LINGERING ? UNBUDGETED_BYTES : READ_BYTES_MIN);
+        account(c);
+    }
+    *ret = uv_buf_init(input->data + input->size, input->capacity - input->size);
+}
+
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *unused) {
+    struct http_connection *c = stream->data;
+    bool busy = c->phase == PHASE_HANDLING || c->phase == PHASE_WRITING;
+    if (size < 0) {
+        c->input_ended = size != UV_ENOBUFS;
+        c->reading = false;
+        uv_read_stop(stream);
+        if (!busy)
+            close_connection(c);
+        return;
+    }
+    c->parser.input.size += size;
+    if (!busy)
+        serve(c);
+}
+
+static void resume_reading(struct http_connection *c) {
+    if (c->input_ended ||
+        (!c->reading && uv_read_start((uv_stream_t *)&c->tcp, on_allocate, on_read) < 0))
+        close_connection(c);
+    c->reading = true;
+}
+
+static void refuse(struct http_connection *c, const struct error *error) {
+    c->last_reply = true;
+    c->request = (struct http_request){0};
+    enter(c, PHASE_HANDLING);
+    c->server->options.on_refusal(c->server->options.context, c, error);
+}
+
+static void await_more(struct http_connection *c) {
+    if (c->budgeted_bytes && budgeted_bytes > HTTP_BUFFERED_BYTES_MAX) {
+        refuse(c, &(struct error){FAULT_THROTTLING, "Too many large requests are in progress"});
+        return;
+    }
+    if (c->parser.head_complete && c->parser.expects_continue) {
+        static char line[] = "HTTP/1.1 100 Continue\r\n\r\n";
+        c->parser.expects_continue = false;
+        uv_buf_t piece = uv_buf_init(line, sizeof line - 1);
+        int sent = uv_try_write((uv_stream_t *)&c->tcp, &piece, 1);
+        if (sent != UV_EAGAIN && sent != (int)piece.len) {
+            close_connection(c);
+            return;
+        }
+    }
+    resume_reading(c);
+}
+
+/* Serves the buffered requests until one is incomplete or its reply must be waited for. */
+static void serve(struct http_connection *c) {
+    if (c->dispatching)
+        return;
+    c->dispatching = true;
+    while (c->phase == PHASE_IDLE || c->phase == PHASE_READING) {
+        if (c->phase == PHASE_IDLE && c->parser.input.size > 0)
+            enter(c, PHASE_READING);
+        struct error error;
+        int r = http_parser_run(&c->parser, &error);
+        if (r == 0) {
+            await_more(c);
+            break;
+        }
+        if (r < 0) {
+            refuse(c, &error);
+            break;
+        }
+        c->request = http_parser_request(&c->parser, c->headers);
+        c->last_reply = !c->parser.keep_alive;
+        enter(c, PHASE_HANDLING);
+        c->server->options.on_request(c->server->options.context, c, &c->request);
+    }
+    c->dispatching = false;
+}
+
+static void finish_reply(struct http_connection *c) {
+    if (c->last_reply) {
+        enter(c, PHASE_LINGERING);
+        release_input(c);
+        if (uv_shutdown(&c->shutdown, (uv_stream_t *)&c->tcp, NULL) < 0)
+            close_connection(c);
+        else
+            resume_reading(c);
+        return;
+    }
+    http_parser_next(&c->parser);
+    enter(c, PHASE_IDLE);
+    serve(c);
+}
+
+static void on_written(uv_write_t *write, int status) {
+    struct http_connection *c = CONTAINER_OF(write, struct http_connection, write);
+    buffer_free(&c->unsent);
+    if (status < 0)
+        close_connection(c);
+    else if (c->phase == PHASE_WRITING)
+        finish_reply(c);
+}
+
+static void build_head(struct http_connection *c, unsigned status, struct slice headers,
+                       size_t body_size) {
+    struct http_server *s = c->server;
+    time_t now_s = time(NULL);
+    if (now_s != s->date_s) {
+        struct tm parts;
+        s->date_s = now_s;
+        (void)strftime(s->date, sizeof s->date, "Date: %a, %d %b %Y %H:%M:%S GMT\r\n",
+                       gmtime_r(&now_s, &parts));
+    }
+    s->head.size = 0;
+    buffer_add(&s->head, SLICE("HTTP/1.1 "));
+    text_add_decimal(&s->head, status);
+    buffer_add_byte(&s->head, ' ');
+    buffer_add(&s->head, slice_from_string(llhttp_status_name(status)));
+    buffer_add(&s->head, SLICE("\r\n"));
+    buffer_add(&s->head, slice_from_string(s->date));
+    buffer_add(&s->head, headers);
+    if (c->last_reply)
+        buffer_add(&s->head, SLICE("Connection: close\r\n"));
+    else if (c->parser.llhttp.http_minor == 0)
+        buffer_add(&s->head, SLICE("Connection: keep-alive\r\n"));
+    buffer_add(&s->head, SLICE("Content-Length: "));
+    text_add_decimal(&s->head, body_size);
+    buffer_add(&s->head, SLICE("\r\n\r\n"));
+}
+
+void http_reply(struct http_connection *c, unsigned status, struct slice headers,
+                struct slice body) {
+    ASSERT(c->phase == PHASE_HANDLING);
+    c->last_reply |= c->server->draining;
+    build_head(c, status, headers, body.size);
+    struct slice head = buffer_slice(&c->server->head);
+    if (slice_is(c->request.method, "HEAD"))
+        body.size = 0;
+
+    uv_stream_t *stream = (uv_stream_t *)&c->tcp;
+    uv_buf_t pieces[] = {uv_buf_init((char *)head.data, head.size),
+                         uv_buf_init((char *)body.data, body.size)};
+    int r = uv_try_write(stream, pieces, G_N_ELEMENTS(pieces));
+    size_t sent = MAX(r, 0);
+    if (sent == head.size + body.size) {
+        finish_reply(c);
+        return;
+    }
+
+    enter(c, PHASE_WRITING);
+    buffer_add(&c->unsent, head);
+    buffer_add(&c->unsent, body);
+    uv_buf_t rest = uv_buf_init(c->unsent.data + sent, c->unsent.size - sent);
+    if ((r < 0 && r != UV_EAGAIN) || uv_write(&c->write, stream, &rest, 1, on_written) < 0)
+        close_connection(c);
+}
+
+static void enforce_timeout(struct http_connection *c) {
+    const struct http_server_options *options = &c->server->options;
+    int64_t waited_ms = (int64_t)(uv_now(c->tcp.loop) - c->phase_began_ms);
+    if (c->phase == PHASE_READING && waited_ms > options->request_timeout_ms) {
+        struct error error;
+        error_format(&error, FAULT_REQUEST_TIMEOUT, "The request did not arrive within %d seconds",
+                     (int)(options->request_timeout_ms / 1000));
+        refuse(c, &error);
+    } else if ((c->phase == PHASE_WRITING && waited_ms > options->request_timeout_ms) ||
+               (c->phase == PHASE_LINGERING && waited_ms > LINGER_MS) ||
+               (c->phase == PHASE_IDLE &&
+                (waited_ms > options->idle_timeout_ms || c->server->draining))) {
+        close_connection(c);
+    } else if (c->phase == PHASE_IDLE && waited_ms > SWEEP_MS) {
+        release_input(c);
+    }
+}
+
+static void for_each_connection(struct http_server *s, void (*visit)(struct http_connection *)) {
+    for (GList *link = s->connections.head; link;) {
+        struct http_connection *c = link->data;
+        link = link->next;
+        visit(c);
+    }
+}
+
+static void on_sweep(uv_timer_t *timer) {
+    for_each_connection(timer->data, enforce_timeout);
+}
+
+struct http_server *http_server_new(uv_loop_t *loop, const struct http_server_options *options) {
+    struct http_server *s = g_new0(struct http_server, 1);
+    s->options = *options;
+    uv_timer_init(loop, &s->sweep);
+    s->sweep.data = s;
+    uv_timer_start(&s->sweep, on_sweep, SWEEP_MS, SWEEP_MS);
+    return s;
+}
+
+void http_server_adopt(struct http_server *s, int fd) {
+    struct http_connection *c = g_new0(struct http_connection, 1);
+    open_connections++;
+    c->server = s;
+    http_parser_init(&c->parser);
+    uv_tcp_init(s->sweep.loop, &c->tcp);
+    c->tcp.data = c->link.data = c;
+    g_queue_push_tail_link(&s->connections, &c->link);
+    enter(c, PHASE_IDLE);
+    if (uv_tcp_open(&c->tcp, fd) < 0) {
+        close(fd);
+        close_connection(c);
+        return;
+    }
+    uv_tcp_nodelay(&c->tcp, true);
+    struct sockaddr_storage peer;
+    int size = sizeof peer;
+    if (uv_tcp_getpeername(&c->tcp, (struct sockaddr *)&peer, &size) == 0)
+        uv_ip_name((struct sockaddr *)&peer, c->peer, sizeof c->peer);
+    resume_reading(c);
+}
+
+void http_server_drain(struct http_server *s) {
+    s->draining = true;
+    for_each_connection(s, enforce_timeout);
+}
+
+static void abort_connection(struct http_connection *c) {
+    if (c->phase != PHASE_HANDLING)
+        close_connection(c);
+}
+
+void http_server_abort(struct http_server *s) {
+    for_each_connection(s, abort_connection);
+}
+
+bool http_server_is_idle(const struct http_server *s) {
+    return s->connections.length == 0;
+}
+
+static void on_sweep_closed(uv_handle_t *handle) {
+    struct http_server *s = handle->data;
+    buffer_free(&s->head);
+    g_free(s);
+}
+
+void http_server_free(struct http_server *s) {
+    ASSERT(http_server_is_idle(s));
+    uv_close((uv_handle_t *)&s->sweep, on_sweep_closed);
+}
+
+size_t http_connection_count(void) {
+    return open_connections;
+}
+
+struct slice http_peer_address(const struct http_connection *c) {
+    return slice_from_string(c->peer);
+}

@@ -1,0 +1,49 @@
+/* The HTTP/1.1 connections of one loop. Everything here runs on that loop's thread. */
+#pragma once
+
+#include <uv.h>
+
+#include "protocol/fault.h"
+#include "protocol/http.h"
+
+struct http_connection;
+
+struct http_server_options {
+    /* A request has arrived. Answer it with http_reply(), now or later; it stays valid until then,
+     * even if the client leaves. A connection has one request open at a time. */
+    void (*on_request)(void *context, struct http_connection *connection,
+                       const struct http_request *request);
+    /* What arrived cannot be served. Answer at once with http_reply(); the connection then ends. */
+    void (*on_refusal)(void *context, struct http_connection *connection,
+                       const struct error *error);
+    void *context;
+    int64_t idle_timeout_ms;    /* Between requests. */
+    int64_t request_timeout_ms; /* To send a whole request, or take a whole reply. */
+};
+
+struct http_server *http_server_new(uv_loop_t *loop, const struct http_server_options *options);
+
+/* Takes over an accepted socket. */
+void http_server_adopt(struct http_server *server, int fd);
+
+/* Closes idle connections now, and the others after their reply. */
+void http_server_drain(struct http_server *server);
+
+/* Closes every connection that is not waiting for http_reply(). */
+void http_server_abort(struct http_server *server);
+
+bool http_server_is_idle(const struct http_server *server);
+
+/* The server must be idle. */
+void http_server_free(struct http_server *server);
+
+/* How many connections are open in this process. Any thread may ask. */
+size_t http_connection_count(void);
+
+/* The client's address, as text. */
+struct slice http_peer_address(const struct http_connection *connection);
+
+/* `headers` is whole lines; Date, Content-Length and Connection are added. Both are copied if they
+ * cannot be sent at once. The connection must not be used afterwards. */
+void http_reply(struct http_connection *connection, unsigned status, struct slice headers,
+                struct slice body);

@@ -1,0 +1,42 @@
+#include "protocol/json.h"
+
+#include <yyjson.h>
+
+#include "base/limits.h"
+
+/* Numbers stay text: 1e999 is valid JSON, though no double holds it. */
+#define READ_FLAGS YYJSON_READ_NUMBER_AS_RAW
+
+/* yyjson lays values out in document order, each container before its contents. */
+static bool is_too_deep(yyjson_doc *doc) {
+    size_t count = yyjson_doc_get_val_count(doc);
+    if (count <= JSON_DEPTH_MAX)
+        return false;
+    yyjson_val *ends[JSON_DEPTH_MAX];
+    size_t depth = 0;
+    yyjson_val *root = yyjson_doc_get_root(doc);
+    for (yyjson_val *value = root; value < root + count; value++) {
+        if (!yyjson_is_ctn(value))
+            continue;
+        while (depth > 0 && ends[depth - 1] <= value)
+            depth--;
+        if (depth == JSON_DEPTH_MAX)
+            return true;
+        ends[depth++] = unsafe_yyjson_get_next(value);
+    }
+    return false;
+}
+
+int json_check(struct slice text, struct buffer *scratch, struct error *error) {
+    size_t room = yyjson_read_max_memory_usage(text.size, READ_FLAGS);
+    yyjson_alc pool;
+    yyjson_alc_pool_init(&pool, buffer_reserve(scratch, room), room);
+
+    yyjson_read_err cause;
+    yyjson_doc *doc = yyjson_read_opts((char *)text.data, text.size, READ_FLAGS, &pool, &cause);
+    if (!doc)
+        return error_set(error, EBADMSG, "%s at byte %zu", cause.msg, cause.pos);
+    if (is_too_deep(doc))
+        return error_set(error, E2BIG, "it is nested more than %d levels deep", JSON_DEPTH_MAX);
+    return 0;
+}

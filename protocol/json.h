@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Checks that `text` is one RFC 8259 value in UTF-8, nested at most JSON_DEPTH_MAX deep.
+ * `scratch` is working memory for the caller to keep between calls.
+ * -EBADMSG: not JSON. -E2BIG: too deep. The error's text is a clause, such as "unexpected
+ * character at byte 7". */
+MUST_USE int json_check(struct slice text, struct buffer *scratch, struct error *error);

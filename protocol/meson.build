@@ -1,0 +1,23 @@
+protocol_deps = [base, cbor, crypto, llhttp, m, msgpack, pcre2, yyjson]
+protocol = declare_dependency(
+    link_with: static_library(
+        'protocol',
+        files(
+            'cbor.c',
+            'fault.c',
+            'http_listener.c',
+            'http_parser.c',
+            'http_server.c',
+            'json.c',
+            'shape.c',
+            'shape_cbor.c',
+            'shape_msgpack.c',
+            'shape_validate.c',
+            'sigv4.c',
+            'sigv4_verify.c',
+        ),
+        implicit_include_directories: false,
+        dependencies: protocol_deps,
+    ),
+    dependencies: protocol_deps,
+)
