@@ -1,0 +1,45 @@
+// Assertions about the API's replies.
+import assert from "node:assert/strict";
+
+export const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+
+const STATUS = {
+  InvalidInput: 400,
+  LimitExceeded: 400,
+  Serialization: 400,
+  AccessDenied: 403,
+  InvalidSignature: 403,
+  MissingAuthenticationToken: 403,
+  UnrecognizedClient: 403,
+  ResourceNotFound: 404,
+  UnknownOperation: 404,
+  RequestTimeout: 408,
+  IdempotentParameterMismatch: 409,
+  ResourceAlreadyExists: 409,
+  ResourceInUse: 409,
+  Throttling: 429,
+  Internal: 500,
+};
+
+/**
+ * Expects a call to fail with the exception `name`, given without its suffix, and that exception's
+ * status. `message` is the exact text or a RegExp. Returns the error.
+ */
+export async function refused(promise, name, message = /\S/) {
+  const error = await promise.then(
+    (output) => assert.fail(`Expected ${name} ${message}, but got ${JSON.stringify(output)}`),
+    (error) => error,
+  );
+  assert.equal(error.name, `${name}Exception`, `Expected ${name}, but got ${error}`);
+  assert.equal(error.$metadata.httpStatusCode, STATUS[name]);
+  if (message instanceof RegExp) assert.match(error.message, message);
+  else assert.equal(error.message, message);
+  return error;
+}
+
+/** An SDK reply without the SDK's own `$metadata`, for comparing whole. */
+export function members(reply) {
+  const copy = { ...reply };
+  delete copy.$metadata;
+  return copy;
+}
