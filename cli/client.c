@@ -1,0 +1,225 @@
+#include "cli/client.h"
+
+#include <curl/curl.h>
+
+#include "base/clock.h"
+#include "protocol/sigv4.h"
+
+#define CONNECT_TIMEOUT_MS (10 * SECOND_MS)
+#define CALL_TIMEOUT_MS (60 * SECOND_MS)
+#define REPLY_BYTES_MAX (64 * MiB)
+
+struct client {
+    CURL *curl;
+    struct arena strings;
+    struct sigv4_credentials credentials;
+    struct slice origin; /* scheme://host */
+    struct slice host;   /* With the port, if the endpoint has one. */
+    struct slice prefix; /* Without a last slash. */
+    struct sigv4 signer;
+    struct buffer request;
+    struct buffer reply;
+    unsigned sends; /* Of the current request. */
+    char cause[CURL_ERROR_SIZE];
+};
+
+static size_t on_reply_bytes(char *bytes, size_t one, size_t size, void *client) {
+    struct client *c = client;
+    if (c->reply.size + size > REPLY_BYTES_MAX)
+        return 0;
+    buffer_add(&c->reply, slice_make(bytes, size));
+    return size;
+}
+
+/* When a reused connection closes with no reply, libcurl sends the request again on a new one.
+ * That could store a publish twice. */
+static int on_about_to_send(void *client, char *remote, char *local, int remote_port,
+                            int local_port) {
+    struct client *c = client;
+    return c->sends++ == 0 ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+}
+
+static struct slice url_part(struct client *c, CURLU *url, CURLUPart part) {
+    char *text = NULL;
+    curl_url_get(url, part, &text, 0);
+    struct slice copy = arena_copy(&c->strings, slice_from_string(text));
+    curl_free(text);
+    return copy;
+}
+
+static bool parse_endpoint(struct client *c, CURLU *url, const char *endpoint) {
+    if (curl_url_set(url, CURLUPART_URL, endpoint, 0) != CURLUE_OK)
+        return false;
+    struct slice scheme = url_part(c, url, CURLUPART_SCHEME);
+    struct slice port = url_part(c, url, CURLUPART_PORT);
+    c->host = url_part(c, url, CURLUPART_HOST);
+    if (port.data)
+        c->host = arena_printf(&c->strings, "%s:%s", c->host.data, port.data);
+    c->origin = arena_printf(&c->strings, "%.*s://%.*s", SLICE_ARGS(scheme), SLICE_ARGS(c->host));
+    c->prefix = url_part(c, url, CURLUPART_PATH);
+    while (c->prefix.size && c->prefix.data[c->prefix.size - 1] == '/')
+        c->prefix.size--;
+    return (slice_is(scheme, "http") || slice_is(scheme, "https")) &&
+           !url_part(c, url, CURLUPART_USER).data && !url_part(c, url, CURLUPART_QUERY).data &&
+           !url_part(c, url, CURLUPART_FRAGMENT).data;
+}
+
+/* Whether `text` can stand between the slashes of a signature's Credential. */
+static bool is_scope_part(const char *text) {
+    for (const char *at = text; *at; at++) {
+        if (!g_ascii_isgraph(*at) || *at == '/' || *at == ',')
+            return false;
+    }
+    return *text != '\0';
+}
+
+int client_new(const struct client_settings *settings, struct client **ret, struct error *error) {
+    g_autoptr(Client) c = g_new0(struct client, 1);
+    c->curl = curl_easy_init();
+    CURLU *url = curl_url();
+    ASSERT(c->curl && url);
+    bool usable = parse_endpoint(c, url, settings->endpoint);
+    curl_url_cleanup(url);
+    if (!usable)
+        return error_set(error, EINVAL, "the endpoint must be a URL like http://HOST:PORT");
+    if (!is_scope_part(settings->access_key_id) || !is_scope_part(settings->region))
+        return error_set(error, EINVAL, "the %s must be ASCII without spaces, commas or slashes",
+                         is_scope_part(settings->region) ? "access key id" : "region");
+
+    c->credentials = (struct sigv4_credentials){
+        .access_key_id = arena_copy(&c->strings, slice_from_string(settings->access_key_id)),
+        .secret = arena_copy(&c->strings, slice_from_string(settings->secret)),
+        .region = arena_copy(&c->strings, slice_from_string(settings->region)),
+        .service = SLICE(SIGNING_NAME),
+    };
+    /* A proxy that the environment names would look for the broker on its own machine. */
+    if (g_regex_match_simple("^(localhost|127(\\.\\d+){3}|\\[::1\\])(:|$)", c->host.data, 0, 0))
+        curl_easy_setopt(c->curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(c->curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(c->curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(c->curl, CURLOPT_USERAGENT, "trestle/" TRESTLE_VERSION);
+    curl_easy_setopt(c->curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
+    curl_easy_setopt(c->curl, CURLOPT_TIMEOUT_MS, (long)CALL_TIMEOUT_MS);
+    curl_easy_setopt(c->curl, CURLOPT_ERRORBUFFER, c->cause);
+    curl_easy_setopt(c->curl, CURLOPT_WRITEFUNCTION, on_reply_bytes);
+    curl_easy_setopt(c->curl, CURLOPT_WRITEDATA, c);
+    curl_easy_setopt(c->curl, CURLOPT_PREREQFUNCTION, on_about_to_send);
+    curl_easy_setopt(c->curl, CURLOPT_PREREQDATA, c);
+    *ret = g_steal_pointer(&c);
+    return 0;
+}
+
+void client_free(struct client *c) {
+    curl_easy_cleanup(c->curl);
+    arena_free(&c->strings);
+    sigv4_free(&c->signer);
+    buffer_free(&c->request);
+    buffer_free(&c->reply);
+    g_free(c);
+}
+
+static struct curl_slist *signed_headers(struct client *c, struct slice path, struct arena *arena) {
+    char time[SIGV4_TIME_CHARS + 1];
+    sigv4_format_time(clock_wall_ms() / SECOND_MS, time);
+    struct http_header headers[] = {
+        {SLICE("accept"), SLICE("application/cbor")},
+        {SLICE("content-type"), SLICE("application/cbor")},
+        {SLICE("host"), c->host},
+        {SLICE("smithy-protocol"), SLICE("rpc-v2-cbor")},
+        {SLICE("x-amz-date"), slice_from_string(time)},
+    };
+    struct http_request request = {
+        .method = SLICE("POST"),
+        .path = path,
+        .headers = headers,
+        .header_count = G_N_ELEMENTS(headers),
+        .body = buffer_slice(&c->request),
+    };
+    AUTO_BUFFER authorization = {0};
+    buffer_add(&authorization, SLICE("authorization: "));
+    sigv4_sign(&c->signer, &request, &c->credentials, &authorization);
+
+    struct curl_slist *list = curl_slist_append(NULL, buffer_string(&authorization));
+    for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
+        struct slice line = arena_printf(arena, "%.*s: %.*s", SLICE_ARGS(headers[i].name),
+                                         SLICE_ARGS(headers[i].value));
+        list = curl_slist_append(list, line.data);
+    }
+    return curl_slist_append(list, "Expect:");
+}
+
+static int exchange(struct client *c, const struct operation *operation, struct error *error) {
+    AUTO_ARENA arena = {0};
+    struct slice path = arena_printf(&arena, "%.*s/service/%s/operation/%s", SLICE_ARGS(c->prefix),
+                                     operation->service, operation->name);
+    struct curl_slist *headers = signed_headers(c, path, &arena);
+    struct slice url = arena_printf(&arena, "%s%s", c->origin.data, path.data);
+    curl_easy_setopt(c->curl, CURLOPT_URL, url.data);
+    curl_easy_setopt(c->curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(c->curl, CURLOPT_POSTFIELDS, c->request.data);
+    curl_easy_setopt(c->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)c->request.size);
+    c->reply.size = 0;
+    c->sends = 0;
+    CURLcode code = curl_easy_perform(c->curl);
+    curl_slist_free_all(headers);
+
+    if (code == CURLE_OK)
+        return 0;
+    const char *cause = c->cause[0] ? c->cause : curl_easy_strerror(code);
+    if (c->sends == 0)
+        return error_set(error, ENOTCONN, "cannot reach %s: %s", c->origin.data, cause);
+    bool closed = code == CURLE_ABORTED_BY_CALLBACK || code == CURLE_COULDNT_CONNECT;
+    return error_set(error, EIO, "no reply from %s: %s", c->origin.data,
+                     closed ? "the connection was closed" : cause);
+}
+
+static int fault_named(struct slice name) {
+#define X(code, wire_name, status)                                                                 \
+    if (slice_is(name, wire_name))                                                                 \
+        return code;
+    FAULTS(X)
+#undef X
+    return FAULT_INTERNAL;
+}
+
+static int read_error(struct client *c, long status, struct error *error) {
+    AUTO_ARENA arena = {0};
+    struct error_reply reply = {0};
+    if (shape_from_cbor(&shape_error_reply, buffer_slice(&c->reply), &arena, &reply, error) < 0 ||
+        !reply.type.data) {
+        /* A proxy's own 429 also means that nothing was done. */
+        int code = status == fault_status(FAULT_THROTTLING) ? FAULT_THROTTLING : EIO;
+        return error_set(error, code, "%s answered with HTTP status %ld, and not as Trestle does",
+                         c->origin.data, status);
+    }
+    struct slice before_hash = slice_split(&reply.type, '#');
+    struct slice name = slice_or(reply.type, before_hash);
+    int code = fault_named(name);
+    return error_set(error, code, "%.*s: %.*s", SLICE_ARGS(name), SLICE_ARGS(reply.message));
+}
+
+int client_call(struct client *c, const struct operation *operation, const void *input,
+                struct arena *arena, void *output, struct error *error) {
+    c->request.size = 0;
+    shape_to_cbor(operation->input, input, &c->request);
+    int r = exchange(c, operation, error);
+    if (r < 0)
+        return r;
+
+    long status = 0;
+    curl_easy_getinfo(c->curl, CURLINFO_RESPONSE_CODE, &status);
+    if (status != 200)
+        return read_error(c, status, error);
+    if (!output)
+        output = arena_alloc(arena, operation->output->size);
+    struct slice body = arena_copy(arena, buffer_slice(&c->reply));
+    if (body.size == 0 || shape_from_cbor(operation->output, body, arena, output, error) < 0)
+        return error_set(error, EIO, "%s answered, but not as Trestle does", c->origin.data);
+    return 0;
+}
+
+int64_t client_retry_after_ms(const struct client *c) {
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(c->curl, CURLINFO_RETRY_AFTER, &seconds);
+    return CLAMP(seconds, 0, DAY_MS / SECOND_MS) * SECOND_MS;
+}

@@ -1,0 +1,9 @@
+/* The subcommands, each in the file of its name. argv[0] is that name, and the result is the exit
+ * status: EXIT_SUCCESS, EXIT_FAILURE or EXIT_USAGE. */
+#pragma once
+
+int command_serve(int argc, char **argv);
+int command_bus(int argc, char **argv);
+int command_subscriber(int argc, char **argv);
+int command_publish(int argc, char **argv);
+int command_tail(int argc, char **argv);

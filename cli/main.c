@@ -1,0 +1,24 @@
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "cli/options.h"
+
+static int command_version(int argc, char **argv) {
+    const struct option_row none[] = {{0}};
+    options_parse(&(struct usage){.summary = "Print the version.", .options = none}, argc, argv);
+    puts("trestle " TRESTLE_VERSION);
+    return EXIT_SUCCESS;
+}
+
+static const struct command commands[] = {
+    {"--version", command_version, "Print the version"},
+    {0},
+};
+
+int main(int argc, char **argv) {
+    int status = options_dispatch(
+        commands, "Trestle is an event backbone that speaks Amazon EventBridgeV2.", argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return complain("cannot write to standard output: %s", g_strerror(errno));
+    return status;
+}

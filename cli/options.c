@@ -1,0 +1,191 @@
+#include "cli/options.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+/* The words that led to the running command. */
+static char command_path[64] = "trestle";
+
+static struct arena values;
+
+__attribute__((format(printf, 1, 0))) static void print_message(const char *format,
+                                                                va_list arguments) {
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    AUTO_BUFFER line = {0};
+    text_add_printable(&line, slice_from_string(valid));
+    (void)fprintf(stderr, "trestle: %s\n", buffer_string(&line));
+}
+
+int complain(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_message(format, arguments);
+    va_end(arguments);
+    return EXIT_FAILURE;
+}
+
+void usage_error(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_message(format, arguments);
+    va_end(arguments);
+    (void)fprintf(stderr, "Try '%s --help'.\n", command_path);
+    exit(EXIT_USAGE);
+}
+
+static void print_commands(FILE *out, const struct command *commands, const char *summary) {
+    (void)fprintf(out, "Usage:\n  %s COMMAND ...\n\n%s\n\nCommands:\n", command_path, summary);
+    for (const struct command *c = commands; c->name; c++)
+        (void)fprintf(out, "  %-12s%s\n", c->name, c->summary);
+    (void)fprintf(out, "\n'%s COMMAND --help' describes a command.\n", command_path);
+}
+
+int options_dispatch(const struct command *commands, const char *summary, int argc, char **argv) {
+    if (argc < 2) {
+        print_commands(stderr, commands, summary);
+        return EXIT_USAGE;
+    }
+    const char *word = argv[1];
+    if (g_strv_contains((const char *const[]){"--help", "-h", "help", NULL}, word)) {
+        print_commands(stdout, commands, summary);
+        return EXIT_SUCCESS;
+    }
+    for (const struct command *c = commands; c->name; c++) {
+        if (g_str_equal(word, c->name)) {
+            g_strlcat(command_path, " ", sizeof command_path);
+            g_strlcat(command_path, c->name, sizeof command_path);
+            return c->run(argc - 1, argv + 1);
+        }
+    }
+    if (word[0] == '-')
+        usage_error("a command must come before options such as %s", word);
+    usage_error("unknown command '%s'", word);
+}
+
+static struct slice keep(const char *string) {
+    return arena_copy(&values, slice_from_string(string));
+}
+
+static struct slice keep_text(const struct option_row *row, const char *string) {
+    if (!g_utf8_validate(string, -1, NULL))
+        usage_error("--%s must be UTF-8 text", row->name);
+    return keep(string);
+}
+
+static struct number parse_number(const struct option_row *row, const char *string) {
+    gint64 value;
+    if (!g_ascii_string_to_signed(string, 10, row->min, row->max, &value, NULL))
+        usage_error("--%s must be a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
+                    row->name, row->min, row->max, string);
+    return NUMBER(value);
+}
+
+static struct list parse_texts(const struct option_row *row, char **strings, size_t count) {
+    struct slice *texts = ARENA_NEW(&values, struct slice, count);
+    for (size_t i = 0; i < count; i++)
+        texts[i] = keep_text(row, strings[i]);
+    return LIST(texts, count);
+}
+
+static struct list parse_pairs(const struct option_row *row, char **strings, size_t count) {
+    struct pair *pairs = ARENA_NEW(&values, struct pair, count);
+    for (size_t i = 0; i < count; i++) {
+        pairs[i].value = keep_text(row, strings[i]);
+        pairs[i].key = slice_split(&pairs[i].value, '=');
+        /* The value is not shown, since it can be a secret. */
+        if (!pairs[i].value.data || pairs[i].key.size == 0)
+            usage_error("--%s must have the form %s", row->name, row->placeholder);
+        for (size_t j = 0; j < i; j++) {
+            if (slice_equal(pairs[i].key, pairs[j].key))
+                usage_error("--%s has '%.*s' twice", row->name, SLICE_ARGS(pairs[i].key));
+        }
+    }
+    return LIST(pairs, count);
+}
+
+/* What GOption found for one row. */
+struct found {
+    gboolean flag;
+    char **strings;
+};
+
+static void store(const struct option_row *row, const struct found *found) {
+    if (found->flag)
+        *(bool *)row->value = true;
+    if (!found->strings)
+        return;
+    size_t count = g_strv_length(found->strings);
+    if (row->kind == OPTION_KIND_TEXTS)
+        *(struct list *)row->value = parse_texts(row, found->strings, count);
+    else if (row->kind == OPTION_KIND_PAIRS)
+        *(struct list *)row->value = parse_pairs(row, found->strings, count);
+    else if (count > 1)
+        usage_error("--%s may be given only once", row->name);
+    else if (row->kind == OPTION_KIND_NUMBER)
+        *(struct number *)row->value = parse_number(row, found->strings[0]);
+    else if (row->kind == OPTION_KIND_TEXT)
+        *(struct slice *)row->value = keep_text(row, found->strings[0]);
+    else
+        *(const char **)row->value = keep(found->strings[0]).data;
+}
+
+/* Values are taken as file names, which GOption leaves as bytes whatever the locale. */
+static GOptionEntry entry_for(const struct option_row *row, struct found *found) {
+    bool is_flag = row->kind == OPTION_KIND_FLAG;
+    return (GOptionEntry){
+        .long_name = row->name,
+        .short_name = row->letter,
+        .arg = is_flag ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY,
+        .arg_data = is_flag ? (void *)&found->flag : (void *)&found->strings,
+        .description = row->help,
+        .arg_description = row->placeholder,
+    };
+}
+
+static char **keep_operands(const struct usage *usage, char **strings) {
+    size_t count = strings ? g_strv_length(strings) : 0;
+    if (count < usage->operands_min)
+        usage_error("expected %s", usage->operands);
+    if (count > usage->operands_max)
+        usage_error("unexpected argument '%s'", strings[usage->operands_max]);
+    char **kept = ARENA_NEW(&values, char *, count + 1);
+    for (size_t i = 0; i < count; i++)
+        kept[i] = (char *)keep(strings[i]).data;
+    return kept;
+}
+
+/* GLib's own handler turns the help's ellipsis into a question mark in the C locale. */
+static void print_help(const char *text) {
+    (void)fputs(text, stdout);
+}
+
+char **options_parse(const struct usage *usage, int argc, char **argv) {
+    size_t count = 0;
+    while (usage->options[count].name)
+        count++;
+    g_autofree struct found *found = g_new0(struct found, count + 1);
+    g_autofree GOptionEntry *entries = g_new0(GOptionEntry, count + 2);
+    for (size_t i = 0; i < count; i++)
+        entries[i] = entry_for(&usage->options[i], &found[i]);
+    const struct option_row rest = {.kind = OPTION_KIND_TEXTS, .name = G_OPTION_REMAINING};
+    entries[count] = entry_for(&rest, &found[count]);
+
+    g_set_prgname(command_path);
+    g_set_print_handler(print_help);
+    g_autoptr(GOptionContext) context = g_option_context_new(usage->operands);
+    g_option_context_set_summary(context, usage->summary);
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse(context, &argc, &argv, &cause))
+        usage_error("%s", cause->message);
+
+    for (size_t i = 0; i < count; i++) {
+        store(&usage->options[i], &found[i]);
+        g_strfreev(found[i].strings);
+    }
+    g_auto(GStrv) operands = found[count].strings;
+    return keep_operands(usage, operands);
+}
