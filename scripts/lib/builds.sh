@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# The two builds, in build/optimised and build/sanitized. TRESTLE_WERROR=1 makes warnings errors.
+# shellcheck source=scripts/lib/packages.sh
+source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
+
+configure() {
+    local folder=$root/build/$1 options=()
+    [[ ${TRESTLE_WERROR:-} != 1 ]] || options+=(--werror)
+    [[ $1 != sanitized ]] ||
+        options+=('-Db_sanitize=address,undefined' -Doptimization=1 -Dc_args=-fno-sanitize-recover=all)
+
+    # Meson's folders hold absolute paths, so a checkout that has moved starts afresh too.
+    local wanted="$root ${options[*]}"
+    [[ -e $folder/configured && $(<"$folder/configured") == "$wanted" ]] && return
+    say "Preparing build/$1"
+    rm -rf "$folder"
+    quietly meson setup "${options[@]}" "$folder" "$root"
+    echo "$wanted" >"$folder/configured"
+}
+
+# compile BUILD [TARGET...]
+compile() {
+    configure "$1"
+    quietly ninja -C "$root/build/$1" "${@:2}"
+}
+
+# Leaves each program, given by its path in the source tree, at the top of build/.
+build_programs() {
+    require_build_tools
+    compile optimised "$@"
+    local program
+    for program in "$@"; do
+        ln -sf "optimised/$program" "$root/build/"
+    done
+}

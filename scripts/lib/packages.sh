@@ -1,0 +1,165 @@
+# shellcheck shell=bash
+# Finds what is missing and, on Debian 12 and 13, installs it.
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+# shellcheck source=/dev/null
+system=$(source /etc/os-release 2>/dev/null && echo "${ID:-}-${VERSION_ID:-}") || true
+readonly system
+readonly borrowed=$deps/debian
+export PKG_CONFIG_PATH=$borrowed/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+
+# A need is "KIND|WHAT|DEBIAN PACKAGES", where a library is named as pkg-config knows it.
+is_met() {
+    local kind what
+    IFS='|' read -r kind what _ <<<"$1"
+    case $kind in
+    program) have "$what" ;;
+    library) have pkg-config && pkg-config --exists "$what" ;;
+    esac
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    else
+        sudo "$@"
+    fi
+}
+
+install_packages() {
+    ((EUID == 0)) || have sudo || die "there is no sudo; as root, run: apt-get install $*"
+    say "Installing $*"
+    # Someone else's broken source is no reason to stop. If Debian's failed, so will the install.
+    as_root apt-get update >/dev/null </dev/null || true
+    quietly as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install --yes --no-install-recommends -o DPkg::Lock::Timeout=300 "$@"
+}
+
+# Meets the given needs, or names those it cannot meet and exits.
+require() {
+    local need what names missing=() packages=()
+    for need in "$@"; do
+        is_met "$need" && continue
+        IFS='|' read -r _ what names <<<"$need"
+        missing+=("$what (Debian's $names)")
+        read -ra names <<<"$names"
+        packages+=("${names[@]}")
+    done
+    ((${#missing[@]})) || return 0
+
+    case $system in
+    debian-12 | debian-13) install_packages "${packages[@]}" ;;
+    *) die "install these, then try again:$(printf '\n  %s' "${missing[@]}")" ;;
+    esac
+}
+
+# Prints the address of the system's Debian 12 mirror. Arguments are options for apt-get.
+debian_mirror() {
+    # shellcheck disable=SC2016 # The variable is apt's.
+    apt-get "$@" indextargets --format '$(REPO_URI)' 'Label: Debian' 'Codename: bookworm' |
+        sed -n 1p
+}
+
+# Unpacks libraries, each given as PACKAGE/SUITE, into .deps/debian. The apt state is private, so
+# that the system gains neither a suite nor a package.
+borrow_packages() (
+    say "Unpacking $* into .deps"
+    work=$(mktemp -d)
+    trap 'rm -rf "$work"' EXIT
+    cd "$work" || exit
+    mkdir -p lists/partial cache
+    cat >apt.conf <<END
+#clear APT::Default-Release;
+#clear APT::Update;
+Dir::State::Lists "$work/lists";
+Dir::Cache "$work/cache";
+Acquire::Languages "none";
+END
+
+    mirror=$(debian_mirror)
+    if [[ -z $mirror ]]; then # The system has not fetched its lists yet.
+        apt-get -c apt.conf update >/dev/null 2>&1 || true
+        mirror=$(debian_mirror -c apt.conf)
+    fi
+    [[ -n $mirror ]] || die "apt's sources name no Debian mirror that can be reached"
+
+    printf '%s\n' "${@#*/}" | sort -u | while read -r suite; do
+        echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
+    done >sources.list
+    apt=(apt-get -c apt.conf -o "Dir::Etc::SourceList=$work/sources.list"
+        -o Dir::Etc::SourceParts=/dev/null)
+    quietly "${apt[@]}" update --error-on=any
+    quietly "${apt[@]}" download "$@"
+
+    rm -rf "$borrowed"
+    for package in *.deb; do
+        dpkg -x "$package" "$borrowed"
+    done
+    # pkg-config's files go in last and all at once, since they are what says that this is done.
+    mkdir "$borrowed/pending"
+    for file in "$borrowed"/usr/lib/*/pkgconfig/*.pc; do
+        # shellcheck disable=SC2016 # The variable is pkg-config's.
+        sed 's|=/usr|=${pcfiledir}/../usr|' "$file" >"$borrowed/pending/${file##*/}"
+    done
+    mv "$borrowed/pending" "$borrowed/pkgconfig"
+)
+
+# Everything that meson.build asks for, and the needs given as arguments.
+require_build_tools() {
+    local need needs=(
+        'program|cc|gcc libc6-dev'
+        'program|meson|meson'
+        'program|ninja|ninja-build'
+        'program|pkg-config|pkgconf'
+        'library|glib-2.0 >= 2.74|libglib2.0-dev'
+        'library|libcbor|libcbor-dev'
+        'library|libcrypto|libssl-dev'
+        'library|libcurl >= 7.85|libcurl4-openssl-dev'
+        'library|libpcre2-8|libpcre2-dev'
+        'library|libsodium|libsodium-dev'
+        'library|libuv|libuv1-dev'
+        'library|libxxhash|libxxhash-dev'
+        'library|libzstd|libzstd-dev'
+        'library|lmdb|liblmdb-dev'
+        "$@"
+    )
+    local newer_than_debian_12=(
+        'library|libllhttp >= 9|libllhttp-dev'
+        'library|raft >= 0.22, raft < 0.23|libraft-dev'
+        'library|yyjson|libyyjson-dev'
+    )
+    if [[ $system != debian-12 ]]; then
+        require "${needs[@]}" "${newer_than_debian_12[@]}" 'library|msgpack-c|libmsgpack-c-dev'
+        return
+    fi
+
+    require "${needs[@]}" 'library|msgpack|libmsgpack-dev'
+    for need in "${newer_than_debian_12[@]}"; do
+        is_met "$need" || borrow_packages {libraft-dev,libraft0}/bookworm-backports \
+            {libllhttp-dev,libllhttp9.2,libyyjson-dev,libyyjson0}/trixie
+    done
+}
+
+# What the tests need besides, and the needs given as arguments.
+require_test_tools() {
+    require_build_tools 'program|node|nodejs' 'program|npm|npm' 'program|faketime|faketime' "$@"
+
+    local e2e=$root/tests/e2e
+    cmp --silent "$e2e/package.json" "$e2e/node_modules/.installed" && return
+    say "Installing the AWS SDK for JavaScript"
+    quietly npm install --prefix "$e2e" --include=dev --no-package-lock --no-audit --no-fund \
+        --ignore-scripts
+    cp "$e2e/package.json" "$e2e/node_modules/.installed"
+}
+
+# boto3 and the AWS CLI, in .deps/interop. Debian's are too old to know this API.
+require_interop_tools() {
+    [[ -e $deps/interop/.installed ]] && return
+    have micromamba || die "--interop needs micromamba, to install boto3 and the AWS CLI"
+    say "Installing boto3 and the AWS CLI into .deps"
+    rm -rf "$deps/interop"
+    quietly micromamba create --yes --prefix "$deps/interop" --override-channels \
+        --channel conda-forge 'boto3>=1.43.107' 'awscli>=2.36.47'
+    touch "$deps/interop/.installed"
+}
