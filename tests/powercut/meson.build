@@ -1,0 +1,25 @@
+# The recorder stands in front of the sanitizers' own interceptors, so it is built without them.
+powercut_options = {
+    'include_directories': root,
+    'implicit_include_directories': false,
+    'dependencies': glib,
+    'override_options': ['b_sanitize=none'],
+    'gnu_symbol_visibility': 'hidden',
+}
+powercut_recorder = files('interpose.c', 'recorder.c')
+powercut_shared = static_library('ledger', 'cut.c', 'ledger.c', kwargs: powercut_options)
+
+shared_module('recorder', powercut_recorder, link_with: powercut_shared, kwargs: powercut_options)
+executable('powercut', 'main.c', link_with: powercut_shared, kwargs: powercut_options)
+
+test(
+    'powercut',
+    executable(
+        'powercut_test',
+        'powercut_test.c',
+        powercut_recorder,
+        link_with: powercut_shared,
+        kwargs: powercut_options,
+    ),
+    suite: 'unit',
+)
