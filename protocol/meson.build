@@ -11,6 +11,7 @@ protocol = declare_dependency(
             'json.c',
             'shape.c',
             'shape_cbor.c',
+            'shape_json.c',
             'shape_msgpack.c',
             'shape_validate.c',
             'sigv4.c',

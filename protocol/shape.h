@@ -191,3 +191,9 @@ void shape_to_cbor(const struct shape *shape, const void *value, struct buffer *
 MUST_USE int shape_from_msgpack(const struct shape *shape, struct slice input, struct arena *arena,
                                 void *ret);
 void shape_to_msgpack(const struct shape *shape, const void *value, struct buffer *out);
+
+/* JSON for people and scripts, as a value that `doc` owns. Timestamps are RFC 3339 text and blobs
+ * are base64. */
+struct yyjson_mut_doc;
+struct yyjson_mut_val *shape_to_json(const struct shape *shape, const void *value,
+                                     struct yyjson_mut_doc *doc);
