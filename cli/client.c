@@ -7,6 +7,8 @@
 
 #define CONNECT_TIMEOUT_MS (10 * SECOND_MS)
 #define CALL_TIMEOUT_MS (60 * SECOND_MS)
+/* A request that crosses the broker's closing of an idle connection has an unknown outcome. */
+#define IDLE_SECONDS_MAX 5L
 #define REPLY_BYTES_MAX (64 * MiB)
 
 struct client {
@@ -100,6 +102,7 @@ int client_new(const struct client_settings *settings, struct client **ret, stru
     curl_easy_setopt(c->curl, CURLOPT_USERAGENT, "trestle/" TRESTLE_VERSION);
     curl_easy_setopt(c->curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
     curl_easy_setopt(c->curl, CURLOPT_TIMEOUT_MS, (long)CALL_TIMEOUT_MS);
+    curl_easy_setopt(c->curl, CURLOPT_MAXAGE_CONN, IDLE_SECONDS_MAX);
     curl_easy_setopt(c->curl, CURLOPT_ERRORBUFFER, c->cause);
     curl_easy_setopt(c->curl, CURLOPT_WRITEFUNCTION, on_reply_bytes);
     curl_easy_setopt(c->curl, CURLOPT_WRITEDATA, c);
@@ -210,8 +213,8 @@ int client_call(struct client *c, const struct operation *operation, const void 
     curl_easy_getinfo(c->curl, CURLINFO_RESPONSE_CODE, &status);
     if (status != 200)
         return read_error(c, status, error);
-    if (!output)
-        output = arena_alloc(arena, operation->output->size);
+    size_t size = operation->output->size;
+    output = output ? memset(output, 0, size) : arena_alloc(arena, size);
     struct slice body = arena_copy(arena, buffer_slice(&c->reply));
     if (body.size == 0 || shape_from_cbor(operation->output, body, arena, output, error) < 0)
         return error_set(error, EIO, "%s answered, but not as Trestle does", c->origin.data);

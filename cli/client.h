@@ -19,7 +19,7 @@ MUST_USE int client_new(const struct client_settings *settings, struct client **
 void client_free(struct client *c);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
-/* Calls `operation` and fills in the zeroed `output`, which then borrows from `arena`. `output`
+/* Calls `operation` and fills in `output`, which then borrows from `arena`. `output`
  * may be NULL. Failures:
  *
  *   an `enum fault`   The broker answered with that error. Unknown ones are FAULT_INTERNAL.

@@ -11,6 +11,10 @@ static int command_version(int argc, char **argv) {
 }
 
 static const struct command commands[] = {
+    {"bus", command_bus, "Create, list, describe, update or delete buses"},
+    {"subscriber", command_subscriber, "Create, list, describe or delete subscribers"},
+    {"publish", command_publish, "Publish events to a bus"},
+    {"tail", command_tail, "Print a bus's events as they arrive"},
     {"--version", command_version, "Print the version"},
     {0},
 };

@@ -1,0 +1,20 @@
+/* AWS's `credentials` and `config` files. GKeyFile will not do: it refuses their `;` comments,
+ * takes a service's nested settings for the profile's own, and quotes secrets in its errors. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+struct aws_file {
+    const char *path;
+    struct aws_setting *settings;
+};
+
+/* `ret` borrows from `path` and `arena`. A file that does not exist is empty.
+ * -EINVAL: the file cannot be read, or has a line that makes no sense. */
+MUST_USE int aws_file_read(const char *path, struct arena *arena, struct aws_file *ret,
+                           struct error *error);
+
+/* `section` is as between the brackets, such as "profile work". A nested key is "outer.inner", and
+ * the key "" is found in every section that exists. NULL if it is not there. */
+const char *aws_file_get(const struct aws_file *file, const char *section, const char *key);

@@ -1,0 +1,207 @@
+#include <inttypes.h>
+
+#include "broker/model/tags.h"
+#include "cli/commands.h"
+#include "cli/resources.h"
+
+#define DAY_S (DAY_MS / SECOND_MS)
+
+/* What `create` and `update` can set. It takes up to four operations. */
+struct changes {
+    struct bus_view bus;
+    struct bus_settings settings;
+    struct tagging tagging;
+};
+
+#define CHANGE_OPTIONS(c)                                                                          \
+    OPTION_TEXT("description", &(c).bus.description, "TEXT", "What the bus is for"),               \
+        OPTION_NUMBER("retention-days", &(c).bus.storage.retention_days, 1, 365, "DAYS",           \
+                      "How long events are kept (1 at first)"),                                    \
+        OPTION_NUMBER("deduplication-window", &(c).settings.deduplication_window_s, 1,             \
+                      365 * DAY_S, "SECONDS", "How long a repeat is recognised (300 at first)"),   \
+        OPTION_PAIRS("tag", &(c).tagging.tags, "KEY=VALUE", "Set a tag; may be repeated")
+
+static int show(struct session *s, struct slice arn) {
+    AUTO_REPORT report = {0};
+    int r = resource_describe(s, &operation_describe_bus, arn, &report);
+    if (r == 0)
+        r = resource_describe(s, &operation_describe_bus_settings, arn, &report);
+    if (r == 0)
+        r = resource_describe(s, &operation_list_tags, arn, &report);
+    if (r == 0)
+        report_print(&report, s->json);
+    return r;
+}
+
+static int show_change(struct session *s, const char *verb, struct slice arn) {
+    if (s->json)
+        return show(s, arn);
+    report_print_line("%s bus %.*s", verb, SLICE_ARGS(resource_name(arn)));
+    return 0;
+}
+
+/* The broker checks this too, but only after the steps before it have been taken. */
+static void check_window(const struct changes *c, int64_t present_days) {
+    int64_t days = number_or(c->bus.storage.retention_days, present_days);
+    if (number_or(c->settings.deduplication_window_s, 0) > days * DAY_S)
+        usage_error("--deduplication-window may not exceed the retention of %" PRId64
+                    " seconds; raise --retention-days",
+                    days * DAY_S);
+}
+
+static int create(struct session *s, struct changes *c) {
+    c->bus.storage.set = c->bus.storage.retention_days.set;
+    c->bus.tags = c->tagging.tags;
+    c->bus.client_token = session_new_token(s);
+    struct bus_view created = {0};
+    int r = session_call(s, &operation_create_bus, &c->bus, &created);
+    if (r < 0)
+        return r;
+    if (c->settings.deduplication_window_s.set) {
+        c->settings.arn = created.arn;
+        r = session_call(s, &operation_update_bus_settings, &c->settings, NULL);
+        if (r < 0)
+            complain("the bus was created, but setting its deduplication window failed");
+    }
+    return r < 0 ? r : show_change(s, "Created", created.arn);
+}
+
+static int command_create(int argc, char **argv) {
+    AUTO_SESSION s = {0};
+    struct changes c = {0};
+    const struct option_row options[] = {CHANGE_OPTIONS(c), SESSION_OPTIONS(s), {0}};
+    const struct usage usage = {"NAME", 1, 1, "Create a bus.", options};
+    c.bus.name = resource_check_name(options_parse(&usage, argc, argv)[0]);
+    check_window(&c, RETENTION_DAYS_DEFAULT);
+    int r = session_open(&s);
+    return session_status(&s, r < 0 ? r : create(&s, &c));
+}
+
+struct step {
+    bool wanted;
+    const char *what;
+    const struct operation *operation;
+    const void *input;
+};
+
+static int take_steps(struct session *s, const struct step *steps, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        int r = steps[i].wanted
+                    ? shape_validate(steps[i].operation->input, steps[i].input, &s->error)
+                    : 0;
+        if (r < 0)
+            return r;
+    }
+    AUTO_BUFFER done = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (!steps[i].wanted)
+            continue;
+        int r = session_call(s, steps[i].operation, steps[i].input, NULL);
+        if (r < 0 && done.size)
+            complain("only part of the update was made: %s", buffer_string(&done));
+        if (r < 0)
+            return r;
+        buffer_printf(&done, "%s%s", done.size ? ", " : "", steps[i].what);
+    }
+    return 0;
+}
+
+static int update(struct session *s, struct slice arn, struct changes *c) {
+    struct bus_view present = {0};
+    int r = session_call(s, &operation_describe_bus, &(struct arn_request){.arn = arn}, &present);
+    if (r < 0)
+        return r;
+    int64_t days = present.storage.retention_days.value;
+    check_window(c, days);
+
+    c->bus.arn = c->settings.arn = c->tagging.arn = arn;
+    c->bus.storage.set = c->bus.storage.retention_days.set;
+    /* The window must fit in the retention after every step. */
+    struct number window_s = c->settings.deduplication_window_s;
+    bool fits_now = window_s.value <= days * DAY_S;
+    const struct step steps[] = {
+        {window_s.set && fits_now, "the window", &operation_update_bus_settings, &c->settings},
+        {c->bus.storage.set || c->bus.description.data, "the description and retention",
+         &operation_update_bus, &c->bus},
+        {window_s.set && !fits_now, "the window", &operation_update_bus_settings, &c->settings},
+        {c->tagging.keys.set, "removing tags", &operation_untag_resource, &c->tagging},
+        {c->tagging.tags.set, "setting tags", &operation_tag_resource, &c->tagging},
+    };
+    r = take_steps(s, steps, G_N_ELEMENTS(steps));
+    return r < 0 ? r : show_change(s, "Updated", arn);
+}
+
+static int command_update(int argc, char **argv) {
+    AUTO_SESSION s = {0};
+    struct changes c = {0};
+    const struct option_row options[] = {
+        CHANGE_OPTIONS(c),
+        OPTION_TEXTS("untag", &c.tagging.keys, "KEY", "Remove a tag; may be repeated"),
+        SESSION_OPTIONS(s),
+        {0},
+    };
+    const struct usage usage = {"BUS", 1, 1, "Change the given settings of a bus.", options};
+    const char *name = options_parse(&usage, argc, argv)[0];
+    if (!c.bus.description.data && !c.bus.storage.retention_days.set &&
+        !c.settings.deduplication_window_s.set && !c.tagging.tags.set && !c.tagging.keys.set)
+        usage_error("name at least one setting to change");
+    struct slice arn;
+    int r = resource_open_bus(&s, name, &arn);
+    return session_status(&s, r < 0 ? r : update(&s, arn, &c));
+}
+
+static int erase(struct session *s, struct slice arn) {
+    return resource_delete(s, &operation_delete_bus, "bus", arn);
+}
+
+static int run_on_bus(int (*act)(struct session *, struct slice), const char *summary, int argc,
+                      char **argv) {
+    AUTO_SESSION s = {0};
+    const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
+    const char *name = options_parse(&(struct usage){"BUS", 1, 1, summary, options}, argc, argv)[0];
+    struct slice arn;
+    int r = resource_open_bus(&s, name, &arn);
+    return session_status(&s, r < 0 ? r : act(&s, arn));
+}
+
+static int command_describe(int argc, char **argv) {
+    return run_on_bus(show, "Show a bus's settings and tags.", argc, argv);
+}
+
+static int command_delete(int argc, char **argv) {
+    return run_on_bus(erase, "Delete a bus that has no subscribers, with all its events.", argc,
+                      argv);
+}
+
+static void print_table(const struct list *buses) {
+    AUTO_TABLE table = {0};
+    REPORT_ROW(&table, SLICE("NAME"), SLICE("STATE"), SLICE("DESCRIPTION"));
+    for (size_t i = 0; i < buses->count; i++) {
+        const struct bus_view *bus = (struct bus_view *)buses->items + i;
+        REPORT_ROW(&table, bus->name, bus->state, bus->description);
+    }
+    report_print_table(&table);
+}
+
+static int command_list(int argc, char **argv) {
+    AUTO_SESSION s = {0};
+    const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
+    options_parse(&(struct usage){.summary = "List the buses.", .options = options}, argc, argv);
+    int r = session_open(&s);
+    if (r == 0)
+        r = resource_print_list(&s, &operation_list_buses, (struct list_request){0}, print_table);
+    return session_status(&s, r);
+}
+
+int command_bus(int argc, char **argv) {
+    static const struct command commands[] = {
+        {"create", command_create, "Create a bus"},
+        {"list", command_list, "List the buses"},
+        {"describe", command_describe, "Show a bus's settings and tags"},
+        {"update", command_update, "Change a bus's settings and tags"},
+        {"delete", command_delete, "Delete a bus and its events"},
+        {0},
+    };
+    return options_dispatch(commands, "A bus keeps the events published to it, in order.", argc,
+                            argv);
+}

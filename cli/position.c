@@ -1,0 +1,34 @@
+#include "cli/position.h"
+
+#include "base/clock.h"
+#include "cli/options.h"
+
+static bool parse_age(const char *text, int64_t *ret_ms) {
+    static const char units[] = "smhd";
+    static const int64_t unit_ms[] = {SECOND_MS, MINUTE_MS, HOUR_MS, DAY_MS};
+    size_t digits = strspn(text, "0123456789");
+    const char *unit = text[digits] ? strchr(units, text[digits]) : NULL;
+    if (digits == 0 || digits > 9 || !unit || text[digits + 1])
+        return false;
+    *ret_ms = g_ascii_strtoll(text, NULL, 10) * unit_ms[unit - units];
+    return true;
+}
+
+struct position position_parse(const char *text) {
+    if (g_ascii_strcasecmp(text, "latest") == 0)
+        return (struct position){.kind = POSITION_LATEST};
+    if (g_ascii_strcasecmp(text, "horizon") == 0)
+        return (struct position){.kind = POSITION_HORIZON};
+    int64_t age_ms;
+    if (parse_age(text, &age_ms))
+        return (struct position){POSITION_TIME, MAX(clock_wall_ms() - age_ms, 0)};
+
+    /* With no default zone, a time that names none is refused rather than guessed at. */
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
+    if (!time)
+        usage_error("--from must be latest, horizon, a time with its zone (2026-08-31T07:00:00Z) "
+                    "or an age (90s, 10m, 2h, 1d), not '%s'",
+                    text);
+    return (struct position){POSITION_TIME, g_date_time_to_unix(time) * SECOND_MS +
+                                                g_date_time_get_microsecond(time) / 1000};
+}

@@ -1,0 +1,168 @@
+#include "cli/publisher.h"
+
+#include <stdio.h>
+
+#include "cli/report.h"
+
+/* What --json prints for an event. */
+struct outcome {
+    bool set;
+    struct number line;
+    struct publish_result result;
+};
+
+/* clang-format off */
+static const struct shape shape_outcome = STRUCTURE_OF(struct outcome,
+    OPTIONAL(line, "Line", shape_integer),
+    OPTIONAL(result.event_id, "EventId", shape_string),
+    OPTIONAL(result.sequence_number, "SequenceNumber", shape_string),
+    OPTIONAL(result.success_code, "SuccessCode", shape_string),
+    OPTIONAL(result.error_code, "ErrorCode", shape_string),
+    OPTIONAL(result.error_message, "ErrorMessage", shape_string));
+/* clang-format on */
+
+static const char *unit(const struct publisher *p) {
+    return p->from_arguments ? "argument" : "line";
+}
+
+static const struct operation *operation_of(const struct publisher *p) {
+    return p->source.data ? &operation_put_events : &operation_put_raw_events;
+}
+
+static size_t counted_bytes(const struct publisher *p, struct slice data) {
+    return data.size + p->source.size + p->detail_type.size;
+}
+
+static struct raw_entry raw_entry(struct slice data, struct system_metadata system) {
+    system.set = true;
+    system.content_type = SLICE("application/json");
+    return (struct raw_entry){.set = true, .data = data, .system = system};
+}
+
+static struct envelope_entry envelope_entry(const struct publisher *p, struct slice data,
+                                            struct system_metadata system) {
+    system.set = system.group_id.data || system.deduplication_id.data;
+    return (struct envelope_entry){true, p->source, p->detail_type, data, .system = system};
+}
+
+int publisher_check(const struct publisher *p, struct slice data, struct system_metadata system,
+                    struct error *error) {
+    if (counted_bytes(p, data) > PUBLISH_BYTES_MAX)
+        return error_set(error, EMSGSIZE, "%zu bytes, over the 1 MiB an event may have",
+                         counted_bytes(p, data));
+    const struct shape *entry =
+        shape_find_field(operation_of(p)->input, SLICE("Entries"))->shape->element;
+    if (p->source.data) {
+        struct envelope_entry envelope = envelope_entry(p, data, system);
+        return shape_validate(entry, &envelope, error);
+    }
+    struct raw_entry raw = raw_entry(data, system);
+    return shape_validate(entry, &raw, error);
+}
+
+static void print_outcome(const struct publisher *p, size_t number, struct publish_result result) {
+    if (p->session->json)
+        report_print_value(&shape_outcome,
+                           &(struct outcome){.line = NUMBER((int64_t)number), .result = result});
+}
+
+static void print_failure(const struct publisher *p, size_t number, const char *code,
+                          const char *message) {
+    print_outcome(p, number,
+                  (struct publish_result){.error_code = slice_from_string(code),
+                                          .error_message = slice_from_string(message)});
+}
+
+static void account(struct publisher *p, size_t number, struct publish_result result) {
+    if (!result.success_code.data) {
+        p->failed++;
+        complain("%s %zu was not published: %.*s", unit(p), number,
+                 SLICE_ARGS(result.error_message));
+    } else if (slice_is(result.success_code, "DEDUPLICATED")) {
+        p->duplicates++;
+    } else {
+        p->published++;
+    }
+    print_outcome(p, number, result);
+}
+
+void publisher_report_stop(const struct publisher *p, size_t number) {
+    complain("stopped: nothing from %s %zu on was published", unit(p), number);
+    print_failure(p, number, "Stopped", "Nothing from here on was published");
+}
+
+static void account_for_unknown(struct publisher *p) {
+    size_t first = p->numbers[0];
+    size_t last = p->numbers[p->count - 1];
+    p->unknown += p->count;
+    for (size_t i = 0; i < p->count; i++)
+        print_failure(p, p->numbers[i], "OutcomeUnknown", p->session->error.text);
+    g_autofree char *range = first == last ? g_strdup_printf(" %zu", first)
+                                           : g_strdup_printf("s %zu to %zu", first, last);
+    complain("%s%s may or may not have been published%s", unit(p), range,
+             p->repeatable_ms ? "" : "; without deduplication, sending again could store twice");
+    complain("stopped: nothing after %s %zu was published", unit(p), last);
+}
+
+static int send_batch(struct publisher *p) {
+    struct session *s = p->session;
+    struct publish_request request = {
+        .bus_arn = p->bus_arn,
+        .entries = LIST(p->raw, p->count),
+        .deduplication = {p->deduplicate_content, SLICE("CONTENT_BASED")},
+    };
+    struct publish_reply reply = {0};
+    struct call call = {operation_of(p), &request, &reply, &p->arena,
+                        .repeatable_ms = p->repeatable_ms};
+    int r = session_perform(s, &call);
+    if (r == 0 && reply.results.count != p->count) {
+        r = error_set(&s->error, EIO, "the broker gave %zu results for %zu events",
+                      reply.results.count, p->count);
+        call.outcome_unknown = true;
+    }
+    if (r < 0) {
+        session_status(s, r);
+        if (call.outcome_unknown)
+            account_for_unknown(p);
+        else
+            publisher_report_stop(p, p->numbers[0]);
+        return r;
+    }
+    for (size_t i = 0; i < p->count; i++)
+        account(p, p->numbers[i], ((struct publish_result *)reply.results.items)[i]);
+    return 0;
+}
+
+int publisher_flush(struct publisher *p) {
+    int r = p->count ? send_batch(p) : 0;
+    (void)fflush(stdout);
+    arena_free(&p->arena);
+    p->count = p->bytes = 0;
+    return r;
+}
+
+int publisher_add(struct publisher *p, size_t number, struct slice data,
+                  struct system_metadata system) {
+    int r = p->bytes + counted_bytes(p, data) > PUBLISH_BYTES_MAX ? publisher_flush(p) : 0;
+    if (r < 0)
+        return r;
+    data = arena_copy(&p->arena, data);
+    system.group_id = arena_copy(&p->arena, system.group_id);
+    system.deduplication_id = arena_copy(&p->arena, system.deduplication_id);
+    if (p->source.data)
+        p->envelopes[p->count] = envelope_entry(p, data, system);
+    else
+        p->raw[p->count] = raw_entry(data, system);
+    p->numbers[p->count++] = number;
+    p->bytes += counted_bytes(p, data);
+    return p->count == PUBLISH_ENTRIES_MAX ? publisher_flush(p) : 0;
+}
+
+int publisher_reject(struct publisher *p, size_t number, const char *cause) {
+    int r = publisher_flush(p);
+    if (r == 0)
+        account(p, number,
+                (struct publish_result){.error_code = SLICE("InvalidEvent"),
+                                        .error_message = slice_from_string(cause)});
+    return r;
+}

@@ -1,0 +1,53 @@
+/* Sends events in order, in batches within the API's limits, and accounts for each of them: on
+ * standard error if it fails, and on standard output with --json. One batch is in flight at a time,
+ * since a failed one must not be overtaken. */
+#pragma once
+
+#include "base/limits.h"
+#include "broker/model/publish.h"
+#include "cli/session.h"
+
+/* Set the first group of members and leave the rest zero. */
+struct publisher {
+    struct session *session;
+    struct slice bus_arn;
+    struct slice source; /* With a source, events are sent as the Detail of a PutEvents entry. */
+    struct slice detail_type;
+    bool deduplicate_content;
+    int64_t repeatable_ms; /* For how long the broker is sure to recognise a batch sent again. */
+    bool from_arguments;   /* Events' numbers are those of arguments rather than lines. */
+
+    size_t published;
+    size_t duplicates;
+    size_t failed;
+    size_t unknown;
+
+    struct arena arena;
+    size_t count;
+    size_t bytes;
+    size_t numbers[PUBLISH_ENTRIES_MAX];
+    union {
+        struct raw_entry raw[PUBLISH_ENTRIES_MAX];
+        struct envelope_entry envelopes[PUBLISH_ENTRIES_MAX];
+    };
+};
+
+/* Whether the API takes such an entry. One that it does not would fail its whole batch. */
+MUST_USE int publisher_check(const struct publisher *p, struct slice data,
+                             struct system_metadata system, struct error *error);
+
+/* The next three may send a batch, and fail only if all of it does. They have then said why, and
+ * from where on nothing was published. Nothing more may be added. */
+
+/* Copies an event that has passed publisher_check(). */
+MUST_USE int publisher_add(struct publisher *p, size_t number, struct slice data,
+                           struct system_metadata system);
+
+/* Accounts for an event that cannot be sent, after those before it. */
+MUST_USE int publisher_reject(struct publisher *p, size_t number, const char *cause);
+
+/* Call it last, too: it frees the batch. */
+MUST_USE int publisher_flush(struct publisher *p);
+
+/* Says that nothing from `number` on was published. */
+void publisher_report_stop(const struct publisher *p, size_t number);

@@ -1,0 +1,112 @@
+#include "cli/report.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <yyjson.h>
+
+#include "base/text.h"
+
+#define LABEL_COLUMNS 30
+
+void report_free(struct report *r) {
+    g_clear_pointer(&r->doc, yyjson_mut_doc_free);
+}
+
+void report_add(struct report *r, const struct shape *shape, const void *value) {
+    if (!r->doc) {
+        r->doc = yyjson_mut_doc_new(NULL);
+        ASSERT(r->doc);
+    }
+    yyjson_mut_val *added = shape_to_json(shape, value, r->doc);
+    yyjson_mut_val *root = yyjson_mut_doc_get_root(r->doc);
+    yyjson_mut_doc_set_root(r->doc, root ? yyjson_mut_merge_patch(r->doc, root, added) : added);
+}
+
+static void print(struct slice text) {
+    (void)fwrite(text.data, 1, text.size, stdout);
+}
+
+void report_print_json(struct slice json) {
+    /* JSON lets U+0080 to U+009F stand unescaped, but terminals obey them. */
+    for (const char *lead; (lead = memchr(json.data, 0xc2, json.size));) {
+        print(slice_take(&json, lead - json.data));
+        struct slice character = slice_take(&json, 2);
+        uint8_t code = character.data[1];
+        if (code < 0xa0)
+            printf("\\u%04x", code);
+        else
+            print(character);
+    }
+    print(json);
+    putchar('\n');
+}
+
+void report_print_line(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    AUTO_BUFFER line = {0};
+    text_add_printable(&line, slice_from_string(text));
+    puts(buffer_string(&line));
+}
+
+static void print_members(yyjson_mut_val *object, int indent) {
+    yyjson_mut_obj_iter members = yyjson_mut_obj_iter_with(object);
+    for (yyjson_mut_val *key; (key = yyjson_mut_obj_iter_next(&members));) {
+        const char *label = yyjson_mut_get_str(key);
+        yyjson_mut_val *value = yyjson_mut_obj_iter_get_val(key);
+        g_autofree char *json = yyjson_mut_val_write(value, 0, NULL);
+        const char *text = yyjson_mut_get_str(value) ?: json;
+        if (yyjson_mut_obj_size(value) > 0 || !*text) {
+            report_print_line("%*s%s", indent, "", label);
+            print_members(value, indent + 2);
+        } else if (!yyjson_mut_is_obj(value)) {
+            int gap = MAX(LABEL_COLUMNS - indent - (int)g_utf8_strlen(label, -1), 2);
+            report_print_line("%*s%s%*s%s", indent, "", label, gap, "", text);
+        }
+    }
+}
+
+void report_print(const struct report *r, bool json) {
+    if (!json) {
+        print_members(yyjson_mut_doc_get_root(r->doc), 0);
+        return;
+    }
+    g_autofree char *text = yyjson_mut_write(r->doc, 0, NULL);
+    ASSERT(text);
+    report_print_json(slice_from_string(text));
+}
+
+void report_print_value(const struct shape *shape, const void *value) {
+    AUTO_REPORT report = {0};
+    report_add(&report, shape, value);
+    report_print(&report, true);
+}
+
+void report_free_table(struct table *t) {
+    buffer_free(&t->cells);
+}
+
+void report_add_row(struct table *t, const struct slice *cells, size_t columns) {
+    t->columns = columns;
+    buffer_add(&t->cells, slice_make(cells, columns * sizeof *cells));
+}
+
+void report_print_table(const struct table *t) {
+    const struct slice *cells = (const void *)t->cells.data;
+    size_t columns = t->columns;
+    size_t rows = t->cells.size / sizeof *cells / columns;
+    g_autofree size_t *widths = g_new0(size_t, columns);
+    for (size_t i = 0; i < rows * columns; i++)
+        widths[i % columns] = MAX(widths[i % columns], cells[i].size);
+    for (size_t row = 0; row < rows; row++) {
+        AUTO_BUFFER line = {0};
+        for (size_t column = 0; column < columns; column++) {
+            struct slice cell = cells[row * columns + column];
+            int gap = column + 1 < columns ? (int)(widths[column] - cell.size) + 2 : 0;
+            buffer_printf(&line, "%.*s%*s", SLICE_ARGS(cell), gap, "");
+        }
+        report_print_line("%.*s", SLICE_ARGS(slice_trim(buffer_slice(&line))));
+    }
+}

@@ -1,0 +1,137 @@
+#include "cli/resources.h"
+
+#include "broker/model/subscriber.h"
+
+static bool is_arn(const char *text) {
+    return g_str_has_prefix(text, "arn:");
+}
+
+struct slice resource_check_name(const char *name) {
+    struct list_request probe = {.name_prefix = slice_from_string(name)};
+    struct error ignored;
+    if (!g_str_is_ascii(name) || shape_validate(operation_list_buses.input, &probe, &ignored) < 0)
+        usage_error("'%s' is not a name: use up to %d ASCII letters, digits, '.', '-' and '_', "
+                    "starting with a letter or digit",
+                    name, (int)shape_resource_name.max);
+    return probe.name_prefix;
+}
+
+struct slice resource_name(struct slice arn) {
+    slice_split(&arn, '/');
+    return slice_split(&arn, '/');
+}
+
+static int list_all(struct session *s, const struct operation *operation,
+                    struct list_request request, struct page *ret) {
+    size_t item_size = shape_item_size(operation->output->fields[0].shape);
+    AUTO_BUFFER items = {0};
+    do {
+        struct page page = {0};
+        int r = session_call(s, operation, &request, &page);
+        if (r < 0)
+            return r;
+        buffer_add(&items, slice_make(page.items.items, page.items.count * item_size));
+        request.next_token = page.next_token;
+    } while (request.next_token.data);
+    void *kept = (void *)arena_copy(&s->arena, buffer_slice(&items)).data;
+    *ret = (struct page){.items = LIST(kept, items.size / item_size)};
+    return 0;
+}
+
+int resource_print_list(struct session *s, const struct operation *operation,
+                        struct list_request request,
+                        void (*print_table)(const struct list *items)) {
+    struct page page = {0};
+    int r = list_all(s, operation, request, &page);
+    if (r == 0 && s->json)
+        report_print_value(operation->output, &page);
+    else if (r == 0)
+        print_table(&page.items);
+    return r;
+}
+
+static int find_bus(struct session *s, const char *name, struct slice *ret_arn) {
+    if (is_arn(name)) {
+        *ret_arn = slice_from_string(name);
+        return 0;
+    }
+    /* Lists are in name order, so a name comes before all others that start with it. */
+    struct list_request request = {.name_prefix = resource_check_name(name),
+                                   .max_results = NUMBER(1)};
+    struct page page = {0};
+    int r = session_call(s, &operation_list_buses, &request, &page);
+    if (r < 0)
+        return r;
+    const struct bus_view *bus = page.items.items;
+    if (page.items.count == 0 || !slice_is(bus->name, name))
+        return error_set(&s->error, ENOENT, "there is no bus named '%s'; see 'trestle bus list'",
+                         name);
+    *ret_arn = bus->arn;
+    return 0;
+}
+
+int resource_open_bus(struct session *s, const char *name, struct slice *ret_arn) {
+    int r = session_open(s);
+    return r < 0 ? r : find_bus(s, name, ret_arn);
+}
+
+int resource_find_subscriber(struct session *s, const char *name, const char *bus,
+                             struct slice *ret_arn) {
+    if (is_arn(name) && !bus) {
+        *ret_arn = slice_from_string(name);
+        return 0;
+    }
+    struct list_request request = {0};
+    if (!is_arn(name))
+        request.name_prefix = resource_check_name(name);
+    struct page page = {0};
+    int r = bus ? find_bus(s, bus, &request.bus_arn) : 0;
+    if (r == 0)
+        r = list_all(s, &operation_list_subscribers, request, &page);
+    if (r < 0)
+        return r;
+
+    size_t matches = 0;
+    AUTO_BUFFER buses = {0};
+    for (size_t i = 0; i < page.items.count; i++) {
+        const struct subscriber_view *found = (struct subscriber_view *)page.items.items + i;
+        if (!slice_is(found->name, name) && !slice_is(found->arn, name))
+            continue;
+        *ret_arn = found->arn;
+        struct slice bus_name = resource_name(found->bus_arn);
+        buffer_printf(&buses, "%s%.*s", matches++ ? ", " : "", SLICE_ARGS(bus_name));
+    }
+    if (matches > 1)
+        return error_set(&s->error, EINVAL,
+                         "%zu buses have a subscriber named '%s'; choose one with --bus: %s",
+                         matches, name, buffer_string(&buses));
+    if (matches == 0)
+        return error_set(&s->error, ENOENT,
+                         "there is no subscriber named '%s'%s%s; see 'trestle subscriber list'",
+                         name, bus ? " on bus " : "", bus ?: "");
+    return 0;
+}
+
+int resource_describe(struct session *s, const struct operation *operation, struct slice arn,
+                      struct report *report) {
+    void *reply = arena_alloc(&s->arena, operation->output->size);
+    int r = session_call(s, operation, &(struct arn_request){.arn = arn}, reply);
+    if (r == 0)
+        report_add(report, operation->output, reply);
+    return r;
+}
+
+int resource_delete(struct session *s, const struct operation *operation, const char *noun,
+                    struct slice arn) {
+    /* Not repeatable: a second try would report that there is no such thing. */
+    struct arn_request request = {.arn = arn};
+    int r = session_perform(s, &(struct call){operation, &request, .arena = &s->arena});
+    if (r < 0)
+        return r;
+    struct slice name = resource_name(arn);
+    if (s->json)
+        report_print_value(operation->input, &request);
+    else
+        report_print_line("Deleted %s %.*s", noun, SLICE_ARGS(name));
+    return 0;
+}

@@ -1,0 +1,33 @@
+/* What the commands do alike for buses and subscribers. People type names, and the API takes ARNs;
+ * wherever a name is asked for here, an ARN will do. Results borrow from the session. */
+#pragma once
+
+#include "broker/model/bus.h"
+#include "cli/report.h"
+#include "cli/session.h"
+
+/* A usage error unless a bus or subscriber can have that name. */
+struct slice resource_check_name(const char *name);
+
+/* The name within an ARN. */
+struct slice resource_name(struct slice arn);
+
+/* Prints all pages of ListEventBuses or ListSubscribers, as JSON or with `print_table`. */
+MUST_USE int resource_print_list(struct session *s, const struct operation *operation,
+                                 struct list_request request,
+                                 void (*print_table)(const struct list *items));
+
+/* Opens the session, and finds the bus. */
+MUST_USE int resource_open_bus(struct session *s, const char *name, struct slice *ret_arn);
+
+/* `bus` may be NULL, if only one bus has a subscriber of that name. */
+MUST_USE int resource_find_subscriber(struct session *s, const char *name, const char *bus,
+                                      struct slice *ret_arn);
+
+/* Adds the reply of an operation that takes only the ARN. */
+MUST_USE int resource_describe(struct session *s, const struct operation *operation,
+                               struct slice arn, struct report *report);
+
+/* Deletes it and says so. `noun` is "bus" or "subscriber". */
+MUST_USE int resource_delete(struct session *s, const struct operation *operation, const char *noun,
+                             struct slice arn);
