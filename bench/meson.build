@@ -1,0 +1,41 @@
+audit = declare_dependency(
+    link_with: static_library(
+        'audit',
+        files('audit.c', 'events.c', 'stencil.c'),
+        implicit_include_directories: false,
+        dependencies: base,
+    ),
+    dependencies: base,
+)
+
+trestle_bench = executable(
+    'trestle-bench',
+    files(
+        'drivers/api_client.c',
+        'drivers/nats.c',
+        'drivers/redis.c',
+        'drivers/trestle.c',
+        'drivers/webhook.c',
+        'fail.c',
+        'link.c',
+        'load.c',
+        'main.c',
+        'outcome.c',
+        'report.c',
+        'server.c',
+        'settings.c',
+        'workloads.c',
+    ),
+    implicit_include_directories: false,
+    dependencies: [audit, model],
+)
+
+test(
+    'bench-audit',
+    executable(
+        'audit_test',
+        'audit_test.c',
+        implicit_include_directories: false,
+        dependencies: audit,
+    ),
+)

@@ -1,0 +1,75 @@
+#include "bench/audit.h"
+
+void audit_init(struct audit *a, const struct events *events, const uint64_t *sent) {
+    *a = (struct audit){
+        .events = events, .sent = sent, .newest = g_new0(uint64_t, events_strands(events))};
+    stencil_init(&a->payload, events, events->blank_payload);
+}
+
+void audit_free(struct audit *a) {
+    stencil_free(&a->payload);
+    buffer_free(&a->expected);
+    buffer_free(&a->seen);
+    g_free(a->newest);
+}
+
+/* Returns whether the number is new. */
+static bool mark_seen(struct audit *a, uint64_t number) {
+    size_t at = number / 8;
+    if (at >= a->seen.size) {
+        size_t more = at - a->seen.size + 4 * KiB;
+        memset(buffer_extend(&a->seen, more), 0, more);
+    }
+    uint8_t *byte = (uint8_t *)a->seen.data + at;
+    uint8_t before = *byte;
+    *byte |= 1U << (number % 8);
+    return *byte != before;
+}
+
+static void take_event(struct audit *a, struct slice payload) {
+    uint64_t number = events_identify(payload.data + strlen(EVENT_OPENING));
+    struct event event;
+    events_make(a->events, number, &event);
+    a->expected.size = 0;
+    stencil_add(&a->payload, &event, &a->expected);
+
+    bool was_sent = number / a->events->lanes < a->sent[number % a->events->lanes];
+    if (!was_sent || !slice_equal(payload, buffer_slice(&a->expected))) {
+        a->findings.damaged++;
+    } else if (!mark_seen(a, number)) {
+        a->findings.duplicated++;
+    } else {
+        a->findings.found++;
+        a->findings.out_of_order += number < a->newest[event.strand];
+        a->newest[event.strand] = MAX(a->newest[event.strand], number);
+    }
+}
+
+/* Moves `text` to the start of its next event. */
+static bool seek_event(struct slice *text) {
+    while (slice_split(text, EVENT_OPENING[0]), text->data) {
+        struct slice candidate = slice_make(text->data - 1, text->size + 1);
+        if (slice_starts_with(candidate, SLICE(EVENT_OPENING))) {
+            *text = candidate;
+            return true;
+        }
+    }
+    return false;
+}
+
+void audit_take(struct audit *a, struct slice text) {
+    size_t size = a->events->blank_payload.size;
+    bool more = seek_event(&text);
+    a->findings.damaged += !more;
+    for (; more && text.size >= size; more = seek_event(&text))
+        take_event(a, slice_take(&text, size));
+    a->findings.damaged += more;
+}
+
+struct findings audit_conclude(const struct audit *a) {
+    struct findings findings = a->findings;
+    for (uint32_t lane = 0; lane < a->events->lanes; lane++)
+        findings.lost += a->sent[lane];
+    findings.lost -= findings.found;
+    return findings;
+}

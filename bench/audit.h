@@ -1,0 +1,36 @@
+/* Compares the events that come out of a system, in the order they come, with those sent to it. */
+#pragma once
+
+#include "bench/stencil.h"
+
+struct findings {
+    uint64_t found; /* Distinct events, intact. */
+    uint64_t lost;
+    uint64_t duplicated;
+    uint64_t out_of_order; /* Came after a later event of their group. */
+    uint64_t damaged;      /* Not byte for byte an event that was sent. */
+};
+
+struct audit {
+    const struct events *events;
+    const uint64_t *sent;
+    struct findings findings; /* Without `lost`, which only audit_conclude() can tell. */
+    struct stencil payload;
+    struct buffer expected;
+    struct buffer seen; /* A bit for each event number. */
+    uint64_t *newest;   /* The highest number seen in each strand. */
+};
+
+/* `sent` holds how many events each lane has sent. It is borrowed, and may go on rising. */
+void audit_init(struct audit *a, const struct events *events, const uint64_t *sent);
+void audit_free(struct audit *a);
+
+/* Takes every event in `text`, whatever surrounds them. Text with none counts as damage. */
+void audit_take(struct audit *a, struct slice text);
+
+/* The findings, given that everything has come out. */
+struct findings audit_conclude(const struct audit *a);
+
+static inline bool findings_are_clean(const struct findings *f) {
+    return !f->lost && !f->duplicated && !f->out_of_order && !f->damaged;
+}

@@ -1,0 +1,164 @@
+/* Every run's verdict rests on the audit, so it must catch each kind of fault, and only that. */
+#include "bench/audit.h"
+
+#define LANES 4
+#define PER_LANE 500
+#define TOTAL ((uint64_t)LANES * PER_LANE)
+#define SIZE_BYTES 256
+
+struct fixture {
+    struct events events;
+    struct stencil payload;
+    uint64_t sent[LANES];
+    struct audit audit;
+    struct buffer text;
+};
+
+static void set_up(struct fixture *f, const void *groups) {
+    events_init(&f->events, LANES, *(const uint32_t *)groups, SIZE_BYTES);
+    stencil_init(&f->payload, &f->events, f->events.blank_payload);
+    for (size_t lane = 0; lane < LANES; lane++)
+        f->sent[lane] = PER_LANE;
+    audit_init(&f->audit, &f->events, f->sent);
+}
+
+static void tear_down(struct fixture *f, const void *groups) {
+    audit_free(&f->audit);
+    stencil_free(&f->payload);
+    events_free(&f->events);
+    buffer_free(&f->text);
+}
+
+static struct event make(struct fixture *f, uint64_t number) {
+    struct event event;
+    events_make(&f->events, number, &event);
+    return event;
+}
+
+static void write_event(struct fixture *f, uint64_t number) {
+    struct event event = make(f, number);
+    stencil_add(&f->payload, &event, &f->text);
+}
+
+static void submit_text(struct fixture *f) {
+    audit_take(&f->audit, buffer_slice(&f->text));
+    f->text.size = 0;
+}
+
+static void submit(struct fixture *f, uint64_t from, uint64_t until) {
+    for (uint64_t number = from; number < until; number++) {
+        write_event(f, number);
+        submit_text(f);
+    }
+}
+
+static void expect(struct fixture *f, struct findings expected, bool clean) {
+    struct findings actual = audit_conclude(&f->audit);
+    g_assert_cmpuint(actual.found, ==, TOTAL - expected.lost);
+    expected.found = actual.found;
+    g_assert_cmpmem(&actual, sizeof actual, &expected, sizeof expected);
+    g_assert_true(findings_are_clean(&actual) == clean);
+}
+
+static void lanes_may_overtake_each_other(struct fixture *f, const void *groups) {
+    for (uint32_t lane = LANES; lane-- > 0;) {
+        for (uint64_t index = 0; index < PER_LANE; index++) {
+            buffer_add(&f->text, SLICE("{\"version\":\"0\",\"id\":\"other\",\"detail\":"));
+            write_event(f, events_number(&f->events, lane, index));
+            buffer_add(&f->text, SLICE("},"));
+        }
+        submit_text(f);
+    }
+    expect(f, (struct findings){0}, true);
+}
+
+static void groups_may_overtake_each_other(struct fixture *f, const void *groups) {
+    for (uint32_t strand = events_strands(&f->events); strand-- > 0;) {
+        for (uint64_t number = 0; number < TOTAL; number++) {
+            if (make(f, number).strand == strand)
+                submit(f, number, number + 1);
+        }
+    }
+    expect(f, (struct findings){0}, true);
+}
+
+static void loss_is_caught(struct fixture *f, const void *groups) {
+    submit(f, 1, 700);
+    submit(f, 701, TOTAL - 1);
+    expect(f, (struct findings){.lost = 3}, false);
+}
+
+static void a_duplicate_is_caught(struct fixture *f, const void *groups) {
+    submit(f, 0, TOTAL);
+    submit(f, 0, 1);
+    expect(f, (struct findings){.duplicated = 1}, false);
+}
+
+static void a_duplicate_does_not_hide_a_loss(struct fixture *f, const void *groups) {
+    submit(f, 0, TOTAL - 1);
+    submit(f, TOTAL - 2, TOTAL - 1);
+    expect(f, (struct findings){.lost = 1, .duplicated = 1}, false);
+}
+
+static void disorder_in_a_group_is_caught(struct fixture *f, const void *groups) {
+    struct event first = make(f, 0);
+    uint64_t next = LANES;
+    while (memcmp(make(f, next).group, first.group, f->events.blanks[PART_GROUP].size) != 0)
+        next += LANES;
+    submit(f, 1, next + 1);
+    submit(f, 0, 1);
+    submit(f, next + 1, TOTAL);
+    expect(f, (struct findings){.out_of_order = 1}, false);
+}
+
+static void any_changed_byte_is_caught(struct fixture *f, const void *groups) {
+    for (size_t at = 0; at < SIZE_BYTES; at++) {
+        write_event(f, 0);
+        g_assert_cmpuint(f->text.size, ==, SIZE_BYTES);
+        f->text.data[at] ^= 1;
+        submit_text(f);
+    }
+    submit(f, 1, TOTAL);
+    expect(f, (struct findings){.lost = 1, .damaged = SIZE_BYTES}, false);
+}
+
+static void cut_and_unsent_events_are_caught(struct fixture *f, const void *groups) {
+    submit(f, 0, TOTAL + 1);
+    write_event(f, 0);
+    f->text.size--;
+    submit_text(f);
+    expect(f, (struct findings){.damaged = 2}, false);
+}
+
+static void every_group_is_used(struct fixture *f, const void *groups) {
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (uint64_t number = 0; number < TOTAL; number++) {
+        struct event event = make(f, number);
+        g_hash_table_add(names, g_strndup(event.group, f->events.blanks[PART_GROUP].size));
+    }
+    g_assert_cmpuint(g_hash_table_size(names), ==, f->events.groups);
+}
+
+/* With fewer groups than lanes, and with groups that the lanes cannot share evenly. */
+static void add_test(const char *name, void (*test)(struct fixture *, const void *)) {
+    static const uint32_t group_counts[] = {1, 3, 50};
+    for (size_t i = 0; i < G_N_ELEMENTS(group_counts); i++) {
+        g_autofree char *path = g_strdup_printf("/audit/%u-groups/%s", group_counts[i], name);
+        g_test_add(path, struct fixture, &group_counts[i], set_up, test, tear_down);
+    }
+}
+#define ADD_TEST(test) add_test(#test, test)
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    ADD_TEST(lanes_may_overtake_each_other);
+    ADD_TEST(groups_may_overtake_each_other);
+    ADD_TEST(loss_is_caught);
+    ADD_TEST(a_duplicate_is_caught);
+    ADD_TEST(a_duplicate_does_not_hide_a_loss);
+    ADD_TEST(disorder_in_a_group_is_caught);
+    ADD_TEST(any_changed_byte_is_caught);
+    ADD_TEST(cut_and_unsent_events_are_caught);
+    ADD_TEST(every_group_is_used);
+    return g_test_run();
+}

@@ -1,0 +1,86 @@
+/* All that the workloads know of a system. A driver speaks its protocol, and holds the settings
+ * that make it as fast as it can be while it syncs before it acknowledges. Faults fail the run. */
+#pragma once
+
+#include "bench/audit.h"
+#include "bench/link.h"
+#include "bench/server.h"
+
+#define DEDUPLICATION_WINDOW_SECONDS 3600
+/* Publishers pause while they are this far ahead of the consumer. */
+#define CONSUMER_LEAD_MAX 20000
+/* A consumer that pulls keeps this many requests open, each for this many events. */
+#define PULLS_IN_FLIGHT 4
+#define PULL_EVENTS 1000
+
+/* One system, on one folder, for one run. */
+struct system {
+    const struct driver *driver;
+    const char *program;
+    const struct events *events;
+    uint32_t batch_size;
+    bool put_events; /* Trestle only: PutEvents rather than PutRawEvents. */
+    bool lazy;       /* Acknowledge without syncing. Only for a driver that `fills_lazily`. */
+    struct server server;
+    void *state; /* The driver's. */
+};
+
+/* Consecutive events of one lane. */
+struct batch {
+    uint32_t lane;
+    uint64_t first_index;
+    uint32_t count;
+    bool repeated; /* They have been published before. */
+};
+
+struct driver {
+    const char *name;
+    const char *program_name;
+    /* Storing millions of events with syncing would take minutes. */
+    bool fills_lazily;
+
+    /* Starts the server on its folder, fresh or not, and returns when it serves. */
+    void (*start)(struct system *s);
+
+    /* After the first start: creates the state, and a stream that deduplicates by id. */
+    void (*set_up)(struct system *s);
+    void (*free_state)(struct system *s);
+
+    /* Returns a connection on which `lane` can publish. */
+    struct link *(*connect)(struct system *s, uint32_t lane);
+
+    /* Appends the batch to the link's output. Returns how many replies it will get. */
+    uint32_t (*write_batch)(struct system *s, struct link *link, const struct batch *batch);
+
+    /* Takes the whole replies that have arrived, which must be successes. Returns how many. */
+    uint32_t (*take_replies)(struct system *s, struct link *link);
+
+    /* From now on, as the loop turns, new events go to `audit` and are acknowledged. */
+    void (*start_consumer)(struct system *s, struct audit *audit);
+
+    /* Sends any acknowledgement that is still owed, and stops. */
+    void (*stop_consumer)(struct system *s);
+
+    /* Gives `audit` everything that is stored, in the stream's order. */
+    void (*read_back)(struct system *s, struct audit *audit);
+
+    /* Optional: the upkeep after which the system is smallest and restarts soonest. */
+    void (*compact)(struct system *s);
+};
+
+extern const struct driver driver_trestle, driver_redis, driver_nats;
+
+static inline void batch_make_event(const struct system *s, const struct batch *batch, uint32_t i,
+                                    struct event *ret) {
+    events_make(s->events, events_number(s->events, batch->lane, batch->first_index + i), ret);
+}
+
+/* Appends each of the batch's events through `stencil`. */
+static inline void batch_add(const struct system *s, const struct batch *batch,
+                             const struct stencil *stencil, struct buffer *out) {
+    for (uint32_t i = 0; i < batch->count; i++) {
+        struct event event;
+        batch_make_event(s, batch, i, &event);
+        stencil_add(stencil, &event, out);
+    }
+}

@@ -1,0 +1,34 @@
+/* Signed RPCv2 CBOR calls over a link. libcurl would cost as much as the broker does. */
+#pragma once
+
+#include "bench/link.h"
+#include "broker/model/common.h"
+#include "protocol/sigv4.h"
+
+/* Zero it, and set the credentials. */
+struct api_client {
+    struct sigv4_credentials credentials;
+    struct sigv4 signer;
+    struct buffer path;
+    struct buffer host;
+    int64_t time_s;
+    char time[SIGV4_TIME_CHARS + 1];
+};
+
+void api_client_free(struct api_client *c);
+
+/* Signs a request to the server on `port`, and appends it to `out`. */
+void api_client_write(struct api_client *c, uint16_t port, const struct operation *operation,
+                      struct slice body, struct buffer *out);
+
+/* Takes a reply off the link, and borrows its body from there. False if none is whole yet.
+ * An error reply fails the run. */
+bool api_client_take_reply(struct link *link, struct slice *ret);
+
+/* Makes one call, on a connection of its own. The zeroed `ret` is filled in from `arena`. */
+void api_client_call(struct api_client *c, uint16_t port, const struct operation *operation,
+                     const void *input, struct arena *arena, void *ret);
+
+/* As shape_from_cbor(), but a fault fails the run. */
+void api_client_decode(const struct shape *shape, struct slice body, struct arena *arena,
+                       void *ret);

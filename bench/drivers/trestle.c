@@ -1,0 +1,221 @@
+/* Trestle, through its signed API. The consumer is a FIFO subscriber with a webhook. */
+#include "base/limits.h"
+#include "base/text.h"
+#include "bench/driver.h"
+#include "bench/drivers/api_client.h"
+#include "bench/drivers/webhook.h"
+#include "bench/fail.h"
+#include "broker/model/publish.h"
+#include "broker/model/read.h"
+#include "broker/model/subscriber.h"
+#include "protocol/cbor.h"
+
+#define ACCESS_KEY_ID "AKIATRESTLEBENCHMARK"
+#define DELIVERY_BATCH_MAX 500
+
+struct state {
+    struct api_client client;
+    struct arena arena;
+    struct slice bus_arn;
+    struct slice subscriber_arn;
+    const struct operation *publish;
+    struct stencil entry;
+    struct buffer body;
+    struct webhook *webhook;
+};
+
+/* It differs between runs, since other users of the machine can reach the port. */
+static const char *secret(void) {
+    static char text[41];
+    if (!text[0]) {
+        char bytes[sizeof text / 2];
+        if (uv_random(NULL, NULL, bytes, sizeof bytes, 0, NULL) < 0)
+            fail("cannot get random bytes");
+        text_write_hex(text, slice_make(bytes, sizeof bytes));
+    }
+    return text;
+}
+
+static void start(struct system *s) {
+    g_auto(GStrv) environment = g_get_environ();
+    environment = g_environ_setenv(environment, "TRESTLE_ROOT_ACCESS_KEY_ID", ACCESS_KEY_ID, true);
+    environment = g_environ_setenv(environment, "TRESTLE_ROOT_SECRET_ACCESS_KEY", secret(), true);
+    const char *arguments[] = {s->program, "serve",       "--data", s->server.data,
+                               "--listen", "127.0.0.1:0", NULL};
+    g_autofree char *port =
+        server_start(&s->server, arguments, environment, "Trestle is ready at http://127.0.0.1:");
+    s->server.port = g_ascii_strtoull(port, NULL, 10);
+}
+
+/* The reply lives as long as the state. */
+static void call(struct system *s, const struct operation *operation, const void *input,
+                 void *ret) {
+    struct state *state = s->state;
+    api_client_call(&state->client, s->server.port, operation, input, &state->arena, ret);
+}
+
+static void cut_stencil(struct system *s) {
+    struct state *state = s->state;
+    struct slice payload = s->events->blank_payload;
+    struct system_metadata system = {
+        .set = true,
+        .content_type = SLICE("application/json"),
+        .deduplication_id = s->events->blanks[PART_ID],
+        .group_id = s->events->blanks[PART_GROUP],
+    };
+    struct raw_entry raw = {.data = payload, .system = system};
+    struct envelope_entry envelope = {
+        .source = SLICE(EVENT_SOURCE),
+        .detail_type = SLICE(EVENT_TYPE),
+        .detail = payload,
+        .system = system,
+    };
+    state->publish = s->put_events ? &operation_put_events : &operation_put_raw_events;
+    const struct field *entries = shape_find_field(state->publish->input, SLICE("Entries"));
+    AUTO_BUFFER entry = {0};
+    shape_to_cbor(entries->shape->element, s->put_events ? (void *)&envelope : &raw, &entry);
+    stencil_init(&state->entry, s->events, buffer_slice(&entry));
+}
+
+static void set_up(struct system *s) {
+    struct state *state = s->state = g_new0(struct state, 1);
+    state->client.credentials = (struct sigv4_credentials){
+        SLICE(ACCESS_KEY_ID), slice_from_string(secret()), SLICE("us-east-1"), SLICE(SIGNING_NAME)};
+    cut_stencil(s);
+
+    struct bus_view bus = {0};
+    call(s, &operation_create_bus, &(struct bus_view){.name = SLICE("bench")}, &bus);
+    state->bus_arn = bus.arn;
+    struct bus_settings settings = {.arn = bus.arn,
+                                    .deduplication_window_s = NUMBER(DEDUPLICATION_WINDOW_SECONDS)};
+    call(s, &operation_update_bus_settings, &settings, &(struct bus_settings){0});
+}
+
+static void free_state(struct system *s) {
+    struct state *state = s->state;
+    api_client_free(&state->client);
+    arena_free(&state->arena);
+    stencil_free(&state->entry);
+    buffer_free(&state->body);
+    g_free(state);
+}
+
+static struct link *connect_lane(struct system *s, uint32_t lane) {
+    return link_open(s->server.port);
+}
+
+static uint32_t write_batch(struct system *s, struct link *link, const struct batch *batch) {
+    struct state *state = s->state;
+    struct buffer *body = &state->body;
+    body->size = 0;
+    cbor_add_map(body, 2);
+    cbor_add_text(body, SLICE("EventBusArn"));
+    cbor_add_text(body, state->bus_arn);
+    cbor_add_text(body, SLICE("Entries"));
+    cbor_add_list(body, batch->count);
+    batch_add(s, batch, &state->entry, body);
+    api_client_write(&state->client, s->server.port, state->publish, buffer_slice(body),
+                     &link->output);
+    return 1;
+}
+
+/* It reads no further than FailedEntryCount, since reading back will check each event. */
+static bool reports_no_failure(struct slice body) {
+    AUTO_ARENA arena = {0};
+    struct error error;
+    struct cbor_reader reader = {body, &arena, &error};
+    struct token map;
+    struct token item;
+    if (cbor_read(&reader, &map) < 0 || map.kind != TOKEN_MAP)
+        return false;
+    while (cbor_more(&reader, &map) && cbor_read(&reader, &item) == 0) {
+        if (slice_is(item.string, "FailedEntryCount"))
+            return cbor_read(&reader, &item) == 0 && item.kind == TOKEN_UNSIGNED && !item.number;
+        if (cbor_skip(&reader, 1) < 0)
+            break;
+    }
+    return false;
+}
+
+static _Noreturn void fail_for_entry(const struct state *state, struct slice body) {
+    AUTO_ARENA arena = {0};
+    struct publish_reply reply = {0};
+    api_client_decode(state->publish->output, body, &arena, &reply);
+    const struct publish_result *results = reply.results.items;
+    for (size_t i = 0; i < reply.results.count; i++) {
+        if (results[i].error_code.data)
+            fail("trestle refused an event, %.*s: %.*s", SLICE_ARGS(results[i].error_code),
+                 SLICE_ARGS(results[i].error_message));
+    }
+    fail("trestle's reply lacks a FailedEntryCount of 0");
+}
+
+static uint32_t take_replies(struct system *s, struct link *link) {
+    uint32_t count = 0;
+    for (struct slice body; api_client_take_reply(link, &body); count++) {
+        if (!reports_no_failure(body))
+            fail_for_entry(s->state, body);
+    }
+    return count;
+}
+
+static void start_consumer(struct system *s, struct audit *audit) {
+    struct state *state = s->state;
+    state->webhook = webhook_open(audit);
+    g_autofree char *url = webhook_url(state->webhook);
+    int64_t fitting = (int64_t)(PUBLISH_BYTES_MAX / s->events->blank_payload.size);
+    struct subscriber_view definition = {
+        .name = SLICE("bench"),
+        .bus_arn = state->bus_arn,
+        .type = SLICE("FIFO"),
+        .starting_position = SLICE("LATEST"),
+        .invoke = {.set = true,
+                   .role_arn = SLICE("arn:aws:iam::" ROOT_ACCOUNT ":role/bench"),
+                   .target_arn = slice_from_string(url)},
+        .batch = {.set = true, .size = NUMBER(MIN(fitting, DELIVERY_BATCH_MAX))},
+        .transformer = {.set = true, .type = SLICE("RAW")},
+    };
+    struct subscriber_view created = {0};
+    call(s, &operation_create_subscriber, &definition, &created);
+    state->subscriber_arn = created.arn;
+}
+
+static void stop_consumer(struct system *s) {
+    struct state *state = s->state;
+    struct arn_request subscriber = {.arn = state->subscriber_arn};
+    call(s, &operation_delete_subscriber, &subscriber, &(struct opaque){0});
+    webhook_close(state->webhook);
+}
+
+static void read_back(struct system *s, struct audit *audit) {
+    struct state *state = s->state;
+    struct read_request request = {.bus_arn = state->bus_arn,
+                                   .max_results = NUMBER(READ_EVENTS_MAX)};
+    for (;;) {
+        AUTO_ARENA arena = {0};
+        struct read_reply reply = {0};
+        api_client_call(&state->client, s->server.port, &operation_read_events, &request, &arena,
+                        &reply);
+        if (reply.events.count == 0)
+            return;
+        for (size_t i = 0; i < reply.events.count; i++)
+            audit_take(audit, ((const struct slice *)reply.events.items)[i]);
+        if (slice_compare(reply.next_sequence_number, request.from_sequence_number) <= 0)
+            fail("trestle's ReadEvents does not advance");
+        request.from_sequence_number = arena_copy(&state->arena, reply.next_sequence_number);
+    }
+}
+
+const struct driver driver_trestle = {
+    .name = "trestle",
+    .program_name = "trestle",
+    .start = start,
+    .set_up = set_up,
+    .free_state = free_state,
+    .connect = connect_lane,
+    .write_batch = write_batch,
+    .take_replies = take_replies,
+    .start_consumer = start_consumer,
+    .stop_consumer = stop_consumer,
+    .read_back = read_back,
+};

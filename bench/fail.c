@@ -1,0 +1,64 @@
+#include "bench/fail.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+
+static GRecMutex ending;
+static void (*undo_all)(bool interrupted);
+static sigset_t interruptions;
+
+static void *await_interruption(void *unused) {
+    int number = 0;
+    sigwait(&interruptions, &number);
+    fail_hold();
+    undo_all(true);
+    _Exit(128 + number);
+}
+
+void fail_init(void (*undo)(bool interrupted)) {
+    undo_all = undo;
+    (void)signal(SIGPIPE, SIG_IGN);
+    sigemptyset(&interruptions);
+    sigaddset(&interruptions, SIGINT);
+    sigaddset(&interruptions, SIGTERM);
+    sigaddset(&interruptions, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &interruptions, NULL);
+    g_thread_unref(g_thread_new("signals", await_interruption, NULL));
+}
+
+void fail_hold(void) {
+    g_rec_mutex_lock(&ending);
+}
+
+void fail_release(void) {
+    g_rec_mutex_unlock(&ending);
+}
+
+__attribute__((format(printf, 1, 0))) static void print_line(const char *format,
+                                                             va_list arguments) {
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    AUTO_BUFFER line = {0};
+    text_add_printable(&line, slice_from_string(message));
+    (void)fprintf(stderr, "trestle-bench: %s\n", buffer_string(&line));
+}
+
+void fail(const char *format, ...) {
+    fail_hold();
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(format, arguments);
+    va_end(arguments);
+    if (undo_all)
+        undo_all(false);
+    _Exit(1);
+}
+
+void remark(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(format, arguments);
+    va_end(arguments);
+}

@@ -1,0 +1,113 @@
+#include "bench/link.h"
+
+#include "bench/fail.h"
+
+#define READ_BYTES (256 * KiB)
+#define PATIENCE_SECONDS 60
+#define TICK_MS 100
+
+struct pending_write {
+    uv_write_t request;
+    char bytes[];
+};
+
+static void check(ssize_t status, const char *action) {
+    if (status < 0)
+        fail("cannot %s the server: %s", action, uv_strerror((int)status));
+}
+
+static void on_tick(uv_timer_t *timer) {}
+
+void links_turn(uint64_t since_ns, const char *awaited) {
+    /* It wakes the loop when no socket does. */
+    static uv_timer_t ticker;
+    if (!ticker.loop) {
+        uv_timer_init(uv_default_loop(), &ticker);
+        uv_timer_start(&ticker, on_tick, TICK_MS, TICK_MS);
+    }
+    if (uv_hrtime() - since_ns > PATIENCE_SECONDS * 1000000000ULL)
+        fail("waited %d s in vain for %s", PATIENCE_SECONDS, awaited);
+    uv_run(uv_default_loop(), UV_RUN_ONCE);
+}
+
+static void on_room_wanted(uv_handle_t *tcp, size_t suggested, uv_buf_t *ret) {
+    struct link *link = tcp->data;
+    if (link->unread.size && link->unread.data != link->input.data)
+        memmove(link->input.data, link->unread.data, link->unread.size);
+    link->input.size = link->unread.size;
+    *ret = uv_buf_init(buffer_reserve(&link->input, READ_BYTES), READ_BYTES);
+    link->unread = buffer_slice(&link->input);
+}
+
+static void on_read(uv_stream_t *tcp, ssize_t size, const uv_buf_t *room) {
+    struct link *link = tcp->data;
+    check(size, "read from");
+    link->unread.size += size;
+    if (size && link->on_input)
+        link->on_input(link);
+}
+
+static void on_connected(uv_connect_t *request, int status) {
+    check(status, "connect to");
+    check(uv_read_start(request->handle, on_room_wanted, on_read), "read from");
+    request->data = request;
+}
+
+struct link *link_open(uint16_t port) {
+    struct link *link = g_new0(struct link, 1);
+    check(uv_tcp_init(uv_default_loop(), &link->tcp), "connect to");
+    link->tcp.data = link;
+    uv_tcp_nodelay(&link->tcp, true);
+
+    struct sockaddr_in address;
+    uv_ip4_addr("127.0.0.1", port, &address);
+    uv_connect_t request = {0};
+    check(uv_tcp_connect(&request, &link->tcp, (struct sockaddr *)&address, on_connected),
+          "connect to");
+    for (uint64_t since_ns = uv_hrtime(); !request.data;)
+        links_turn(since_ns, "a connection");
+    return link;
+}
+
+static void on_closed(uv_handle_t *tcp) {
+    struct link *link = tcp->data;
+    buffer_free(&link->input);
+    buffer_free(&link->output);
+    g_free(link);
+}
+
+void link_close(struct link *link) {
+    uv_close((uv_handle_t *)&link->tcp, on_closed);
+}
+
+static void on_written(uv_write_t *request, int status) {
+    g_free(request);
+    if (status != UV_ECANCELED)
+        check(status, "write to");
+}
+
+void link_flush(struct link *link) {
+    struct slice rest = buffer_slice(&link->output);
+    if (rest.size == 0)
+        return;
+    link->output.size = 0;
+    uv_stream_t *stream = (uv_stream_t *)&link->tcp;
+    uv_buf_t bytes = uv_buf_init(link->output.data, rest.size);
+    int written = uv_try_write(stream, &bytes, 1);
+    if (written != UV_EAGAIN) {
+        check(written, "write to");
+        slice_take(&rest, written);
+    }
+    if (rest.size == 0)
+        return;
+    struct pending_write *pending = g_malloc(sizeof *pending + rest.size);
+    bytes = uv_buf_init(memcpy(pending->bytes, rest.data, rest.size), rest.size);
+    check(uv_write(&pending->request, stream, &bytes, 1, on_written), "write to");
+}
+
+void link_await(struct link *link) {
+    link_flush(link);
+    size_t before = link->unread.size;
+    for (uint64_t since_ns = uv_hrtime(); link->unread.size == before;)
+        links_turn(since_ns, "a reply");
+}

@@ -1,0 +1,50 @@
+/* A TCP connection to a server on this machine. All of them share libuv's default loop, which runs
+ * only inside these calls. Any fault, the server's hanging up included, fails the run. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/buffer.h"
+
+struct link {
+    struct slice unread;  /* What has arrived. Readers take from its front. */
+    struct buffer output; /* What link_flush() will send. */
+    /* If set, it is called whenever more has arrived. */
+    void (*on_input)(struct link *link);
+    void *owner;
+    struct buffer input;
+    uv_tcp_t tcp;
+};
+
+struct link *link_open(uint16_t port);
+void link_close(struct link *link);
+
+/* Starts to send the output, and empties it. It does not wait. */
+void link_flush(struct link *link);
+
+/* Flushes, then waits for more input. Slices taken from `unread` earlier become invalid. */
+void link_await(struct link *link);
+
+/* Waits until something has happened on any socket. It fails the run, naming what was `awaited`,
+ * once `since_ns` (of uv_hrtime()) is a minute ago. */
+void links_turn(uint64_t since_ns, const char *awaited);
+
+/* Takes a line that ends in CRLF off `in`, and gives it without that. False if it is not whole. */
+static inline bool take_line(struct slice *in, struct slice *ret) {
+    struct slice rest = *in;
+    struct slice line = slice_split(&rest, '\n');
+    if (!rest.data)
+        return false;
+    *ret = slice_make(line.data, line.size - (line.size > 0));
+    *in = rest;
+    return true;
+}
+
+/* The same for `size` bytes of any kind. */
+static inline bool take_sized_line(struct slice *in, size_t size, struct slice *ret) {
+    if (in->size < 2 || in->size - 2 < size)
+        return false;
+    *ret = slice_take(in, size);
+    slice_take(in, 2);
+    return true;
+}

@@ -1,0 +1,128 @@
+#include "bench/load.h"
+
+#include <time.h>
+
+#include "bench/fail.h"
+#include "bench/statistics.h"
+
+struct lane {
+    struct load *load;
+    struct link *link;
+    uint32_t replies_due;
+    uint64_t sent_at_ns;
+};
+
+struct load {
+    struct system *system;
+    const struct load_plan *plan;
+    struct lane *lanes;
+    uint64_t deadline_ns;
+    uint64_t progress_at_ns;
+    uint64_t issued;
+    GArray *latencies_us;
+};
+
+static void on_replies(struct link *link) {
+    struct lane *lane = link->owner;
+    struct load *load = lane->load;
+    uint32_t replies = load->system->driver->take_replies(load->system, link);
+    if (replies > lane->replies_due)
+        fail("the server sent more replies than were due");
+    lane->replies_due -= replies;
+    if (replies == 0 || lane->replies_due > 0)
+        return;
+    load->progress_at_ns = uv_hrtime();
+    double latency_us = (double)(load->progress_at_ns - lane->sent_at_ns) / 1e3;
+    g_array_append_val(load->latencies_us, latency_us);
+}
+
+static uint32_t next_batch_size(const struct load *load, uint32_t lane) {
+    const struct load_plan *plan = load->plan;
+    uint64_t size = load->system->batch_size;
+    if (plan->count)
+        size = MIN(size, plan->count - load->issued);
+    if (plan->repeat_until)
+        size = MIN(size, plan->repeat_until[lane] - plan->sent[lane]);
+    return size;
+}
+
+static uint64_t undelivered(const struct load *load) {
+    return load->plan->consumer ? load->issued - load->plan->consumer->findings.found : 0;
+}
+
+static void send_batch(struct load *load, uint32_t index, uint32_t size) {
+    struct lane *lane = &load->lanes[index];
+    struct batch batch = {index, load->plan->sent[index], size, load->plan->repeat_until != NULL};
+    load->plan->sent[index] += size;
+    load->issued += size;
+    lane->replies_due = load->system->driver->write_batch(load->system, lane->link, &batch);
+    lane->sent_at_ns = uv_hrtime();
+    link_flush(lane->link);
+}
+
+/* Gives every idle lane its next batch. Returns whether any lane awaits a reply. */
+static bool refill(struct load *load) {
+    bool in_time = load->issued == 0 || uv_hrtime() < load->deadline_ns;
+    bool awaiting = false;
+    for (uint32_t i = 0; i < load->plan->lanes; i++) {
+        if (in_time && !load->lanes[i].replies_due && undelivered(load) < CONSUMER_LEAD_MAX) {
+            uint32_t size = next_batch_size(load, i);
+            if (size)
+                send_batch(load, i, size);
+        }
+        awaiting |= load->lanes[i].replies_due > 0;
+    }
+    return awaiting;
+}
+
+static void drive(struct load *load) {
+    for (;;) {
+        bool awaiting = refill(load);
+        uint64_t backlog = undelivered(load);
+        if (!awaiting && !backlog)
+            return;
+        links_turn(load->progress_at_ns,
+                   awaiting ? "an acknowledgement" : "the delivery of acknowledged events");
+        if (undelivered(load) < backlog)
+            load->progress_at_ns = uv_hrtime();
+    }
+}
+
+static double own_cpu_seconds(void) {
+    return (double)clock() / CLOCKS_PER_SEC;
+}
+
+struct load_result load_run(struct system *system, const struct load_plan *plan) {
+    const struct driver *driver = system->driver;
+    g_autofree struct lane *lanes = g_new0(struct lane, plan->lanes);
+    g_autoptr(GArray) latencies_us = g_array_new(false, false, sizeof(double));
+    struct load load = {system, plan, lanes, .latencies_us = latencies_us};
+    for (uint32_t i = 0; i < plan->lanes; i++) {
+        lanes[i] = (struct lane){.load = &load, .link = driver->connect(system, i)};
+        lanes[i].link->owner = &lanes[i];
+        lanes[i].link->on_input = on_replies;
+    }
+    if (plan->consumer)
+        driver->start_consumer(system, plan->consumer);
+
+    double server_cpu_before = server_cpu_seconds(&system->server);
+    double client_cpu_before = own_cpu_seconds();
+    uint64_t start_ns = load.progress_at_ns = uv_hrtime();
+    load.deadline_ns = plan->seconds > 0 ? start_ns + (uint64_t)(plan->seconds * 1e9) : UINT64_MAX;
+    drive(&load);
+    struct load_result result = {
+        .events = load.issued,
+        .seconds = (double)(uv_hrtime() - start_ns) / 1e9,
+        .server_cpu_seconds = server_cpu_seconds(&system->server) - server_cpu_before,
+        .client_cpu_seconds = own_cpu_seconds() - client_cpu_before,
+    };
+
+    for (uint32_t i = 0; i < plan->lanes; i++)
+        link_close(lanes[i].link);
+    if (plan->consumer)
+        driver->stop_consumer(system);
+    statistics_sort(latencies_us);
+    result.p50_us = statistics_quantile(latencies_us, 0.5);
+    result.p99_us = statistics_quantile(latencies_us, 0.99);
+    return result;
+}

@@ -1,0 +1,36 @@
+#include "bench/outcome.h"
+
+#include <math.h>
+
+#include "bench/statistics.h"
+
+static double median(const struct outcome *runs, size_t count, enum metric metric) {
+    if (isnan(runs[0].metrics[metric]))
+        return NAN;
+    g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
+    for (size_t i = 0; i < count; i++)
+        g_array_append_val(values, runs[i].metrics[metric]);
+    statistics_sort(values);
+    return statistics_quantile(values, 0.5);
+}
+
+static void add_findings(struct findings *sum, const struct findings *more) {
+    sum->found += more->found;
+    sum->lost += more->lost;
+    sum->duplicated += more->duplicated;
+    sum->out_of_order += more->out_of_order;
+    sum->damaged += more->damaged;
+}
+
+struct outcome outcome_summarise(const struct outcome *runs, size_t count) {
+    struct outcome summary = {.synced = runs[0].synced};
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        summary.metrics[metric] = median(runs, count, metric);
+    for (size_t i = 0; i < count; i++) {
+        summary.checks.acknowledged += runs[i].checks.acknowledged;
+        summary.checks.resent += runs[i].checks.resent;
+        add_findings(&summary.checks.stored, &runs[i].checks.stored);
+        add_findings(&summary.checks.delivered, &runs[i].checks.delivered);
+    }
+    return summary;
+}

@@ -1,0 +1,51 @@
+/* What a run measured, and what it checked. */
+#pragma once
+
+#include "bench/audit.h"
+
+enum better {
+    UNRANKED,
+    HIGHER,
+    LOWER,
+};
+
+/* clang-format off */
+#define METRICS(X) /* code, JSON key, label, decimals, which is better */                          \
+    X(METRIC_RATE, "events_per_second", "events per second", 0, HIGHER)                            \
+    X(METRIC_SERVER_CPU, "server_cpu_us_per_event", "server CPU, us per event", 2, LOWER)          \
+    X(METRIC_CLIENT_CPU, "client_cpu_us_per_event", "client CPU, us per event", 2, UNRANKED)       \
+    X(METRIC_P50, "batch_p50_us", "batch latency p50, us", 0, LOWER)                               \
+    X(METRIC_P99, "batch_p99_us", "batch latency p99, us", 0, LOWER)                               \
+    X(METRIC_IDLE_RSS, "idle_rss_mib", "RSS when idle, MiB", 1, UNRANKED)                          \
+    X(METRIC_RSS, "rss_mib", "RSS when filled, MiB", 1, LOWER)                                     \
+    X(METRIC_RSS_GROWTH, "rss_bytes_per_key", "RSS growth, bytes per key", 1, LOWER)               \
+    X(METRIC_ANONYMOUS_GROWTH, "anonymous_bytes_per_key", "  of which anonymous", 1, LOWER)        \
+    X(METRIC_IDLE_DISK, "idle_disk_mib", "disk when empty, MiB", 1, UNRANKED)                      \
+    X(METRIC_DISK, "disk_bytes_per_event", "disk, bytes per event", 1, LOWER)                      \
+    X(METRIC_COMPACTED_DISK, "compacted_disk_bytes_per_event", "  just compacted", 1, UNRANKED)    \
+    X(METRIC_RESTART, "restart_seconds", "restart to first ack, s", 3, LOWER)                      \
+    X(METRIC_COMPACTED_RESTART, "compacted_restart_seconds", "  just compacted", 3, UNRANKED)
+/* clang-format on */
+
+enum metric {
+#define X(code, key, label, decimals, better) code,
+    METRICS(X)
+#undef X
+    METRIC_COUNT
+};
+
+struct checks {
+    uint64_t acknowledged; /* Distinct events. */
+    uint64_t resent;       /* Sent again, to be deduplicated. */
+    struct findings stored;
+    struct findings delivered; /* All zeros without a consumer. */
+};
+
+struct outcome {
+    double metrics[METRIC_COUNT]; /* NAN where the run has none. */
+    struct checks checks;
+    bool synced; /* Whether events were synced before they were acknowledged. */
+};
+
+/* The median of each metric, and the sum of the checks. */
+struct outcome outcome_summarise(const struct outcome *runs, size_t count);

@@ -1,0 +1,233 @@
+#include "bench/report.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <yyjson.h>
+
+#include "bench/fail.h"
+#include "bench/workloads.h"
+
+#define LABEL_COLUMNS 26
+#define VALUE_COLUMNS 15
+
+static const struct {
+    const char *key;
+    const char *label;
+    int decimals;
+    enum better better;
+} metrics[METRIC_COUNT] = {
+#define X(code, key, label, decimals, better) [code] = {key, label, decimals, better},
+    METRICS(X)
+#undef X
+};
+
+struct report {
+    const struct settings *settings;
+    const struct outcome *outcomes;
+    char *versions[SYSTEMS_MAX];
+};
+
+struct comparison {
+    const char *peer; /* NULL if there is nothing to compare. */
+    double ratio;     /* Above 1 where the subject is better. */
+};
+
+static const char *system_name(const struct report *r, size_t system) {
+    return r->settings->systems[system].driver->name;
+}
+
+/* Empty if the program does not tell. */
+static char *ask_version(const char *program) {
+    const char *arguments[] = {program, "--version", NULL};
+    g_autofree char *output = NULL;
+    g_autoptr(GRegex) pattern = g_regex_new("\\d+\\.\\d+\\.\\d+", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (g_spawn_sync(NULL, (char **)arguments, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
+                     &output, NULL, NULL, NULL) &&
+        g_regex_match(pattern, output, 0, &match))
+        return g_match_info_fetch(match, 0);
+    return g_strdup("");
+}
+
+/* The best figure that a peer has for the metric, or NAN if it does not compete there. */
+static double peer_figure(const struct outcome *peer, enum metric metric) {
+    const double *figures = peer->metrics;
+    switch (metric) {
+    case METRIC_RATE:
+    case METRIC_SERVER_CPU:
+    case METRIC_P50:
+    case METRIC_P99:
+        return peer->synced ? figures[metric] : NAN;
+    case METRIC_DISK:
+        return fmin(figures[metric], figures[METRIC_COMPACTED_DISK]);
+    case METRIC_RESTART:
+        return fmin(figures[metric], figures[METRIC_COMPACTED_RESTART]);
+    default:
+        return figures[metric];
+    }
+}
+
+static struct comparison compare(const struct report *r, enum metric metric) {
+    struct comparison best = {NULL, INFINITY};
+    double own = r->outcomes[0].metrics[metric];
+    for (size_t i = 1; i < r->settings->system_count && metrics[metric].better != UNRANKED; i++) {
+        double theirs = peer_figure(&r->outcomes[i], metric);
+        double ratio = metrics[metric].better == HIGHER ? own / theirs : theirs / own;
+        if (own > 0 && theirs > 0 && ratio < best.ratio)
+            best = (struct comparison){system_name(r, i), ratio};
+    }
+    return best;
+}
+
+static double rounded(double value, int decimals) {
+    double scale = pow(10, decimals);
+    return round(value * scale) / scale;
+}
+
+static void add_findings(yyjson_mut_doc *doc, yyjson_mut_val *checks, const char *key,
+                         const struct findings *f) {
+    yyjson_mut_val *object = yyjson_mut_obj_add_obj(doc, checks, key);
+    yyjson_mut_obj_add_uint(doc, object, "events", f->found);
+    yyjson_mut_obj_add_uint(doc, object, "lost", f->lost);
+    yyjson_mut_obj_add_uint(doc, object, "duplicated", f->duplicated);
+    yyjson_mut_obj_add_uint(doc, object, "out_of_order", f->out_of_order);
+    yyjson_mut_obj_add_uint(doc, object, "damaged", f->damaged);
+}
+
+static void add_system(yyjson_mut_doc *doc, yyjson_mut_val *object, const struct report *r,
+                       size_t system) {
+    const struct outcome *outcome = &r->outcomes[system];
+    yyjson_mut_obj_add_str(doc, object, "system", system_name(r, system));
+    yyjson_mut_obj_add_str(doc, object, "version", r->versions[system]);
+    yyjson_mut_obj_add_bool(doc, object, "synced", outcome->synced);
+    for (enum metric m = 0; m < METRIC_COUNT; m++) {
+        if (!isnan(outcome->metrics[m]))
+            yyjson_mut_obj_add_real(doc, object, metrics[m].key,
+                                    rounded(outcome->metrics[m], metrics[m].decimals));
+    }
+    yyjson_mut_val *checks = yyjson_mut_obj_add_obj(doc, object, "checks");
+    yyjson_mut_obj_add_uint(doc, checks, "acknowledged", outcome->checks.acknowledged);
+    yyjson_mut_obj_add_uint(doc, checks, "resent", outcome->checks.resent);
+    add_findings(doc, checks, "stored", &outcome->checks.stored);
+    if (outcome->checks.delivered.found)
+        add_findings(doc, checks, "delivered", &outcome->checks.delivered);
+}
+
+static void add_settings(yyjson_mut_doc *doc, yyjson_mut_val *object, const struct settings *s) {
+    yyjson_mut_obj_add_uint(doc, object, "connections", s->connections);
+    yyjson_mut_obj_add_uint(doc, object, "batch", s->batch_size);
+    yyjson_mut_obj_add_uint(doc, object, "size", s->size_bytes);
+    yyjson_mut_obj_add_uint(doc, object, "groups", s->groups);
+    if (s->count)
+        yyjson_mut_obj_add_uint(doc, object, "count", s->count);
+    else
+        yyjson_mut_obj_add_real(doc, object, "seconds", s->seconds);
+    yyjson_mut_obj_add_uint(doc, object, "repeats", s->repeats);
+    yyjson_mut_obj_add_bool(doc, object, "put_events", s->put_events);
+    yyjson_mut_obj_add_bool(doc, object, "tmpfs", s->folder_in_memory);
+}
+
+static void add_peers(yyjson_mut_doc *doc, yyjson_mut_val *root, const struct report *r) {
+    yyjson_mut_val *peers = yyjson_mut_obj_add_arr(doc, root, "peers");
+    for (size_t i = 1; i < r->settings->system_count; i++)
+        add_system(doc, yyjson_mut_arr_add_obj(doc, peers), r, i);
+    yyjson_mut_val *ratios = yyjson_mut_obj_add_obj(doc, root, "against_best_peer");
+    for (enum metric m = 0; m < METRIC_COUNT; m++) {
+        struct comparison c = compare(r, m);
+        if (!c.peer)
+            continue;
+        yyjson_mut_val *entry = yyjson_mut_obj_add_obj(doc, ratios, metrics[m].key);
+        yyjson_mut_obj_add_str(doc, entry, "peer", c.peer);
+        yyjson_mut_obj_add_real(doc, entry, "ratio", rounded(c.ratio, 3));
+    }
+}
+
+static void write_json(const struct report *r, struct buffer *out) {
+    yyjson_mut_doc *doc = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *root = yyjson_mut_obj(doc);
+    yyjson_mut_doc_set_root(doc, root);
+    yyjson_mut_obj_add_str(doc, root, "workload", r->settings->workload->name);
+    add_system(doc, root, r, 0);
+    add_settings(doc, yyjson_mut_obj_add_obj(doc, root, "settings"), r->settings);
+    if (r->settings->system_count > 1)
+        add_peers(doc, root, r);
+
+    char *text = yyjson_mut_write(doc, 0, NULL);
+    ASSERT(text);
+    buffer_printf(out, "%s\n", text);
+    free(text);
+    yyjson_mut_doc_free(doc);
+}
+
+static void write_heading(const struct report *r, struct buffer *out) {
+    const struct settings *s = r->settings;
+    buffer_printf(out, "%s: %u connections, batches of %u, %u-byte events, %u groups, ",
+                  s->workload->name, s->connections, s->batch_size, s->size_bytes, s->groups);
+    if (s->count)
+        buffer_printf(out, "%" PRIu64 " events", s->count);
+    else
+        buffer_printf(out, "%g s", s->seconds);
+    if (s->put_events)
+        buffer_printf(out, ", PutEvents");
+    if (s->repeats > 1)
+        buffer_printf(out, ", median of %u", s->repeats);
+    buffer_printf(out, "%s\n\n%*s", s->folder_in_memory ? ", on tmpfs" : "", LABEL_COLUMNS, "");
+    for (size_t i = 0; i < s->system_count; i++) {
+        g_autofree char *title = g_strdup_printf("%s %s", system_name(r, i), r->versions[i]);
+        buffer_printf(out, "%*s", VALUE_COLUMNS, g_strchomp(title));
+    }
+    buffer_printf(out, "%s\n", s->system_count > 1 ? "   against the best peer" : "");
+}
+
+/* Writes nothing if no system has the metric. */
+static void write_row(const struct report *r, enum metric m, struct buffer *out) {
+    size_t start = out->size;
+    bool measured = false;
+    buffer_printf(out, "%-*s", LABEL_COLUMNS, metrics[m].label);
+    for (size_t i = 0; i < r->settings->system_count; i++) {
+        double value = r->outcomes[i].metrics[m];
+        measured |= !isnan(value);
+        if (isnan(value))
+            buffer_printf(out, "%*s", VALUE_COLUMNS, "-");
+        else
+            buffer_printf(out, "%*.*f", VALUE_COLUMNS, metrics[m].decimals, value);
+    }
+    struct comparison c = compare(r, m);
+    if (c.peer)
+        buffer_printf(out, "%9.2fx %s", c.ratio, c.peer);
+    buffer_add_byte(out, '\n');
+    if (!measured)
+        out->size = start;
+}
+
+static void write_table(const struct report *r, struct buffer *out) {
+    write_heading(r, out);
+    for (enum metric m = 0; m < METRIC_COUNT; m++)
+        write_row(r, m, out);
+    buffer_printf(out, "%-*s", LABEL_COLUMNS, "events checked");
+    for (size_t i = 0; i < r->settings->system_count; i++)
+        buffer_printf(out, "%*" PRIu64, VALUE_COLUMNS, r->outcomes[i].checks.stored.found);
+    buffer_printf(out, "\n\nNone was lost, duplicated, damaged or out of order.\n");
+    if (r->settings->system_count > 1)
+        buffer_printf(out, "A ratio above 1 is in %s's favour.\n", system_name(r, 0));
+    for (size_t i = 0; i < r->settings->system_count; i++) {
+        if (!r->outcomes[i].synced)
+            buffer_printf(out, "%s was filled without syncing, so its speed is not compared.\n",
+                          system_name(r, i));
+    }
+}
+
+void report_print(const struct settings *settings, const struct outcome *outcomes) {
+    struct report r = {.settings = settings, .outcomes = outcomes};
+    for (size_t i = 0; i < settings->system_count; i++)
+        r.versions[i] = ask_version(settings->systems[i].program);
+    AUTO_BUFFER out = {0};
+    (settings->json ? write_json : write_table)(&r, &out);
+    if (fputs(buffer_string(&out), stdout) < 0 || fflush(stdout) != 0)
+        fail("cannot print the report: %s", g_strerror(errno));
+    for (size_t i = 0; i < settings->system_count; i++)
+        g_free(r.versions[i]);
+}

@@ -1,0 +1,46 @@
+/* The process under test and its scratch folder. There is one at a time, and neither outlives the
+ * benchmark. Any fault fails the run. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/macros.h"
+
+struct server {
+    char *folder;
+    char *data; /* Inside the folder: the server's own, and what counts as its disk use. */
+    char *log;
+    pid_t pid; /* 0 while it is not running. */
+    uint16_t port;
+};
+
+struct memory_use {
+    double resident_bytes;
+    double anonymous_bytes; /* The part that no file backs. */
+};
+
+/* Makes a fresh folder in `parent`. */
+void server_init(struct server *s, const char *parent);
+
+/* Kills the process, if it runs, and removes the folder. */
+void server_free(struct server *s);
+
+/* For fail_init(): does that to the current server, after showing the end of its log. */
+void server_abandon(bool interrupted);
+
+/* Starts the process, with `environment` or else ours, and waits until it has printed a line with
+ * `ready_text`. Returns the rest of that line, which the caller frees. */
+char *server_start(struct server *s, const char *const *arguments, char **environment,
+                   const char *ready_text);
+
+/* As `kill -9` does. It returns when the process has gone. */
+void server_kill(struct server *s);
+
+/* For a server that cannot pick its own. */
+uint16_t server_find_free_port(void);
+
+double server_cpu_seconds(const struct server *s);
+struct memory_use server_memory(const struct server *s);
+
+/* The blocks allocated, so preallocated files count and holes do not. */
+double server_disk_bytes(const struct server *s);

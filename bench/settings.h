@@ -1,0 +1,31 @@
+/* What the command line asks for. */
+#pragma once
+
+#include "bench/driver.h"
+
+#define SYSTEMS_MAX 3
+
+struct settings {
+    const struct workload *workload;
+    uint32_t connections;
+    uint32_t batch_size;
+    uint32_t size_bytes;
+    uint32_t groups;
+    double seconds; /* Exactly one of these two is 0. */
+    uint64_t count;
+    uint32_t repeats;
+    bool put_events;
+    bool json;
+    char *folder;
+    bool folder_in_memory;
+    /* The first is the subject; any others are its peers. */
+    struct {
+        const struct driver *driver;
+        char *program;
+    } systems[SYSTEMS_MAX];
+    size_t system_count;
+};
+
+/* Bad usage ends the process with status 2; a missing program or folder fails the run. */
+void settings_parse(struct settings *ret, char **arguments);
+void settings_free(struct settings *s);
