@@ -78,3 +78,19 @@ export async function readBusText(daemon, bus) {
 export async function readBus(daemon, bus) {
   return (await readBusText(daemon, bus)).map((text) => JSON.parse(text));
 }
+
+/** The payloads of all events of the bus. */
+export async function readData(daemon, bus) {
+  return (await readBus(daemon, bus)).map((event) => event.Data);
+}
+
+/** When an event that was read or delivered with its metadata was accepted. */
+export const ingestionTime = (event) => new Date(event.SystemMetadata["aws:IngestionTime"]);
+
+/** An ARN like `arn`, of something that does not exist. */
+export const missingArn = (arn) => arn.replace(/[a-z0-9]{25}$/, "0".repeat(25));
+
+export function setDeduplicationWindow(daemon, bus, seconds) {
+  const input = { EventBusArn: bus, DeduplicationWindowInSeconds: seconds };
+  return callTrestle(daemon, "UpdateBusSettings", input);
+}

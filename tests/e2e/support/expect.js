@@ -43,3 +43,17 @@ export function members(reply) {
   delete copy.$metadata;
   return copy;
 }
+
+/** The API's message for a broken model constraint. `value` is left out where it is not shown. */
+export function constraint(path, rule, value) {
+  const shown = value === undefined ? "" : `'${value}' `;
+  return (
+    `1 validation error detected: Value ${shown}at '${path}' ` +
+    `failed to satisfy constraint: Member must ${rule}`
+  );
+}
+
+/** Expects a Date from `startMs` up to now. */
+export function assertSince(date, startMs) {
+  assert.ok(date >= startMs && date <= Date.now(), `${date?.toISOString()} is not the present`);
+}

@@ -1,13 +1,15 @@
 // Signed requests without the SDK's client: for Trestle's own operations, and for bad input.
 import { request as httpRequest } from "node:http";
 import { buffer } from "node:stream/consumers";
-import { cbor } from "@smithy/core/cbor";
+import { cbor, dateToTag } from "@smithy/core/cbor";
 import { Sha256 } from "@smithy/core/checksum";
 import { SignatureV4 } from "@smithy/signature-v4";
 import { REGION, ROOT_KEY } from "./client.js";
 
 export const encode = (value) => Buffer.from(cbor.serialize(value));
 export const decode = (bytes) => cbor.deserialize(bytes);
+/** A time in ms, as a member of an input. */
+export const timestamp = (timeMs) => dateToTag(new Date(timeMs));
 
 /**
  * Returns `{method, path, headers, body}`. `input` is a value to encode, or a Buffer to send as it
