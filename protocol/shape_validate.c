@@ -8,7 +8,10 @@
 /* Some of the model's patterns backtrack exponentially on text that they refuse. Text that they
  * accept needs a few steps per character, so running out counts as a mismatch. */
 #define MATCH_STEPS_MAX 100000
-#define SHOWN_BYTES_MAX 256
+/* Each repeat of a group takes stack, and PCRE2's default runs out within a valid header value. */
+#define MATCH_STACK_BYTES_MAX MiB
+/* Escaped, a byte takes up to four, and the constraint must still fit in the message. */
+#define SHOWN_BYTES_MAX 160
 
 /* The way from the request down to a value, kept on the stack and spelled out only on failure. */
 struct path {
@@ -21,12 +24,14 @@ struct path {
 struct matcher {
     pcre2_match_data *data;
     pcre2_match_context *context;
+    pcre2_jit_stack *stack;
 };
 
 static void matcher_free(void *pointer) {
     struct matcher *m = pointer;
     pcre2_match_data_free(m->data);
     pcre2_match_context_free(m->context);
+    pcre2_jit_stack_free(m->stack);
     g_free(m);
 }
 
@@ -38,6 +43,8 @@ static struct matcher *thread_matcher(void) {
         m->data = pcre2_match_data_create(1, NULL);
         m->context = pcre2_match_context_create(NULL);
         pcre2_set_match_limit(m->context, MATCH_STEPS_MAX);
+        m->stack = pcre2_jit_stack_create(32 * KiB, MATCH_STACK_BYTES_MAX, NULL);
+        pcre2_jit_stack_assign(m->context, NULL, m->stack);
         g_private_set(&slot, m);
     }
     return m;
@@ -159,7 +166,7 @@ static int check_collection(const struct shape *shape, const struct list *list,
     for (size_t i = 0; r == 0 && i < list->count; i++) {
         struct item item = shape_item(shape, list, i);
         struct path inner = {.parent = path, .index = i, .sensitive = path->sensitive};
-        if (item.key)
+        if (shape->key)
             r = check(shape->key, item.key, &inner, error);
         if (r == 0)
             r = check_member(shape->element, item.value, true, &inner, error);
