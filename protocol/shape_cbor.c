@@ -94,7 +94,7 @@ static int sort_map(struct cbor_reader *r, const struct shape *shape, const stru
 static int decode_item(struct cbor_reader *r, const struct shape *shape, const struct place *place,
                        struct item item) {
     struct place inner = {place->name, place->depth + 1};
-    if (item.key) {
+    if (shape->key) {
         int result = decode(r, shape->key, &inner, item.key);
         if (result < 0)
             return result;
@@ -213,7 +213,7 @@ void shape_to_cbor(const struct shape *shape, const void *value, struct buffer *
         (shape->key ? cbor_add_map : cbor_add_list)(out, list->count);
         for (size_t i = 0; i < list->count; i++) {
             struct item item = shape_item(shape, list, i);
-            if (item.key)
+            if (shape->key)
                 cbor_add_text(out, *item.key);
             shape_to_cbor(shape->element, item.value, out);
         }

@@ -35,7 +35,7 @@ static void pack(msgpack_packer *packer, const struct shape *shape, const void *
         (shape->key ? msgpack_pack_map : msgpack_pack_array)(packer, list->count);
         for (size_t i = 0; i < list->count; i++) {
             struct item item = shape_item(shape, list, i);
-            if (item.key)
+            if (shape->key)
                 pack_text(packer, *item.key);
             pack(packer, shape->element, item.value);
         }
@@ -76,9 +76,9 @@ static bool unpack_collection(const msgpack_object *object, const struct shape *
     *ret = LIST(arena_alloc(arena, count * shape_item_size(shape)), count);
     for (size_t i = 0; i < count; i++) {
         struct item item = shape_item(shape, ret, i);
-        if (item.key && !unpack(&object->via.map.ptr[i].key, shape->key, arena, item.key))
+        if (shape->key && !unpack(&object->via.map.ptr[i].key, shape->key, arena, item.key))
             return false;
-        if (!unpack(item.key ? &object->via.map.ptr[i].val : &object->via.array.ptr[i],
+        if (!unpack(shape->key ? &object->via.map.ptr[i].val : &object->via.array.ptr[i],
                     shape->element, arena, item.value))
             return false;
     }
@@ -92,7 +92,7 @@ static bool unpack_structure(const msgpack_object *object, const struct shape *s
     *(bool *)ret = true;
     for (size_t i = 0; i < object->via.map.size; i++) {
         const msgpack_object_kv *member = &object->via.map.ptr[i];
-        struct slice name;
+        struct slice name = {0};
         if (!unpack(&member->key, &shape_string, arena, &name))
             return false;
         const struct field *f = shape_find_field(shape, name);
