@@ -1,0 +1,1 @@
+unit_tests += {'base': {'uses': [base], 'names': ['error', 'text', 'varint']}}

@@ -1,0 +1,1 @@
+unit_tests += {'model': {'uses': [model], 'names': ['operations', 'patterns']}}
