@@ -54,17 +54,19 @@ require() {
     esac
 }
 
-# Prints the address of the system's Debian 12 mirror. Arguments are options for apt-get.
+# Prints the address of the system's Debian mirror. Arguments are options for apt-get.
 debian_mirror() {
     # shellcheck disable=SC2016 # The variable is apt's.
-    apt-get "$@" indextargets --format '$(REPO_URI)' 'Label: Debian' 'Codename: bookworm' |
-        sed -n 1p
+    apt-get "$@" indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
 }
 
-# Unpacks libraries, each given as PACKAGE/SUITE, into .deps/debian. The apt state is private, so
-# that the system gains neither a suite nor a package.
-borrow_packages() (
-    say "Unpacking $* into .deps"
+# unpack_packages FOLDER PACKAGE/SUITE...
+# Replaces FOLDER with the files of those packages. The apt state is private, so that the system
+# gains neither a suite nor a package.
+unpack_packages() (
+    folder=$1
+    shift
+    say "Unpacking $* into ${folder#"$root"/}"
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
     cd "$work" || exit
@@ -92,18 +94,25 @@ END
     quietly "${apt[@]}" update --error-on=any
     quietly "${apt[@]}" download "$@"
 
-    rm -rf "$borrowed"
+    rm -rf "$folder"
+    mkdir -p "$folder"
     for package in *.deb; do
-        dpkg -x "$package" "$borrowed"
+        dpkg -x "$package" "$folder"
     done
+)
+
+borrow_libraries() {
+    unpack_packages "$borrowed" {libraft-dev,libraft0}/bookworm-backports \
+        {libllhttp-dev,libllhttp9.2,libyyjson-dev,libyyjson0}/trixie
     # pkg-config's files go in last and all at once, since they are what says that this is done.
     mkdir "$borrowed/pending"
+    local file
     for file in "$borrowed"/usr/lib/*/pkgconfig/*.pc; do
         # shellcheck disable=SC2016 # The variable is pkg-config's.
         sed 's|=/usr|=${pcfiledir}/../usr|' "$file" >"$borrowed/pending/${file##*/}"
     done
     mv "$borrowed/pending" "$borrowed/pkgconfig"
-)
+}
 
 # Everything that meson.build asks for, and the needs given as arguments.
 require_build_tools() {
@@ -136,8 +145,7 @@ require_build_tools() {
 
     require "${needs[@]}" 'library|msgpack|libmsgpack-dev'
     for need in "${newer_than_debian_12[@]}"; do
-        is_met "$need" || borrow_packages {libraft-dev,libraft0}/bookworm-backports \
-            {libllhttp-dev,libllhttp9.2,libyyjson-dev,libyyjson0}/trixie
+        is_met "$need" || borrow_libraries
     done
 }
 
@@ -153,13 +161,15 @@ require_test_tools() {
     cp "$e2e/package.json" "$e2e/node_modules/.installed"
 }
 
-# boto3 and the AWS CLI, in .deps/interop. Debian's are too old to know this API.
-require_interop_tools() {
-    [[ -e $deps/interop/.installed ]] && return
-    have micromamba || die "--interop needs micromamba, to install boto3 and the AWS CLI"
-    say "Installing boto3 and the AWS CLI into .deps"
-    rm -rf "$deps/interop"
-    quietly micromamba create --yes --prefix "$deps/interop" --override-channels \
-        --channel conda-forge 'boto3>=1.43.107' 'awscli>=2.36.47'
-    touch "$deps/interop/.installed"
+# install_from_conda FOLDER PACKAGE...
+# Makes FOLDER an environment with those of conda-forge's packages, unless it is one already.
+install_from_conda() {
+    local folder=$1
+    shift
+    [[ -e $folder/.installed && $(<"$folder/.installed") == "$*" ]] && return
+    have micromamba || die "micromamba is missing; it is needed to install $*"
+    say "Installing $* into ${folder#"$root"/}"
+    rm -rf "$folder"
+    quietly micromamba create --yes --prefix "$folder" --override-channels --channel conda-forge "$@"
+    echo "$*" >"$folder/.installed"
 }
