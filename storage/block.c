@@ -1,0 +1,46 @@
+#include "storage/block.h"
+
+#include "base/varint.h"
+
+struct block *block_new(size_t capacity) {
+    struct block *b = g_atomic_rc_box_alloc(sizeof *b + capacity);
+    *b = (struct block){.capacity = capacity};
+    return b;
+}
+
+struct block *block_ref(struct block *b) {
+    return g_atomic_rc_box_acquire(b);
+}
+
+void block_unref(struct block *b) {
+    g_atomic_rc_box_release(b);
+}
+
+size_t record_size_max(const struct record *record) {
+    return 5 * VARINT_BYTES_MAX + record->publisher.size + record->body.size;
+}
+
+char *record_write(char *out, const struct record *record, bool stamped) {
+    out = varint_write(out, record->body.size * 2 + stamped);
+    if (stamped) {
+        out = varint_write(out, record->time_ms);
+        out = varint_write(out, record->publisher.size);
+        out = mempcpy(out, record->publisher.data, record->publisher.size);
+    }
+    out = varint_write(out, record->group_sequence);
+    if (record->group_sequence > 1)
+        out = varint_write(out, record->offset - record->previous_offset);
+    return mempcpy(out, record->body.data, record->body.size);
+}
+
+void record_read(struct slice *in, struct record *record) {
+    uint64_t head = varint_take(in);
+    if (head % 2) {
+        record->time_ms = (int64_t)varint_take(in);
+        record->publisher = varint_take_slice(in);
+    }
+    record->group_sequence = varint_take(in);
+    record->previous_offset = record->group_sequence > 1 ? record->offset - varint_take(in) : 0;
+    ASSERT(head / 2 <= in->size);
+    record->body = slice_take(in, head / 2);
+}

@@ -1,0 +1,54 @@
+/* A run of a bus's records, uncompressed. It is the unit of compression, caching and reading.
+ *
+ * A record, in varints:
+ *
+ *   | body size * 2 + stamped | stamp, if stamped | group sequence | link, if sequence > 1 | body |
+ *   stamp:  | time_ms | publisher size | publisher |
+ *
+ * A record with no stamp shares that of the one before; a block's first record always has one. The
+ * link is how many offsets back the group's previous record lies. */
+#pragma once
+
+#include "base/slice.h"
+
+#define BLOCK_BYTES (128 * KiB) /* Or one record, if that is larger. */
+
+/* Storage does not look inside `publisher` or `body`. */
+struct record {
+    uint64_t offset;
+    int64_t time_ms;
+    uint64_t group_sequence;  /* 0: in no group. */
+    uint64_t previous_offset; /* Of the group's previous record, if `group_sequence` > 1. */
+    struct slice publisher;
+    struct slice body;
+};
+
+/* Which records a block holds. Times never go back within a bus. */
+struct block_bounds {
+    uint64_t first_offset;
+    uint64_t end_offset;
+    int64_t first_ms;
+    int64_t last_ms;
+};
+
+/* Reference-counted. Its log's lock guards `bounds` and `size` until it is sealed; the bytes below
+ * `size` never change. */
+struct block {
+    struct block_bounds bounds;
+    size_t size;
+    size_t capacity;
+    char bytes[];
+};
+
+struct block *block_new(size_t capacity);
+struct block *block_ref(struct block *b);
+void block_unref(struct block *b);
+
+/* No less than record_write() will use. */
+size_t record_size_max(const struct record *record);
+
+/* Returns the end of what it wrote. */
+char *record_write(char *out, const struct record *record, bool stamped);
+
+/* Takes a record off `in`. `record` must hold the one before, with `offset` set to this one's. */
+void record_read(struct slice *in, struct record *record);

@@ -1,0 +1,131 @@
+#include "storage/bus_log.h"
+
+#include <inttypes.h>
+
+struct bus_log *bus_log_new(const struct log_home *home, uint64_t bus, struct log_bounds bounds) {
+    struct bus_log *log = g_atomic_rc_box_new0(struct bus_log);
+    log->home = home;
+    log->bus = bus;
+    log->path = g_strdup_printf("%s/%" PRIu64, home->folder->buses_path, bus);
+    log->kept_offset = bounds.kept_offset;
+    log->end_offset = log->open_bounds.end_offset = bounds.end_offset;
+    log->extents = g_array_new(false, false, sizeof(struct extent));
+    g_mutex_init(&log->lock);
+    return log;
+}
+
+struct bus_log *bus_log_ref(struct bus_log *log) {
+    return g_atomic_rc_box_acquire(log);
+}
+
+static void destroy(void *pointer) {
+    struct bus_log *log = pointer;
+    g_queue_clear_full(&log->blocks, (GDestroyNotify)block_unref);
+    g_array_unref(log->extents);
+    g_mutex_clear(&log->lock);
+    g_free(log->path);
+}
+
+void bus_log_unref(struct bus_log *log) {
+    g_atomic_rc_box_release_full(log, destroy);
+}
+
+void bus_log_publish(struct bus_log *log) {
+    log->stamp_shared = false;
+    if (log->open_bounds.end_offset == log->end_offset)
+        return;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&log->lock);
+    if (log->open->size == 0)
+        g_queue_push_tail(&log->blocks, log->open);
+    log->open->bounds = log->open_bounds;
+    log->open->size = log->open_size;
+    log->end_offset = log->open_bounds.end_offset;
+}
+
+void bus_log_seal(struct bus_log *log) {
+    bus_log_publish(log);
+    if (log->open)
+        log_writer_submit(log->home->writer, log, g_steal_pointer(&log->open));
+}
+
+void bus_log_append(struct bus_log *log, const struct record *record) {
+    ASSERT(record->offset == bus_log_next_offset(log));
+    size_t room = record_size_max(record);
+    if (!log->open || log->open->capacity - log->open_size < room) {
+        bus_log_seal(log);
+        log->open = block_new(MAX(room, BLOCK_BYTES));
+        log->open_size = 0;
+        log->open_bounds.first_offset = record->offset;
+        log->open_bounds.first_ms = record->time_ms;
+    }
+    char *bytes = log->open->bytes;
+    log->open_size = record_write(bytes + log->open_size, record, !log->stamp_shared) - bytes;
+    log->stamp_shared = true;
+    log->open_bounds.end_offset++;
+    log->open_bounds.last_ms = record->time_ms;
+}
+
+int bus_log_store(struct bus_log *log, const struct block *block, struct slice stored,
+                  struct error *error) {
+    struct extent extent = segment_place(&log->last_stored, &block->bounds, stored.size);
+    int r = segment_write(log->path, &extent, stored, error);
+    if (r < 0)
+        return r;
+    log->last_stored = extent;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&log->lock);
+    g_array_append_val(log->extents, extent);
+    return 0;
+}
+
+void bus_log_evict(struct bus_log *log, struct block *block) {
+    g_mutex_lock(&log->lock);
+    struct block *oldest = g_queue_pop_head(&log->blocks);
+    g_mutex_unlock(&log->lock);
+    ASSERT(oldest == block);
+    block_unref(oldest);
+}
+
+bool bus_log_find_extent(const struct bus_log *log, uint64_t offset, struct extent *ret) {
+    AUTO_READ txn = store_begin_read(log->home->store);
+    struct store_range range = store_items(TABLE_EXTENTS, log->bus, offset + 1, UINT64_MAX);
+    struct slice value = store_next(txn, &range);
+    if (!value.data)
+        return false;
+    ASSERT(value.size == sizeof *ret);
+    memcpy(ret, value.data, sizeof *ret);
+    return true;
+}
+
+static bool locate_in_memory(struct bus_log *log, uint64_t offset, struct block_place *ret) {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&log->lock);
+    for (const GList *link = log->blocks.tail; link; link = link->prev) {
+        struct block *block = link->data;
+        if (block->bounds.first_offset <= offset) {
+            *ret = (struct block_place){block_ref(block), block->size, {.bounds = block->bounds}};
+            return true;
+        }
+    }
+    for (guint i = log->extents->len; i-- > 0;) {
+        const struct extent *extent = &g_array_index(log->extents, struct extent, i);
+        if (extent->bounds.first_offset <= offset) {
+            *ret = (struct block_place){.extent = *extent};
+            return true;
+        }
+    }
+    return false;
+}
+
+int bus_log_locate(struct bus_log *log, uint64_t offset, struct block_place *ret,
+                   struct error *error) {
+    ASSERT(offset < log->end_offset);
+    /* In this order: an extent reaches the store before it leaves memory. */
+    *ret = (struct block_place){0};
+    if (offset >= log->kept_offset &&
+        (locate_in_memory(log, offset, ret) || (bus_log_find_extent(log, offset, &ret->extent) &&
+                                                ret->extent.bounds.first_offset <= offset)))
+        return 0;
+    if (offset < log->kept_offset)
+        return error_set(error, ERANGE, "offset %" PRIu64 " has expired", offset);
+    return error_set(error, EBADMSG, "%s is damaged: its index of %s lacks offset %" PRIu64,
+                     log->home->folder->store_path, log->path, offset);
+}

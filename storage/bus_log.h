@@ -1,0 +1,87 @@
+/* One bus's records, in order. Offsets start at 0 and have no gaps.
+ *
+ * A record goes into the open block, which is sealed when it is full or a checkpoint comes. The log
+ * writer stores sealed blocks, and the checkpoint syncs them and moves their extents to the store.
+ * Each section below names the thread that may call it. */
+#pragma once
+
+#include "storage/log_writer.h"
+#include "storage/segment.h"
+#include "storage/store.h"
+
+/* What all logs share. */
+struct log_home {
+    struct folder *folder;
+    struct store *store;
+    struct log_writer *writer;
+};
+
+/* The records that a log has: from `kept_offset` up to `end_offset`. */
+struct log_bounds {
+    uint64_t kept_offset;
+    uint64_t end_offset;
+};
+
+struct bus_log {
+    const struct log_home *home;
+    uint64_t bus;
+    char *path;
+    _Atomic uint64_t kept_offset;
+    _Atomic uint64_t end_offset;
+
+    GMutex lock;
+    GQueue blocks;   /* The newest, with no gaps, up to the open one. */
+    GArray *extents; /* Stored since the last checkpoint. */
+
+    /* The commit thread's. Appends show in the open block only at bus_log_publish(). */
+    struct block *open;
+    struct block_bounds open_bounds;
+    size_t open_size;
+    bool stamp_shared;
+
+    struct extent last_stored; /* The log writer's. */
+    uint64_t settled_offset;   /* The checkpoint thread's: files before it are gone. */
+};
+
+struct bus_log *bus_log_new(const struct log_home *home, uint64_t bus, struct log_bounds bounds);
+struct bus_log *bus_log_ref(struct bus_log *log);
+void bus_log_unref(struct bus_log *log);
+
+/* The commit thread */
+
+static inline uint64_t bus_log_next_offset(const struct bus_log *log) {
+    return log->open_bounds.end_offset;
+}
+
+/* Copies the record, whose offset must be the next. All the records up to the next
+ * bus_log_publish() must have the same time and publisher. */
+void bus_log_append(struct bus_log *log, const struct record *record);
+
+/* Shows the appended records to readers. */
+void bus_log_publish(struct bus_log *log);
+
+/* Hands the open block to the log writer. */
+void bus_log_seal(struct bus_log *log);
+
+/* The log writer */
+
+MUST_USE int bus_log_store(struct bus_log *log, const struct block *block, struct slice stored,
+                           struct error *error);
+void bus_log_evict(struct bus_log *log, struct block *block);
+
+/* Any thread */
+
+/* The block that holds an offset. With a `block`, the caller owns a reference and may read `size`
+ * bytes of it; with none, the block is at `extent`. The extent's bounds are set either way. */
+struct block_place {
+    struct block *block;
+    size_t size;
+    struct extent extent;
+};
+
+/* `offset` must be below the end. -ERANGE: it is no longer kept. */
+MUST_USE int bus_log_locate(struct bus_log *log, uint64_t offset, struct block_place *ret,
+                            struct error *error);
+
+/* The stored extent that holds `offset`, or else the next one. False if there is none. */
+bool bus_log_find_extent(const struct bus_log *log, uint64_t offset, struct extent *ret);

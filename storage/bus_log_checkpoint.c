@@ -1,0 +1,137 @@
+#include "storage/bus_log_checkpoint.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "storage/disk.h"
+
+void bus_log_abandon(struct bus_log *log) {
+    log->kept_offset = UINT64_MAX;
+}
+
+/* The extents in memory that the checkpoint covers. */
+static GArray *covered_extents(struct bus_log *log, struct log_bounds bounds) {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&log->lock);
+    GArray *covered = g_array_copy(log->extents);
+    while (covered->len > 0 &&
+           g_array_index(covered, struct extent, covered->len - 1).bounds.end_offset >
+               bounds.end_offset)
+        g_array_set_size(covered, covered->len - 1);
+    return covered;
+}
+
+int bus_log_sync(struct bus_log *log, struct log_bounds bounds, struct error *error) {
+    g_autoptr(GArray) extents = covered_extents(log, bounds);
+    bool has_new_file = false;
+    for (guint i = 0; i < extents->len; i++) {
+        const struct extent *extent = &g_array_index(extents, struct extent, i);
+        has_new_file |= extent->position == 0;
+        if (i > 0 && extent->position > 0)
+            continue;
+        g_autofree char *path = segment_path(log->path, extent->segment);
+        if (disk_sync_path(path) < 0)
+            return error_set_errno(error, "cannot sync %s", path);
+    }
+    if (has_new_file &&
+        (disk_sync_path(log->path) < 0 || disk_sync_path(log->home->folder->buses_path) < 0))
+        return error_set_errno(error, "cannot sync %s", log->path);
+    return 0;
+}
+
+void bus_log_index(struct bus_log *log, struct log_bounds bounds, struct store_txn *txn) {
+    g_autoptr(GArray) extents = covered_extents(log, bounds);
+    for (guint i = 0; i < extents->len; i++) {
+        const struct extent *extent = &g_array_index(extents, struct extent, i);
+        store_put(txn, store_key(TABLE_EXTENTS, log->bus, extent->bounds.end_offset),
+                  slice_make(extent, sizeof *extent));
+    }
+    store_delete_range(txn, store_items(TABLE_EXTENTS, log->bus, 0, bounds.kept_offset + 1));
+}
+
+/* Removes the segments in `folder` that are named from `first` up to `end`. */
+static int remove_segments(const char *folder, uint64_t first, uint64_t end, struct error *error) {
+    g_autoptr(GArray) segments = disk_list_numbered(folder, SEGMENT_SUFFIX);
+    if (!segments)
+        return error_set_errno(error, "cannot list %s", folder);
+    for (guint i = 0; i < segments->len; i++) {
+        uint64_t segment = g_array_index(segments, uint64_t, i);
+        g_autofree char *path = segment_path(folder, segment);
+        if (segment >= first && segment < end && unlink(path) < 0)
+            return error_set_errno(error, "cannot remove %s", path);
+    }
+    return 0;
+}
+
+/* With nothing kept even the last segment goes. Its records are older than any retention, and so
+ * too old for the log writer to add to it. */
+static int remove_expired(struct bus_log *log, struct log_bounds bounds, struct error *error) {
+    struct extent first = {.segment = bounds.end_offset};
+    if (bounds.kept_offset == 0 || (bounds.kept_offset < bounds.end_offset &&
+                                    !bus_log_find_extent(log, bounds.kept_offset, &first)))
+        return 0;
+    return remove_segments(log->path, 0, first.segment, error);
+}
+
+void bus_log_settle(struct bus_log *log, struct log_bounds bounds) {
+    g_autoptr(GArray) extents = covered_extents(log, bounds);
+    g_mutex_lock(&log->lock);
+    g_array_remove_range(log->extents, 0, extents->len);
+    g_mutex_unlock(&log->lock);
+
+    struct error error;
+    if (bounds.kept_offset > log->settled_offset && remove_expired(log, bounds, &error) < 0)
+        log_warning("%s", error.text);
+    else
+        log->settled_offset = bounds.kept_offset;
+}
+
+void bus_log_remove_files(const struct folder *folder, uint64_t bus) {
+    g_autofree char *path = g_strdup_printf("%s/%" PRIu64, folder->buses_path, bus);
+    struct error error;
+    if (remove_segments(path, 0, UINT64_MAX, &error) < 0)
+        log_warning("%s", error.text);
+    else if (rmdir(path) < 0 && errno != ENOENT)
+        log_warning("cannot remove %s: %s", path, g_strerror(errno));
+}
+
+int bus_log_check(struct bus_log *log, struct error *error) {
+    /* Backwards: a segment's name is the end offset of the last block of the one before. */
+    for (uint64_t end = log->end_offset; end > log->kept_offset;) {
+        struct block_place last;
+        int r = bus_log_locate(log, end - 1, &last, error);
+        if (r < 0)
+            return r;
+        if (end == log->end_offset)
+            log->last_stored = last.extent;
+
+        g_autofree char *path = segment_path(log->path, last.extent.segment);
+        struct stat file;
+        if (stat(path, &file) < 0)
+            return error_set_errno(
+                error, "cannot find the segment %s, with offsets %" PRIu64 " to %" PRIu64, path,
+                last.extent.segment, end - 1);
+        uint32_t size = last.extent.position + last.extent.size;
+        if (file.st_size < size)
+            return error_set(error, EBADMSG,
+                             "the segment %s is damaged: it has %" PRId64 " of its %" PRIu32
+                             " bytes. No file was changed.",
+                             path, file.st_size, size);
+        end = last.extent.segment;
+    }
+    return 0;
+}
+
+int bus_log_cut(struct bus_log *log, struct error *error) {
+    const struct extent *last = &log->last_stored;
+    if (last->size > 0) {
+        g_autofree char *path = segment_path(log->path, last->segment);
+        AUTO_FD fd = disk_open(path, O_WRONLY);
+        if (fd < 0 || ftruncate(fd, last->position + last->size) < 0)
+            return error_set_errno(error, "cannot cut %s back to the checkpoint", path);
+    }
+    int r = remove_segments(log->path, log->end_offset, UINT64_MAX, error);
+    if (r < 0)
+        return r;
+    return remove_expired(log, (struct log_bounds){log->kept_offset, log->end_offset}, error);
+}

@@ -1,0 +1,136 @@
+#include "storage/folder.h"
+
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "base/log.h"
+#include "storage/disk.h"
+
+#define RESERVE_BYTES_MAX (64 * MiB)
+#define RESERVE_SHARE_OF_DISK 16
+#define RETRY_PAUSE_US 100000
+
+static bool exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+/* A folder that was never ours may hold files by the same names, as ~/.aws does. */
+static int check_unclaimed(const struct folder *f, struct error *error) {
+    const char *const paths[] = {f->buses_path, f->credentials_path, f->journal_path,
+                                 f->reserve_path};
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+        if (exists(paths[i]))
+            return error_set(error, EEXIST, "%s exists, but %s does not; use an empty folder",
+                             paths[i], f->store_path);
+    }
+    return 0;
+}
+
+/* Creates `path` and its parents, durably. */
+static int make_folders(const char *path) {
+    if (exists(path))
+        return 0;
+    g_autofree char *parent = g_path_get_dirname(path);
+    if (g_str_equal(parent, path) || make_folders(parent) < 0 || disk_make_folder(path) < 0)
+        return -1;
+    return disk_sync_path(parent);
+}
+
+static int claim(struct folder *f, struct error *error) {
+    if (make_folders(f->path) < 0)
+        return error_set_errno(error, "cannot create the data folder %s", f->path);
+    g_autofree char *lock_path = g_build_filename(f->path, "lock", NULL);
+    if (!exists(lock_path) && !exists(f->store_path)) {
+        int r = check_unclaimed(f, error);
+        if (r < 0)
+            return r;
+    }
+    f->lock_fd = disk_open(lock_path, O_RDWR | O_CREAT);
+    if (f->lock_fd < 0)
+        return error_set_errno(error, "cannot open %s", lock_path);
+    if (flock(f->lock_fd, LOCK_EX | LOCK_NB) < 0)
+        return errno == EWOULDBLOCK
+                   ? error_set(error, EBUSY, "the data folder %s is in use by another Trestle",
+                               f->path)
+                   : error_set_errno(error, "cannot lock %s", lock_path);
+
+    /* The sync also covers whatever a killed daemon created or renamed here. */
+    struct statvfs disk;
+    if (chmod(f->path, 0700) < 0 || disk_sync_path(f->path) < 0 || statvfs(f->path, &disk) < 0)
+        return error_set_errno(error, "cannot make the data folder %s private", f->path);
+    f->disk_bytes = disk.f_blocks * disk.f_frsize;
+    f->reserve_bytes = MIN(RESERVE_BYTES_MAX, f->disk_bytes / RESERVE_SHARE_OF_DISK);
+
+    struct stat reserve;
+    f->reserve_held =
+        stat(f->reserve_path, &reserve) == 0 && (uint64_t)reserve.st_size >= f->reserve_bytes;
+    return 0;
+}
+
+int folder_open(const char *path, struct folder **ret, struct error *error) {
+    struct folder *f = g_new0(struct folder, 1);
+    f->lock_fd = -1;
+    f->path = g_canonicalize_filename(path, NULL);
+    f->buses_path = g_build_filename(f->path, "buses", NULL);
+    f->credentials_path = g_build_filename(f->path, "credentials", NULL);
+    f->journal_path = g_build_filename(f->path, "journal", NULL);
+    f->reserve_path = g_build_filename(f->path, "reserve", NULL);
+    f->store_path = g_build_filename(f->path, "state.mdb", NULL);
+    int r = claim(f, error);
+    if (r < 0)
+        folder_close(f);
+    else
+        *ret = f;
+    return r;
+}
+
+void folder_close(struct folder *f) {
+    disk_close(&f->lock_fd);
+    g_free(f->path);
+    g_free(f->buses_path);
+    g_free(f->credentials_path);
+    g_free(f->journal_path);
+    g_free(f->reserve_path);
+    g_free(f->store_path);
+    g_free(f);
+}
+
+static void resize_reserve(struct folder *f, uint64_t bytes) {
+    AUTO_FD fd = disk_open(f->reserve_path, O_WRONLY | O_CREAT | O_TRUNC);
+    if (fd >= 0)
+        f->reserve_held = bytes > 0 && posix_fallocate(fd, 0, (off_t)bytes) == 0;
+}
+
+bool folder_has_room(struct folder *f, uint64_t unwritten_bytes) {
+    if (f->stalled_writers > 0) {
+        if (f->reserve_held)
+            resize_reserve(f, 0);
+        return false;
+    }
+    struct statvfs disk;
+    if (fstatvfs(f->lock_fd, &disk) < 0)
+        return false;
+    uint64_t needed = unwritten_bytes + f->reserve_bytes * (f->reserve_held ? 1 : 2);
+    if (disk.f_bavail * disk.f_frsize < needed)
+        return false;
+    if (!f->reserve_held)
+        resize_reserve(f, f->reserve_bytes);
+    return f->reserve_held;
+}
+
+bool folder_keep_trying(struct folder *f, int (*attempt)(void *argument, struct error *error),
+                        void *argument, const atomic_bool *give_up) {
+    struct error error;
+    if (attempt(argument, &error) == 0)
+        return true;
+    log_warning("%s; retrying, with nothing lost", error.text);
+    f->stalled_writers++;
+    bool done = false;
+    while (!done && !*give_up) {
+        g_usleep(RETRY_PAUSE_US);
+        done = attempt(argument, &error) == 0;
+    }
+    f->stalled_writers--;
+    return done;
+}

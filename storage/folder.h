@@ -1,0 +1,37 @@
+/* The data folder: its lock, its names, and the room left on its disk. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+
+struct folder {
+    char *path;
+    char *buses_path;
+    char *credentials_path;
+    char *journal_path;
+    char *reserve_path;
+    char *store_path;
+    int lock_fd;
+    uint64_t disk_bytes;
+    /* The size of the reserve file, and also the free space below which the disk counts as full. */
+    uint64_t reserve_bytes;
+    bool reserve_held;
+    /* How many background writers are waiting to retry a failed write. */
+    atomic_int stalled_writers;
+};
+
+/* Creates the folder if need be, makes it private, and locks it.
+ * -EBUSY: another daemon has it. */
+MUST_USE int folder_open(const char *path, struct folder **ret, struct error *error);
+void folder_close(struct folder *f);
+
+/* Whether new data is welcome, given that `unwritten_bytes` are already on their way. It gives the
+ * reserve file up to a stalled writer, so that checkpoints and deletes go on, and takes it back
+ * when there is room again. For one thread only. */
+bool folder_has_room(struct folder *f, uint64_t unwritten_bytes);
+
+/* Runs `attempt` until it succeeds, counting as a stalled writer meanwhile and logging the first
+ * failure. False if `give_up` was set first. */
+bool folder_keep_trying(struct folder *f, int (*attempt)(void *argument, struct error *error),
+                        void *argument, const atomic_bool *give_up);

@@ -1,0 +1,23 @@
+/* Where each event group of a bus stands. Groups in use since the last checkpoint are in the
+ * overlay; the rest are only in the store. */
+#pragma once
+
+#include "storage/store_overlay.h"
+
+#define GROUP_KEY_BYTES 16
+
+struct group_place {
+    uint64_t sequence;    /* 1 for a group's first record. */
+    uint64_t last_offset; /* Of the record with that sequence number. */
+};
+
+/* Adds the record at `offset` to a group, and returns where the group stood before. That is all
+ * zeros for a new group, and for one whose records are all before `kept_offset`. */
+struct group_place group_table_advance(struct overlay *o, uint64_t bus,
+                                       const uint8_t key[GROUP_KEY_BYTES], uint64_t offset,
+                                       uint64_t kept_offset);
+
+/* Deletes forgotten groups among the next `rows_max` after `cursor`, which starts as all zeros and
+ * goes round. */
+void group_table_sweep(struct store_txn *txn, uint64_t bus, uint64_t kept_offset, size_t rows_max,
+                       uint8_t cursor[GROUP_KEY_BYTES]);

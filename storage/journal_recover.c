@@ -1,0 +1,128 @@
+/* Finding the end of the journal, and telling a torn tail from damage. */
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "base/log.h"
+#include "storage/disk.h"
+#include "storage/format.h"
+#include "storage/journal.h"
+
+#define HUGE_PAGE_BYTES (2 * MiB)
+
+/* The header at that place in the ring, if it is intact and belongs there. */
+static const struct journal_header *header_at(const struct journal *j, const char *ring,
+                                              uint64_t position) {
+    uint64_t place = position % journal_capacity(j);
+    const struct journal_header *h = (const struct journal_header *)(ring + place);
+    bool intact = memcmp(h->magic, JOURNAL_MAGIC, sizeof h->magic) == 0 &&
+                  h->checksum == journal_checksum(j, h, offsetof(struct journal_header, checksum));
+    return intact && h->position % journal_capacity(j) == place ? h : NULL;
+}
+
+/* The header at `position`, if it follows the tail. Its body may be torn. */
+static const struct journal_header *successor_at(const struct journal *j, const char *ring,
+                                                 uint64_t position) {
+    const struct journal_header *h = header_at(j, ring, position);
+    return h && h->position == position && h->serial == j->tail.serial &&
+                   h->previous_checksum == j->tail.checksum
+               ? h
+               : NULL;
+}
+
+static bool is_whole(const struct journal *j, const struct journal_header *h) {
+    return h && h->body_checksum == journal_checksum(j, h + 1, h->body_bytes);
+}
+
+static void collect_entries(const struct journal_header *h, GArray *entries) {
+    const char *next = (const char *)(h + 1);
+    for (uint32_t i = 0; i < h->entry_count; i++) {
+        const struct journal_frame *frame = (const struct journal_frame *)next;
+        struct journal_entry entry = {frame->term, frame->type, slice_make(frame + 1, frame->size)};
+        g_array_append_val(entries, entry);
+        next += journal_entry_bytes(frame->size);
+    }
+}
+
+static const char *path_at(const struct journal *j, uint64_t position) {
+    return j->paths[position / j->layout.file_bytes % JOURNAL_FILES];
+}
+
+/* The chain has ended. That is a torn tail only if no later write exists anywhere in the ring. */
+static int check_end(const struct journal *j, const char *ring, struct error *error) {
+    const struct journal_header *next = NULL;
+    for (uint64_t place = 0; place < journal_capacity(j); place += JOURNAL_PAGE_BYTES) {
+        const struct journal_header *h = header_at(j, ring, place);
+        if (h && h->serial > j->tail.serial && (!next || h->serial < next->serial))
+            next = h;
+    }
+    if (!next)
+        return 0;
+    /* The bad write skipped the rest of the tail's file if the next is beyond the following one's
+     * first byte. */
+    uint64_t next_file = ROUND_UP(j->tail.position, j->layout.file_bytes);
+    bool skipped = next->serial == j->tail.serial + 1 && next->position > next_file;
+    uint64_t position = skipped ? next_file : j->tail.position;
+    return error_set(error, EBADMSG,
+                     "the journal is damaged: the write at byte %" PRIu64 " of %s is bad, though "
+                     "later writes show that it was synced. Commands %" PRIu64 " to %" PRIu64
+                     " cannot be read. No file was changed.",
+                     position % j->layout.file_bytes, path_at(j, position), j->tail.index + 1,
+                     MAX(next->synced_index, j->tail.index + 1));
+}
+
+static int follow_chain(struct journal *j, struct journal_recovery *found, struct error *error) {
+    for (;;) {
+        const struct journal_header *here = successor_at(j, found->ring, j->tail.position);
+        const struct journal_header *there =
+            successor_at(j, found->ring, ROUND_UP(j->tail.position, j->layout.file_bytes));
+        const struct journal_header *h = is_whole(j, here)    ? here
+                                         : is_whole(j, there) ? there
+                                                              : NULL;
+        if (!h) {
+            int r = check_end(j, found->ring, error);
+            if (r == 0 && (here || there))
+                log_info("cut a torn write from the end of the journal");
+            return r;
+        }
+        int r = format_check_version(h->version, path_at(j, h->position), error);
+        if (r < 0)
+            return r;
+        collect_entries(h, found->entries);
+        j->tail = journal_mark_after(h);
+        j->tail_vouched = h->entry_count == 0;
+    }
+}
+
+int journal_recover(struct journal *j, const struct journal_mark *from,
+                    struct journal_recovery *ret, struct error *error) {
+    struct journal_recovery found = {
+        .entries = g_array_new(false, false, sizeof(struct journal_entry)),
+        .ring = g_aligned_alloc(1, journal_capacity(j), HUGE_PAGE_BYTES),
+    };
+    (void)madvise(found.ring, journal_capacity(j), MADV_HUGEPAGE);
+    j->tail = *from;
+    j->tail_vouched = true;
+    j->released_position = from->position;
+
+    int r = 0;
+    for (int i = 0; r == 0 && i < JOURNAL_FILES; i++) {
+        /* A killed daemon's last write may be readable and yet not durable. */
+        disk_sync(j->fds[i], j->paths[i]);
+        if (disk_read(j->fds[i], found.ring + i * j->layout.file_bytes, j->layout.file_bytes, 0) <
+            0)
+            r = error_set_errno(error, "cannot read all %" PRIu64 " bytes of the journal file %s",
+                                j->layout.file_bytes, j->paths[i]);
+    }
+    if (r == 0)
+        r = follow_chain(j, &found, error);
+    if (r < 0)
+        journal_recovery_free(&found);
+    else
+        *ret = found;
+    return r;
+}
+
+void journal_recovery_free(struct journal_recovery *recovery) {
+    g_clear_pointer(&recovery->entries, g_array_unref);
+    g_clear_pointer(&recovery->ring, g_aligned_free);
+}

@@ -1,0 +1,241 @@
+#include "storage/store.h"
+
+#include <lmdb.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+/* Only address space. It is mapped once, because growing it needs every reader to stop. */
+#define MAP_BYTES (MiB * MiB)
+#define READERS_MAX 1024
+
+/* A stored value is | bytes | checksum:8 |, and the checksum covers the key too. */
+#define CHECKSUM_BYTES sizeof(uint64_t)
+
+struct store {
+    MDB_env *env;
+    MDB_dbi dbi;
+    char *path;
+    /* LMDB does not tell where its map is, so these span the values that it has handed out. */
+    _Atomic(char *) lowest;
+    _Atomic(char *) highest;
+};
+
+struct store_txn {
+    struct store *store;
+    MDB_txn *mdb;
+    bool writes;
+    int status;
+};
+
+static void on_lmdb_assertion(MDB_env *env, const char *message) {
+    const struct store *s = mdb_env_get_userctx(env);
+    log_fatal("%s is damaged: %s", s->path, message);
+}
+
+/* The store is the only data file that is mapped. */
+static void on_bus_error(int number) {
+    static const char message[] =
+        "fatal: state.mdb is damaged: it is cut short, or the disk cannot read it\n";
+    ssize_t ignored = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)ignored;
+    _Exit(1);
+}
+
+static int open_environment(struct store *s) {
+    int status = mdb_env_create(&s->env);
+    if (status != 0)
+        return status;
+    mdb_env_set_userctx(s->env, s);
+    mdb_env_set_assert(s->env, on_lmdb_assertion);
+    mdb_env_set_mapsize(s->env, MAP_BYTES);
+    mdb_env_set_maxreaders(s->env, READERS_MAX);
+    status = mdb_env_open(s->env, s->path, MDB_NOSUBDIR | MDB_NOTLS, 0600);
+    if (status == 0) /* A killed daemon's last checkpoint may be readable and yet not durable. */
+        status = mdb_env_sync(s->env, true);
+
+    MDB_txn *txn;
+    if (status == 0)
+        status = mdb_txn_begin(s->env, NULL, MDB_RDONLY, &txn);
+    if (status != 0)
+        return status;
+    status = mdb_dbi_open(txn, NULL, 0, &s->dbi);
+    mdb_txn_abort(txn);
+    return status;
+}
+
+int store_open(const char *path, bool create, struct store **ret, struct error *error) {
+    struct stat file;
+    if (!create && (stat(path, &file) < 0 || file.st_size == 0))
+        return error_set(error, EBADMSG, "%s is missing or empty", path);
+    (void)signal(SIGBUS, on_bus_error);
+
+    struct store *s = g_new0(struct store, 1);
+    s->path = g_strdup(path);
+    int status = open_environment(s);
+    if (status != 0) {
+        store_close(s);
+        return error_set(error, EIO, "cannot open %s: %s", path, mdb_strerror(status));
+    }
+    *ret = s;
+    return 0;
+}
+
+void store_close(struct store *s) {
+    mdb_env_close(s->env);
+    g_free(s->path);
+    g_free(s);
+}
+
+void store_damaged(const struct store *s, struct store_key key, const char *what) {
+    char hex[2 * sizeof key + 1] = "";
+    text_write_hex(hex, slice_make(&key, sizeof key));
+    log_fatal("%s is damaged: row %s %s", s->path, hex, what);
+}
+
+void store_unmap(struct store *s) {
+    char *lowest = s->lowest;
+    char *highest = s->highest;
+    if (!lowest || highest < lowest)
+        return;
+    lowest -= (uintptr_t)lowest % (uintptr_t)getpagesize();
+    (void)madvise(lowest, highest - lowest + 1, MADV_DONTNEED);
+}
+
+static void note_mapped(struct store *s, char *address) {
+    char *lowest = s->lowest;
+    if (!lowest || address < lowest)
+        s->lowest = address;
+    if (address > s->highest)
+        s->highest = address;
+}
+
+/* False if the row was not found. */
+static bool check_read(const struct store *s, int status) {
+    if (status != 0 && status != MDB_NOTFOUND)
+        log_fatal("%s is damaged: %s", s->path, mdb_strerror(status));
+    return status == 0;
+}
+
+static uint64_t checksum(const struct store_key *key, struct slice value) {
+    return XXH3_64bits_withSeed(value.data, value.size, XXH3_64bits(key, sizeof *key));
+}
+
+static struct slice check_value(struct store_txn *txn, const struct store_key *key, MDB_val row) {
+    uint64_t stored = 0;
+    struct slice value = slice_make(row.mv_data, 0);
+    if (row.mv_size >= CHECKSUM_BYTES) {
+        value.size = row.mv_size - CHECKSUM_BYTES;
+        memcpy(&stored, value.data + value.size, CHECKSUM_BYTES);
+    }
+    if (stored != checksum(key, value))
+        store_damaged(txn->store, *key, "fails its checksum");
+    if (!txn->writes) /* A writer's rows may be on the heap. */
+        note_mapped(txn->store, row.mv_data);
+    return value;
+}
+
+struct store_txn *store_begin_read(struct store *s) {
+    struct store_txn *txn = g_new0(struct store_txn, 1);
+    txn->store = s;
+    check_read(s, mdb_txn_begin(s->env, NULL, MDB_RDONLY, &txn->mdb));
+    return txn;
+}
+
+void store_end_read(struct store_txn *txn) {
+    mdb_txn_abort(txn->mdb);
+    g_free(txn);
+}
+
+struct slice store_get(struct store_txn *txn, struct store_key key) {
+    MDB_val row;
+    int status = mdb_get(txn->mdb, txn->store->dbi, &(MDB_val){sizeof key, &key}, &row);
+    return check_read(txn->store, status) ? check_value(txn, &key, row) : (struct slice){0};
+}
+
+/* Moves the cursor, and sets the range's start to its key. False if that is past the range. */
+static bool move(struct store_txn *txn, MDB_cursor *cursor, MDB_cursor_op how,
+                 struct store_range *range, MDB_val *ret) {
+    MDB_val key = {sizeof range->first, &range->first};
+    if (!check_read(txn->store, mdb_cursor_get(cursor, &key, ret, how)))
+        return false;
+    if (key.mv_size != sizeof range->first)
+        store_damaged(txn->store, range->first, "is followed by a bad key");
+    memmove(&range->first, key.mv_data, key.mv_size);
+    return memcmp(&range->first, &range->end, sizeof range->end) < 0;
+}
+
+struct slice store_next(struct store_txn *txn, struct store_range *range) {
+    MDB_cursor *cursor;
+    check_read(txn->store, mdb_cursor_open(txn->mdb, txn->store->dbi, &cursor));
+    MDB_val row;
+    struct slice value = {0};
+    if (move(txn, cursor, MDB_SET_RANGE, range, &row)) {
+        value = check_value(txn, &range->first, row);
+        uint8_t *digit = (uint8_t *)&range->first + sizeof range->first;
+        while (++*--digit == 0)
+            continue;
+    }
+    mdb_cursor_close(cursor);
+    return value;
+}
+
+int store_write(struct store *s, void (*fill)(struct store_txn *txn, void *argument),
+                void *argument, struct error *error) {
+    struct store_txn txn = {.store = s, .writes = true};
+    txn.status = mdb_txn_begin(s->env, NULL, 0, &txn.mdb);
+    if (txn.status == 0) {
+        fill(&txn, argument);
+        if (txn.status == 0)
+            txn.status = mdb_txn_commit(txn.mdb);
+        else
+            mdb_txn_abort(txn.mdb);
+    }
+    /* LMDB's own codes are negative. A system error may pass: a second try writes it all anew. */
+    if (txn.status < 0)
+        log_fatal("cannot write %s: %s", s->path, mdb_strerror(txn.status));
+    if (txn.status > 0)
+        return error_set(error, txn.status, "cannot write %s: %s", s->path,
+                         mdb_strerror(txn.status));
+    return 0;
+}
+
+void store_put(struct store_txn *txn, struct store_key key, struct slice value) {
+    MDB_val row = {value.size + CHECKSUM_BYTES, NULL};
+    if (txn->status == 0)
+        txn->status =
+            mdb_put(txn->mdb, txn->store->dbi, &(MDB_val){sizeof key, &key}, &row, MDB_RESERVE);
+    if (txn->status != 0 || !row.mv_data)
+        return;
+    memcpy(row.mv_data, value.data, value.size);
+    memcpy((char *)row.mv_data + value.size, &(uint64_t){checksum(&key, value)}, CHECKSUM_BYTES);
+}
+
+bool store_sweep(struct store_txn *txn, struct store_range *range, size_t rows_max,
+                 bool (*is_dead)(struct slice value, const void *argument), const void *argument) {
+    MDB_cursor *cursor = NULL;
+    if (txn->status == 0)
+        txn->status = mdb_cursor_open(txn->mdb, txn->store->dbi, &cursor);
+    if (txn->status != 0)
+        return false;
+    MDB_val row;
+    bool more = move(txn, cursor, MDB_SET_RANGE, range, &row);
+    for (; more && rows_max > 0; rows_max--) {
+        bool dead = !is_dead || is_dead(check_value(txn, &range->first, row), argument);
+        if (dead)
+            txn->status = mdb_cursor_del(cursor, 0);
+        more = txn->status == 0 && move(txn, cursor, dead ? MDB_SET_RANGE : MDB_NEXT, range, &row);
+    }
+    mdb_cursor_close(cursor);
+    return more;
+}
+
+void store_delete_range(struct store_txn *txn, struct store_range range) {
+    store_sweep(txn, &range, SIZE_MAX, NULL, NULL);
+}

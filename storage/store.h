@@ -1,0 +1,92 @@
+/* The checkpointed state: checksummed rows in LMDB. Any thread may read; the checkpoint thread is
+ * the only writer. A damaged row ends the process with a message that names it. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* The numbers are stored. */
+enum table {
+    TABLE_NODE = 1,      /* The folder's identity and its checkpoint. */
+    TABLE_RESOURCES = 2, /* By resource: its definition. */
+    TABLE_PROGRESS = 3,  /* By subscriber: its cursor. */
+    TABLE_FAILURES = 4,  /* By subscriber and offset: an event that ran out of retries. */
+    TABLE_LOGS = 5,      /* By bus: the bounds of its log and its deduplication window. */
+    TABLE_EXTENTS = 6,   /* By bus and end offset: where a block lies. */
+    TABLE_GROUPS = 7,    /* By bus and group hash: the group's last record. */
+    TABLE_DEDUP = 8,     /* By bus and chunk: deduplication keys in order of arrival. */
+};
+
+/* | table:1 | owner:8 | item:16 |, big-endian so that bytes sort as numbers do. */
+struct store_key {
+    uint8_t table;
+    uint8_t owner[8];
+    uint8_t item[16];
+};
+
+static inline struct store_key store_key(enum table table, uint64_t owner, uint64_t item) {
+    struct store_key key = {.table = table};
+    memcpy(key.owner, &(uint64_t){GUINT64_TO_BE(owner)}, sizeof owner);
+    memcpy(key.item, &(uint64_t){GUINT64_TO_BE(item)}, sizeof item);
+    return key;
+}
+
+/* From `first` up to, and not including, `end`. */
+struct store_range {
+    struct store_key first;
+    struct store_key end;
+};
+
+static inline struct store_range store_items(enum table table, uint64_t owner, uint64_t first,
+                                             uint64_t end) {
+    return (struct store_range){store_key(table, owner, first), store_key(table, owner, end)};
+}
+
+static inline struct store_range store_all_items(enum table table, uint64_t owner) {
+    return (struct store_range){store_key(table, owner, 0), store_key(table, owner + 1, 0)};
+}
+
+static inline struct store_range store_whole_table(enum table table) {
+    return (struct store_range){store_key(table, 0, 0), store_key(table + 1, 0, 0)};
+}
+
+struct store;
+struct store_txn;
+
+MUST_USE int store_open(const char *path, bool create, struct store **ret, struct error *error);
+void store_close(struct store *s);
+
+/* Ends the process over a row that is missing, or is not what its reader expects. */
+_Noreturn void store_damaged(const struct store *s, struct store_key key, const char *what);
+
+/* Drops the file's pages from this process, though not from the page cache. Without it, every page
+ * ever read would stay in the daemon's resident size. */
+void store_unmap(struct store *s);
+
+/* A view of the last checkpoint. Values that it gives are valid until it ends. */
+struct store_txn *store_begin_read(struct store *s);
+void store_end_read(struct store_txn *txn);
+
+static inline void store_end_read_at(struct store_txn **txn) {
+    store_end_read(*txn);
+}
+#define AUTO_READ __attribute__((cleanup(store_end_read_at))) struct store_txn *
+
+/* Absent if there is no such row. */
+struct slice store_get(struct store_txn *txn, struct store_key key);
+
+/* The value of the first row in `range`, or absent. It moves the range's start past that row. */
+struct slice store_next(struct store_txn *txn, struct store_range *range);
+
+/* Runs `fill` in a write transaction and commits it durably. On failure nothing changes. */
+MUST_USE int store_write(struct store *s, void (*fill)(struct store_txn *txn, void *argument),
+                         void *argument, struct error *error);
+
+/* For `fill`. A failure makes the calls after it do nothing, and store_write() reports it. */
+void store_put(struct store_txn *txn, struct store_key key, struct slice value);
+void store_delete_range(struct store_txn *txn, struct store_range range);
+
+/* Looks at up to `rows_max` rows and deletes those that `is_dead`. It moves the range's start to
+ * where it stopped, or returns false if it reached the end. */
+bool store_sweep(struct store_txn *txn, struct store_range *range, size_t rows_max,
+                 bool (*is_dead)(struct slice value, const void *argument), const void *argument);

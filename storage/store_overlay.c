@@ -1,0 +1,140 @@
+#include "storage/store_overlay.h"
+
+#include <stdlib.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* The key comes first, so a row serves as its own key in a hash table. */
+struct row {
+    struct store_key key;
+    uint32_t size;
+    _Alignas(uint64_t) char value[];
+};
+
+struct changes {
+    GHashTable *rows;
+    GArray *deleted; /* struct store_range */
+    size_t bytes;
+};
+
+struct overlay {
+    struct store *store;
+    struct store_txn *view;
+    struct changes active;
+    struct changes frozen;
+};
+
+static guint hash_key(const void *key) {
+    return (guint)XXH3_64bits(key, sizeof(struct store_key));
+}
+
+static gboolean equal_keys(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(struct store_key)) == 0;
+}
+
+static struct changes changes_new(void) {
+    return (struct changes){
+        .rows = g_hash_table_new_full(hash_key, equal_keys, g_free, NULL),
+        .deleted = g_array_new(false, false, sizeof(struct store_range)),
+    };
+}
+
+static void changes_free(struct changes *c) {
+    g_clear_pointer(&c->rows, g_hash_table_unref);
+    g_clear_pointer(&c->deleted, g_array_unref);
+}
+
+struct overlay *overlay_new(struct store *store) {
+    struct overlay *o = g_new0(struct overlay, 1);
+    o->store = store;
+    o->view = store_begin_read(store);
+    o->active = changes_new();
+    return o;
+}
+
+void overlay_free(struct overlay *o) {
+    store_end_read(o->view);
+    changes_free(&o->active);
+    changes_free(&o->frozen);
+    g_free(o);
+}
+
+struct store *overlay_store(const struct overlay *o) {
+    return o->store;
+}
+
+static struct slice get_older(struct overlay *o, const struct store_key *key) {
+    const struct row *row = o->frozen.rows ? g_hash_table_lookup(o->frozen.rows, key) : NULL;
+    return row ? slice_make(row->value, row->size) : store_get(o->view, *key);
+}
+
+struct slice overlay_get(struct overlay *o, struct store_key key) {
+    const struct row *row = g_hash_table_lookup(o->active.rows, &key);
+    return row ? slice_make(row->value, row->size) : get_older(o, &key);
+}
+
+/* An absent `value` gives zeros. */
+static struct row *add_row(struct overlay *o, const struct store_key *key, const char *value,
+                           size_t size) {
+    struct row *row = g_malloc(sizeof *row + size);
+    row->key = *key;
+    row->size = size;
+    if (value)
+        memcpy(row->value, value, size);
+    else
+        memset(row->value, 0, size);
+    g_hash_table_add(o->active.rows, row);
+    o->active.bytes += sizeof *row + size;
+    return row;
+}
+
+void overlay_put(struct overlay *o, struct store_key key, struct slice value) {
+    add_row(o, &key, value.data, value.size);
+}
+
+void *overlay_edit(struct overlay *o, const struct store_key *key, size_t size) {
+    struct row *row = g_hash_table_lookup(o->active.rows, key);
+    if (row)
+        return row->value;
+    struct slice older = get_older(o, key);
+    if (older.data && older.size != size)
+        store_damaged(o->store, *key, "has the wrong size");
+    return add_row(o, key, older.data, size)->value;
+}
+
+void overlay_delete_range(struct overlay *o, struct store_range range) {
+    g_array_append_val(o->active.deleted, range);
+    o->active.bytes += sizeof range;
+}
+
+size_t overlay_bytes(const struct overlay *o) {
+    return o->active.bytes;
+}
+
+void overlay_freeze(struct overlay *o) {
+    ASSERT(!o->frozen.rows);
+    o->frozen = o->active;
+    o->active = changes_new();
+}
+
+static int compare_rows(const void *a, const void *b) {
+    return memcmp(*(const void *const *)a, *(const void *const *)b, sizeof(struct store_key));
+}
+
+void overlay_write_frozen(const struct overlay *o, struct store_txn *txn) {
+    guint count;
+    g_autofree void **rows = g_hash_table_get_keys_as_array(o->frozen.rows, &count);
+    qsort(rows, count, sizeof *rows, compare_rows);
+    for (guint i = 0; i < count; i++) {
+        const struct row *row = rows[i];
+        store_put(txn, row->key, slice_make(row->value, row->size));
+    }
+    for (guint i = 0; i < o->frozen.deleted->len; i++)
+        store_delete_range(txn, g_array_index(o->frozen.deleted, struct store_range, i));
+}
+
+void overlay_thaw(struct overlay *o) {
+    store_end_read(o->view);
+    o->view = store_begin_read(o->store);
+    changes_free(&o->frozen);
+}
