@@ -11,6 +11,7 @@ static int command_version(int argc, char **argv) {
 }
 
 static const struct command commands[] = {
+    {"serve", command_serve, "Run the broker"},
     {"bus", command_bus, "Create, list, describe, update or delete buses"},
     {"subscriber", command_subscriber, "Create, list, describe or delete subscribers"},
     {"publish", command_publish, "Publish events to a bus"},

@@ -25,11 +25,12 @@ trestle = executable(
         'publisher.c',
         'report.c',
         'resources.c',
+        'serve.c',
         'session.c',
         'subscriber.c',
         'tail.c',
     ),
     implicit_include_directories: false,
-    dependencies: [client],
+    dependencies: [broker, client],
     install: true,
 )

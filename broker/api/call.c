@@ -1,0 +1,128 @@
+#include "broker/api/call.h"
+
+#include <sodium.h>
+
+#define ERROR_NAMESPACE "com.amazonaws.eventbridgev2#"
+#define RESOURCE_ID_CHARS 25
+
+#define REPLY_HEADERS                                                                              \
+    "smithy-protocol: rpc-v2-cbor\r\nContent-Type: application/cbor\r\nx-amzn-RequestId: "
+#define RETRY_HEADER "Retry-After: 1\r\n"
+
+struct call *call_new(struct api_loop *on, struct http_connection *connection) {
+    struct call *call = g_new0(struct call, 1);
+    call->on = on;
+    call->connection = connection;
+    call->error = &call->proposal.outcome.error;
+    return call;
+}
+
+static void send_and_free(struct call *call, unsigned status, const struct shape *shape,
+                          const void *output) {
+    struct api_loop *on = call->on;
+    struct http_connection *connection = call->connection;
+    on->reply.size = 0;
+    shape_to_cbor(shape, output, &on->reply);
+
+    g_clear_pointer(&call->resource, resource_unref);
+    g_clear_pointer(&call->proposal.outcome.resource, resource_unref);
+    buffer_free(&call->proposal.command);
+    arena_free(&call->arena);
+    g_free(call);
+
+    char headers[sizeof REPLY_HEADERS + UUID_CHARS + 2 + sizeof RETRY_HEADER];
+    char *end = stpcpy(headers, REPLY_HEADERS);
+    on->request_id[0]++;
+    text_write_uuid(end, (const uint8_t *)on->request_id);
+    end = stpcpy(end + UUID_CHARS, status == 429 ? "\r\n" RETRY_HEADER : "\r\n");
+    http_reply(connection, status, slice_make(headers, end - headers), buffer_slice(&on->reply));
+}
+
+void call_reply(struct call *call, const void *output) {
+    send_and_free(call, 200, call->operation->output, output);
+}
+
+void call_reply_empty(struct call *call) {
+    send_and_free(call, 200, &shape_opaque, &(struct opaque){0});
+}
+
+void call_fail(struct call *call) {
+    struct error_reply reply = {
+        .type = arena_printf(&call->arena, ERROR_NAMESPACE "%s", fault_name(call->error->code)),
+        .message = slice_from_string(call->error->text),
+    };
+    send_and_free(call, fault_status(call->error->code), &shape_error_reply, &reply);
+}
+
+static void on_committed(struct proposal *proposal) {
+    struct call *call = CONTAINER_OF(proposal, struct call, proposal);
+    if (call->error->code)
+        call_fail(call);
+    else
+        call->finish(call);
+}
+
+void call_propose(struct call *call, void (*finish)(struct call *call)) {
+    call->finish = finish;
+    call->proposal.loop = call->on->loop;
+    call->proposal.on_done = on_committed;
+    committer_propose(call->on->api->committer, &call->proposal);
+}
+
+int call_commit(struct call *call, enum command_kind kind, const void *body,
+                void (*finish)(struct call *call)) {
+    command_write(&call->proposal.command, kind, body);
+    call_propose(call, finish);
+    return 0;
+}
+
+int call_find(struct call *call, struct slice arn) {
+    call->resource = catalog_find_arn(call->on->api->catalog, arn);
+    return call->resource ? 0 : resource_not_found(arn, call->error);
+}
+
+int call_delete(struct call *call) {
+    const struct arn_request *in = call->input;
+    return call_commit(call, COMMAND_DELETE, &(struct change_command){.arn = in->arn},
+                       call_reply_empty);
+}
+
+int call_check_tag_keys(struct call *call, const struct list *items, size_t stride) {
+    for (size_t i = 0; i < items->count; i++) {
+        const struct slice *key = (const void *)((const char *)items->items + i * stride);
+        if (key->size >= 4 && slice_is_folded(slice_make(key->data, 4), "aws:"))
+            return call_refuse(call, "Tag keys must not start with the reserved prefix aws:");
+    }
+    return 0;
+}
+
+/* The stored form has members in the shape's order and maps sorted, so equal requests hash alike
+ * however a client encodes them. */
+static struct slice hash_request(struct call *call) {
+    AUTO_BUFFER packed = {0};
+    shape_to_msgpack(call->operation->input, call->input, &packed);
+    uint8_t *hash = arena_alloc(&call->arena, crypto_generichash_BYTES);
+    crypto_generichash(hash, crypto_generichash_BYTES, (const uint8_t *)packed.data, packed.size,
+                       NULL, 0);
+    return slice_make(hash, crypto_generichash_BYTES);
+}
+
+int call_draft(struct call *call, const char *type, struct slice name, struct list tags,
+               struct slice client_token, struct resource_record *ret) {
+    if (!client_token.data)
+        return call_refuse(call, "ClientToken is required");
+    struct slice region = call->on->api->region;
+    struct slice id =
+        random_text(&call->arena, "abcdefghijklmnopqrstuvwxyz0123456789", RESOURCE_ID_CHARS);
+    *ret = (struct resource_record){
+        .arn = arena_printf(&call->arena, "arn:aws:events:%.*s:%.*s:%s/%.*s/%s", SLICE_ARGS(region),
+                            SLICE_ARGS(call->account), type, SLICE_ARGS(name), id.data),
+        .account = call->account,
+        .region = region,
+        .name = name,
+        .tags = tags,
+        .client_token = client_token,
+        .request_hash = hash_request(call),
+    };
+    return call_check_tag_keys(call, &tags, sizeof(struct pair));
+}

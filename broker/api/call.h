@@ -1,0 +1,80 @@
+/* One API request, from its arrival on an I/O loop to its reply there. */
+#pragma once
+
+#include "broker/commit/committer.h"
+#include "broker/event/event_id.h"
+#include "broker/targets/address_guard.h"
+#include "protocol/http_server.h"
+#include "protocol/sigv4.h"
+
+/* What the API needs of the broker. Any loop may use it. */
+struct api {
+    const struct identity *identity;
+    struct catalog *catalog;
+    struct committer *committer;
+    struct slice region;
+    struct address_guard guard;
+    atomic_bool is_ready;
+};
+
+/* What the calls on one loop share. */
+struct api_loop {
+    struct api *api;
+    struct loop *loop;
+    struct event_ids *ids;
+    struct sigv4 sigv4;
+    struct buffer reply;
+    struct buffer scratch;
+    uint64_t request_id[2]; /* Random, and then counted up. */
+};
+
+struct call {
+    struct api_loop *on;
+    struct http_connection *connection;
+    const struct operation *operation;
+    struct slice account;
+    struct slice access_key_id;
+    struct arena arena;
+    struct error *error; /* The outcome's. */
+    void *input;
+    struct resource *resource; /* Set by call_find(), and released with the call. */
+    struct proposal proposal;
+    void (*finish)(struct call *call);
+    void *notes; /* From a handler to its `finish`. */
+};
+
+/* A handler gets input that satisfies its shape. It ends the call with call_reply() or
+ * call_propose() and returns 0, or it returns the negated code of `call->error`. */
+struct handler {
+    const struct operation *operation;
+    int (*run)(struct call *call);
+};
+
+#define call_refuse(call, ...) error_set((call)->error, FAULT_INVALID_INPUT, __VA_ARGS__)
+
+struct call *call_new(struct api_loop *on, struct http_connection *connection);
+
+/* These send the reply and free the call. `output` has the operation's output shape. */
+void call_reply(struct call *call, const void *output);
+void call_reply_empty(struct call *call);
+void call_fail(struct call *call);
+
+/* Commits the command in `call->proposal`. If apply accepts it, `finish` must then reply. */
+void call_propose(struct call *call, void (*finish)(struct call *call));
+
+/* The same, for a command with a shape. */
+int call_commit(struct call *call, enum command_kind kind, const void *body,
+                void (*finish)(struct call *call));
+
+/* Sets `call->resource`, or fails with FAULT_NOT_FOUND. */
+MUST_USE int call_find(struct call *call, struct slice arn);
+
+/* Fills in what every new resource has, and checks its token and tags. `type` goes in its ARN. */
+MUST_USE int call_draft(struct call *call, const char *type, struct slice name, struct list tags,
+                        struct slice client_token, struct resource_record *ret);
+
+/* The handler for deleting by a `struct arn_request`. */
+int call_delete(struct call *call);
+
+/* Refuses the keys that AWS reserves. `stride` is the size of an item that starts with one. */
+MUST_USE int call_check_tag_keys(struct call *call, const struct list *items, size_t stride);

@@ -1,0 +1,7 @@
+/* The operation tables, each ended by an empty row. */
+#pragma once
+
+#include "broker/api/call.h"
+
+extern const struct handler bus_handlers[], publish_handlers[], read_handlers[],
+    subscriber_handlers[], tag_handlers[];

@@ -1,0 +1,237 @@
+/* PutEvents and PutRawEvents. All the work on an event that needs no order happens here, on the I/O
+ * loop: checking it, hashing its keys and laying out its record. */
+#include <sodium.h>
+
+#include "base/limits.h"
+#include "broker/api/handlers.h"
+#include "broker/event/event.h"
+#include "protocol/json.h"
+
+/* What an explicit Time counts towards the size limit. */
+#define TIME_BYTES 14
+/* An account, a space, and two ids of up to 128 characters with what parts them. */
+#define KEY_TEXT_BYTES_MAX 1100
+
+/* Keeps a key of one kind from ever equalling one of another. */
+enum key_kind {
+    KEY_ID,
+    KEY_DATA_HASH,
+    KEY_DATA_AND_METADATA_HASH,
+    KEY_ENVELOPE_HASH,
+};
+
+struct publish {
+    struct call *call;
+    const struct publish_request *request;
+    struct buffer *command;
+    struct publish_result *results;
+    size_t failed_count;
+};
+
+/* How the two operations differ. */
+struct entry_form {
+    size_t entry_size;
+    size_t (*billed_bytes)(const void *entry);
+    /* Appends the entry's body and fills in its keys, or fails the entry. */
+    void (*add)(struct publish *p, const void *entry, struct publish_item *item,
+                struct publish_result *result);
+};
+
+static void fail_entry(struct publish *p, struct publish_result *result, const char *code,
+                       struct slice message) {
+    result->error_code = slice_from_string(code);
+    result->error_message = message;
+    p->failed_count++;
+}
+
+static bool wants_hash(const struct publish *p, const struct system_metadata *system) {
+    return p->request->deduplication.set && !system->deduplication_id.data;
+}
+
+/* Both keys are scoped by account, and a deduplication key by group as well. */
+static void set_keys(const struct publish *p, const struct system_metadata *system,
+                     enum key_kind hash_kind, const uint8_t *hash, struct publish_item *item) {
+    const uint8_t *secret = (const uint8_t *)p->call->on->api->identity->hash_key.data;
+    uint8_t text[KEY_TEXT_BYTES_MAX];
+    uint8_t *end = mempcpy(text, p->call->account.data, p->call->account.size);
+    if (system->group_id.data) {
+        end = mempcpy(end, system->group_id.data, system->group_id.size);
+        crypto_shorthash_siphashx24(item->group_key, text, end - text, secret);
+        item->flags |= ITEM_GROUPED;
+    }
+    struct slice id = hash ? slice_make(hash, CONTENT_HASH_BYTES) : system->deduplication_id;
+    if (id.data) {
+        *end++ = 0xff; /* In no UTF-8, so it ends the group id. */
+        *end++ = hash ? hash_kind : KEY_ID;
+        end = mempcpy(end, id.data, id.size);
+        crypto_shorthash_siphashx24((uint8_t *)&item->deduplication_key, text, end - text, secret);
+        item->flags |= ITEM_DEDUPLICATED;
+    }
+}
+
+static size_t envelope_bytes(const void *pointer) {
+    const struct envelope_entry *entry = pointer;
+    const struct slice *resources = entry->resources.items;
+    size_t bytes = entry->source.size + entry->detail_type.size + entry->detail.size +
+                   (entry->time_ms.set ? TIME_BYTES : 0);
+    for (size_t i = 0; i < entry->resources.count; i++)
+        bytes += resources[i].size;
+    return bytes;
+}
+
+static void add_envelope(struct publish *p, const void *pointer, struct publish_item *item,
+                         struct publish_result *result) {
+    const struct envelope_entry *entry = pointer;
+    if (slice_starts_with(entry->source, SLICE("aws."))) {
+        fail_entry(p, result, "ValidationError",
+                   SLICE("Source must not start with the reserved prefix aws."));
+        return;
+    }
+    struct error cause;
+    int r = entry->detail.data ? json_check(entry->detail, &p->call->on->scratch, &cause) : 0;
+    if (r < 0) {
+        fail_entry(p, result, "MalformedDetail",
+                   r == -E2BIG ? arena_printf(&p->call->arena, "Detail is refused: %s", cause.text)
+                               : SLICE("Detail is not valid JSON"));
+        return;
+    }
+    uint8_t digest[CONTENT_HASH_BYTES];
+    uint8_t *hash = wants_hash(p, &entry->system) ? digest : NULL;
+    event_write_envelope(p->command, entry, hash);
+    set_keys(p, &entry->system, KEY_ENVELOPE_HASH, hash, item);
+}
+
+static size_t raw_bytes(const void *pointer) {
+    const struct raw_entry *entry = pointer;
+    const struct pair *pairs = entry->metadata.items;
+    size_t bytes = entry->data.size;
+    for (size_t i = 0; i < entry->metadata.count; i++)
+        bytes += pairs[i].key.size + pairs[i].value.size;
+    return bytes;
+}
+
+static struct slice explain_content_type(const struct publish *p, struct slice type) {
+    if (!slice_is(type, "application/avro") && !slice_is(type, "application/protobuf"))
+        return arena_printf(&p->call->arena,
+                            "Unsupported contentType: %.*s. Supported types: application/json, "
+                            "application/cloudevents+json, application/octet-stream.",
+                            SLICE_ARGS(type));
+    return p->request->registry.set
+               ? SLICE("Avro and Protobuf events are not supported")
+               : SLICE("SchemaRegistryConfiguration is required for open-format events");
+}
+
+static void add_raw(struct publish *p, const void *pointer, struct publish_item *item,
+                    struct publish_result *result) {
+    const struct raw_entry *entry = pointer;
+    enum event_kind kind;
+    if (!event_kind_of(entry->system.content_type, &kind)) {
+        fail_entry(p, result, "VALIDATION_ERROR",
+                   explain_content_type(p, entry->system.content_type));
+        return;
+    }
+    struct error cause;
+    if (kind != EVENT_BYTES && json_check(entry->data, &p->call->on->scratch, &cause) < 0) {
+        fail_entry(p, result, "VALIDATION_ERROR",
+                   arena_printf(&p->call->arena, "Data is not valid JSON: %s", cause.text));
+        return;
+    }
+    uint8_t digest[CONTENT_HASH_BYTES];
+    uint8_t *hash = wants_hash(p, &entry->system) ? digest : NULL;
+    event_write_raw(p->command, kind, entry, hash);
+    set_keys(p, &entry->system, entry->metadata.count ? KEY_DATA_AND_METADATA_HASH : KEY_DATA_HASH,
+             hash, item);
+}
+
+static void finish(struct call *call) {
+    const struct publish *p = call->notes;
+    const struct item_result *items = call->proposal.outcome.items;
+    size_t count = p->request->entries.count;
+    uint64_t offsets[PUBLISH_ENTRIES_MAX];
+    char ids[PUBLISH_ENTRIES_MAX][UUID_CHARS];
+    char numbers[PUBLISH_ENTRIES_MAX][SEQUENCE_NUMBER_CHARS];
+    for (size_t i = 0; i < count; i++) {
+        struct publish_result *result = &p->results[i];
+        offsets[i] = items[i].offset;
+        if (result->error_code.data)
+            continue;
+        sequence_number_write(numbers[i], offsets[i]);
+        result->event_id = slice_make(ids[i], UUID_CHARS);
+        result->sequence_number = slice_make(numbers[i], SEQUENCE_NUMBER_CHARS);
+        result->success_code = items[i].is_duplicate ? SLICE("DEDUPLICATED") : SLICE("PUBLISHED");
+    }
+    event_ids_write(call->on->ids, ID_EVENT, call->resource->record.number, offsets, count, ids);
+    call_reply(call, &(struct publish_reply){.failed_count = NUMBER((int64_t)p->failed_count),
+                                             .results = LIST(p->results, count)});
+}
+
+static void write_command(struct publish *p, const struct entry_form *form, size_t billed_bytes) {
+    struct call *call = p->call;
+    const struct list *entries = &p->request->entries;
+    struct buffer *command = p->command;
+    buffer_reserve(command, billed_bytes + 128 * (entries->count + 1));
+    command_write(command, COMMAND_PUBLISH, NULL);
+    size_t header_at = command->size;
+    size_t items_at = header_at + sizeof(struct publish_header);
+    buffer_extend(command, items_at - header_at + entries->count * sizeof(struct publish_item));
+
+    size_t publisher_at = command->size;
+    publisher_write(command, &(struct publisher){call->account, call->access_key_id,
+                                                 http_peer_address(call->connection)});
+    *(struct publish_header *)(command->data + header_at) = (struct publish_header){
+        call->resource->record.number, entries->count, command->size - publisher_at};
+
+    for (size_t i = 0; i < entries->count; i++) {
+        struct publish_item item = {0};
+        size_t body_at = command->size;
+        form->add(p, (const char *)entries->items + i * form->entry_size, &item, &p->results[i]);
+        item.body_bytes = command->size - body_at;
+        if (p->results[i].error_code.data)
+            item.flags = ITEM_REFUSED;
+        ((struct publish_item *)(command->data + items_at))[i] = item;
+    }
+    ASSERT(command->size <= COMMAND_BYTES_MAX);
+}
+
+static int publish(struct call *call, const struct entry_form *form) {
+    const struct publish_request *in = call->input;
+    size_t count = in->entries.count;
+    size_t billed_bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        billed_bytes += form->billed_bytes((const char *)in->entries.items + i * form->entry_size);
+    if (billed_bytes > PUBLISH_BYTES_MAX)
+        return call_refuse(call,
+                           "The entries total %zu bytes, which exceeds the maximum size of %zu",
+                           billed_bytes, PUBLISH_BYTES_MAX);
+    int r = call_find(call, in->bus_arn);
+    if (r < 0)
+        return r;
+
+    struct publish *p = call->notes = ARENA_NEW(&call->arena, struct publish, 1);
+    *p = (struct publish){call, in, &call->proposal.command,
+                          ARENA_NEW(&call->arena, struct publish_result, count), 0};
+    call->proposal.outcome.items = ARENA_NEW(&call->arena, struct item_result, count);
+    write_command(p, form, billed_bytes);
+    if (p->failed_count == count)
+        finish(call);
+    else
+        call_propose(call, finish);
+    return 0;
+}
+
+static int put_events(struct call *call) {
+    static const struct entry_form form = {sizeof(struct envelope_entry), envelope_bytes,
+                                           add_envelope};
+    return publish(call, &form);
+}
+
+static int put_raw_events(struct call *call) {
+    static const struct entry_form form = {sizeof(struct raw_entry), raw_bytes, add_raw};
+    return publish(call, &form);
+}
+
+const struct handler publish_handlers[] = {
+    {&operation_put_raw_events, put_raw_events},
+    {&operation_put_events, put_events},
+    {0},
+};

@@ -1,0 +1,114 @@
+#include "broker/commit/checkpoint.h"
+
+#include "storage/bus_log_checkpoint.h"
+
+struct frozen_bus {
+    struct bus_log *log;
+    struct log_bounds bounds;
+    size_t sweep_rows;
+    uint8_t sweep_cursor[GROUP_KEY_BYTES];
+};
+
+struct checkpoint {
+    struct node *node;
+    struct checkpoint_record record;
+    uint64_t ticket;
+    GArray *buses;   /* struct frozen_bus */
+    GArray *deleted; /* uint64_t */
+    bool written;
+};
+
+static struct frozen_bus *bus_at(const struct checkpoint *c, guint i) {
+    return &g_array_index(c->buses, struct frozen_bus, i);
+}
+
+static void freeze_bus(struct checkpoint *c, struct bus_state *bus) {
+    struct bus_log *log = bus->resource->log;
+    bus_log_seal(log);
+    dedup_window_save(&bus->window);
+    struct bus_row row = {{log->kept_offset, log->end_offset}, bus->window.span};
+    overlay_put(c->node->state->overlay, store_key(TABLE_LOGS, log->bus, 0),
+                slice_make(&row, sizeof row));
+
+    struct frozen_bus frozen = {bus_log_ref(log), row.log, bus->sweep_rows, {0}};
+    memcpy(frozen.sweep_cursor, bus->sweep_cursor, GROUP_KEY_BYTES);
+    g_array_append_val(c->buses, frozen);
+    bus->sweep_rows = 0;
+    bus->changed = false;
+}
+
+struct checkpoint *checkpoint_begin(struct node *n) {
+    struct state *s = n->state;
+    struct checkpoint *c = g_new0(struct checkpoint, 1);
+    c->node = n;
+    c->record.snapshot = replica_snapshot(n->replica);
+    c->record.totals =
+        (struct state_totals){s->last_number, catalog_count(s->catalog), s->stamp_ms};
+    c->buses = g_array_new(false, false, sizeof(struct frozen_bus));
+    c->deleted = g_array_copy(s->deleted_buses);
+    g_array_set_size(s->deleted_buses, 0);
+    s->frees_space = false;
+
+    GHashTableIter buses;
+    g_hash_table_iter_init(&buses, s->buses);
+    for (struct bus_state *bus; g_hash_table_iter_next(&buses, NULL, (void **)&bus);) {
+        if (bus->changed)
+            freeze_bus(c, bus);
+    }
+    c->ticket = log_writer_ticket(n->home.writer);
+    overlay_freeze(s->overlay);
+    n->checkpointed = c->record.snapshot.mark;
+    return c;
+}
+
+static void fill(struct store_txn *txn, void *argument) {
+    struct checkpoint *c = argument;
+    overlay_write_frozen(c->node->state->overlay, txn);
+    for (guint i = 0; i < c->buses->len; i++) {
+        struct frozen_bus *bus = bus_at(c, i);
+        bus_log_index(bus->log, bus->bounds, txn);
+        if (bus->bounds.kept_offset > 0 && bus->sweep_rows > 0)
+            group_table_sweep(txn, bus->log->bus, bus->bounds.kept_offset, bus->sweep_rows,
+                              bus->sweep_cursor);
+    }
+    checkpoint_record_put(txn, &c->record);
+}
+
+static int attempt(void *argument, struct error *error) {
+    struct checkpoint *c = argument;
+    for (guint i = 0; i < c->buses->len; i++) {
+        int r = bus_log_sync(bus_at(c, i)->log, bus_at(c, i)->bounds, error);
+        if (r < 0)
+            return r;
+    }
+    return store_write(c->node->home.store, fill, c, error);
+}
+
+bool checkpoint_write(struct checkpoint *c, const atomic_bool *give_up) {
+    const struct log_home *home = &c->node->home;
+    c->written = log_writer_wait(home->writer, c->ticket) &&
+                 folder_keep_trying(home->folder, attempt, c, give_up);
+    if (!c->written)
+        return false;
+    for (guint i = 0; i < c->buses->len; i++)
+        bus_log_settle(bus_at(c, i)->log, bus_at(c, i)->bounds);
+    for (guint i = 0; i < c->deleted->len; i++)
+        bus_log_remove_files(home->folder, g_array_index(c->deleted, uint64_t, i));
+    return true;
+}
+
+void checkpoint_end(struct checkpoint *c) {
+    if (c->written) {
+        overlay_thaw(c->node->state->overlay);
+        replica_compact(c->node->replica, &c->record.snapshot);
+    }
+    for (guint i = 0; i < c->buses->len; i++) {
+        struct bus_state *bus = state_find_bus(c->node->state, bus_at(c, i)->log->bus);
+        if (bus)
+            memcpy(bus->sweep_cursor, bus_at(c, i)->sweep_cursor, GROUP_KEY_BYTES);
+        bus_log_unref(bus_at(c, i)->log);
+    }
+    g_array_unref(c->buses);
+    g_array_unref(c->deleted);
+    g_free(c);
+}

@@ -1,0 +1,121 @@
+#include "broker/event/event.h"
+
+#include <openssl/sha.h>
+
+#include "base/text.h"
+#include "base/varint.h"
+
+#define FLAG_HASHED 1
+
+struct slice event_content_type(enum event_kind kind) {
+    switch (kind) {
+    case EVENT_JSON:
+        return SLICE("application/json");
+    case EVENT_CLOUDEVENT:
+        return SLICE("application/cloudevents+json");
+    case EVENT_BYTES:
+        return SLICE("application/octet-stream");
+    case EVENT_ENVELOPE:
+        return SLICE("application/eventbridge+json");
+    }
+    g_assert_not_reached();
+}
+
+bool event_kind_of(struct slice content_type, enum event_kind *ret) {
+    for (enum event_kind kind = EVENT_JSON; kind < EVENT_ENVELOPE; kind++) {
+        if (slice_equal(content_type, event_content_type(kind))) {
+            *ret = kind;
+            return true;
+        }
+    }
+    return false;
+}
+
+void publisher_write(struct buffer *out, const struct publisher *publisher) {
+    varint_add_slice(out, publisher->account);
+    varint_add_slice(out, publisher->access_key_id);
+    varint_add_slice(out, publisher->address);
+}
+
+/* Returns where the content starts. A hash's place, just before it, is left to fill_hash(). */
+static size_t write_head(struct buffer *out, enum event_kind kind,
+                         const struct system_metadata *system, bool hashed) {
+    buffer_add_byte(out, (char)kind);
+    buffer_add_byte(out, hashed ? FLAG_HASHED : 0);
+    varint_add_slice(out, system->group_id);
+    if (hashed) {
+        varint_add(out, CONTENT_HASH_BYTES);
+        buffer_extend(out, CONTENT_HASH_BYTES);
+    } else {
+        varint_add_slice(out, system->deduplication_id);
+    }
+    return out->size;
+}
+
+static void fill_hash(struct buffer *out, size_t content_at, size_t skipped, uint8_t *ret_hash) {
+    SHA256_CTX context;
+    SHA256_Init(&context);
+    SHA256_Update(&context, out->data + content_at + skipped, out->size - content_at - skipped);
+    SHA256_Final(ret_hash, &context);
+    memcpy(out->data + content_at - CONTENT_HASH_BYTES, ret_hash, CONTENT_HASH_BYTES);
+}
+
+void event_write_raw(struct buffer *out, enum event_kind kind, const struct raw_entry *entry,
+                     uint8_t *ret_hash) {
+    size_t content_at = write_head(out, kind, &entry->system, ret_hash);
+    const struct pair *pairs = entry->metadata.items;
+    varint_add(out, entry->metadata.count);
+    for (size_t i = 0; i < entry->metadata.count; i++) {
+        varint_add_slice(out, pairs[i].key);
+        varint_add_slice(out, pairs[i].value);
+    }
+    buffer_add(out, entry->data);
+    /* With no metadata the count is left out, so the hash is the one that sha256sum gives. */
+    if (ret_hash)
+        fill_hash(out, content_at, entry->metadata.count == 0, ret_hash);
+}
+
+void event_write_envelope(struct buffer *out, const struct envelope_entry *entry,
+                          uint8_t *ret_hash) {
+    size_t content_at = write_head(out, EVENT_ENVELOPE, &entry->system, ret_hash);
+    const struct slice *resources = entry->resources.items;
+    varint_add_slice(out, entry->source);
+    varint_add_slice(out, entry->detail_type);
+    varint_add(out, entry->resources.count);
+    for (size_t i = 0; i < entry->resources.count; i++)
+        varint_add_slice(out, resources[i]);
+    varint_add(out, entry->time_ms.set ? 1 + entry->time_ms.value - TIME_MS_MIN : 0);
+    buffer_add(out, slice_or(entry->detail, SLICE("{}")));
+    if (ret_hash)
+        fill_hash(out, content_at, 0, ret_hash);
+}
+
+static struct slice take_strings(struct slice *in, size_t per_item) {
+    uint64_t count = varint_take(in) * per_item;
+    const char *start = in->data;
+    while (count-- > 0)
+        varint_take_slice(in);
+    return slice_make(start, in->data - start);
+}
+
+void event_read(const struct record *record, struct event *ret) {
+    struct slice publisher = record->publisher;
+    struct slice in = record->body;
+    *ret = (struct event){.record = record, .time_ms = record->time_ms};
+    ret->account = varint_take_slice(&publisher);
+    ret->kind = varint_take(&in);
+    ret->hashed = varint_take(&in) & FLAG_HASHED;
+    ret->group_id = varint_take_slice(&in);
+    ret->deduplication_id = varint_take_slice(&in);
+    if (ret->kind == EVENT_ENVELOPE) {
+        ret->source = varint_take_slice(&in);
+        ret->detail_type = varint_take_slice(&in);
+        ret->strings = take_strings(&in, 1);
+        int64_t time = (int64_t)varint_take(&in);
+        if (time > 0)
+            ret->time_ms = time - 1 + TIME_MS_MIN;
+    } else {
+        ret->strings = take_strings(&in, 2);
+    }
+    ret->data = in;
+}

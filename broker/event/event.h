@@ -1,0 +1,60 @@
+/* An event as a record's body and publisher hold it. Strings and counts are varint-prefixed.
+ *
+ *   publisher:  | account | access key id | address |
+ *   body:       | kind:1 | flags:1 | group id | deduplication id | content |
+ *   content of a raw event:  | pair count | key | value | ... | data |
+ *   content of an envelope:  | source | detail type | resource count | resource | ... |
+ *                            | 0, or 1 + milliseconds since the year 1 | detail |
+ *
+ * An envelope is stored in parts, because it shows the event id, which only apply can settle. */
+#pragma once
+
+#include "broker/model/publish.h"
+#include "storage/block.h"
+
+#define CONTENT_HASH_BYTES 32
+
+/* The numbers are stored. */
+enum event_kind {
+    EVENT_JSON = 0,
+    EVENT_CLOUDEVENT = 1,
+    EVENT_BYTES = 2,
+    EVENT_ENVELOPE = 3,
+};
+
+struct publisher {
+    struct slice account;
+    struct slice access_key_id;
+    struct slice address;
+};
+
+/* It borrows from its record. */
+struct event {
+    const struct record *record;
+    enum event_kind kind;
+    struct slice account;
+    struct slice group_id;         /* Empty if there is none. */
+    struct slice deduplication_id; /* Empty if there is none. */
+    bool hashed;                   /* The deduplication id is a content hash, in binary. */
+    struct slice data;             /* Or an envelope's detail. */
+    struct slice source;
+    struct slice detail_type;
+    int64_t time_ms;
+    /* Metadata keys and values in turn, or an envelope's resources: varint-prefixed strings. */
+    struct slice strings;
+};
+
+struct slice event_content_type(enum event_kind kind);
+
+/* False if PutRawEvents does not store that content type. */
+bool event_kind_of(struct slice content_type, enum event_kind *ret);
+
+void publisher_write(struct buffer *out, const struct publisher *publisher);
+
+/* These append a body. With `ret_hash`, a hash of the content becomes its deduplication id. */
+void event_write_raw(struct buffer *out, enum event_kind kind, const struct raw_entry *entry,
+                     uint8_t *ret_hash);
+void event_write_envelope(struct buffer *out, const struct envelope_entry *entry,
+                          uint8_t *ret_hash);
+
+void event_read(const struct record *record, struct event *ret);

@@ -1,0 +1,34 @@
+/* An event's id is its bus and offset, encrypted under the cluster's key and shaped as a UUID.
+ * Ids therefore take no storage, and are the same on every replica and after every restart. */
+#pragma once
+
+#include <openssl/evp.h>
+
+#include "base/text.h"
+#include "broker/model/common.h"
+
+#define EVENT_ID_KEY_BYTES 16
+
+/* The API also shows a made-up UUID in place of each id that the publisher left out. */
+enum id_purpose {
+    ID_EVENT = 0,
+    ID_GROUP = 1,
+    ID_DEDUPLICATION = 2,
+};
+
+/* For one thread at a time. */
+struct event_ids {
+    EVP_CIPHER_CTX *cipher;
+};
+
+void event_ids_init(struct event_ids *ids, struct slice key);
+void event_ids_free(struct event_ids *ids);
+
+/* Writes one id for each of up to PUBLISH_ENTRIES_MAX offsets, without terminators. */
+void event_ids_write(struct event_ids *ids, enum id_purpose purpose, uint64_t bus,
+                     const uint64_t *offsets, size_t count, char (*ret)[UUID_CHARS]);
+
+static inline void sequence_number_write(char ret[SEQUENCE_NUMBER_CHARS], uint64_t offset) {
+    ret[0] = '1';
+    text_write_digits(ret + 1, SEQUENCE_NUMBER_CHARS - 1, offset);
+}

@@ -1,0 +1,134 @@
+#include "broker/state/catalog.h"
+
+#include <inttypes.h>
+
+struct catalog {
+    GMutex lock;
+    GHashTable *by_number; /* Holds the references. */
+    GHashTable *by_arn;    /* Its keys are the resources' own slices. */
+    GHashTable *by_token;
+    GTree *by_place;
+};
+
+static guint hash_arn(const void *key) {
+    /* An ARN ends in random characters. */
+    const struct slice *arn = key;
+    guint hash = 0;
+    for (size_t i = arn->size - MIN(arn->size, 12); i < arn->size; i++)
+        hash = hash * 37 + (uint8_t)arn->data[i];
+    return hash;
+}
+
+static gboolean equal_arns(const void *a, const void *b) {
+    return slice_equal(*(const struct slice *)a, *(const struct slice *)b);
+}
+
+static int compare_places(const void *a, const void *b, void *unused) {
+    return strcmp(a, b);
+}
+
+static char kind_of(const struct resource_record *record) {
+    return record->bus.set ? RESOURCE_BUS : RESOURCE_SUBSCRIBER;
+}
+
+/* A space sorts before every character that a name can have. */
+char *catalog_place(const struct resource_record *record) {
+    return g_strdup_printf("%c%.*s %.*s %016" PRIx64, kind_of(record), SLICE_ARGS(record->account),
+                           SLICE_ARGS(record->name), record->subscriber.bus);
+}
+
+static char *token_key(const struct resource_record *record) {
+    return g_strdup_printf("%c%.*s %.*s", kind_of(record), SLICE_ARGS(record->account),
+                           SLICE_ARGS(record->client_token));
+}
+
+struct catalog *catalog_new(void) {
+    struct catalog *c = g_new0(struct catalog, 1);
+    g_mutex_init(&c->lock);
+    c->by_number = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)resource_unref);
+    c->by_arn = g_hash_table_new(hash_arn, equal_arns);
+    c->by_token = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    c->by_place = g_tree_new_full(compare_places, NULL, g_free, NULL);
+    return c;
+}
+
+void catalog_free(struct catalog *c) {
+    g_tree_unref(c->by_place);
+    g_hash_table_unref(c->by_token);
+    g_hash_table_unref(c->by_arn);
+    g_hash_table_unref(c->by_number);
+    g_mutex_clear(&c->lock);
+    g_free(c);
+}
+
+void catalog_put(struct catalog *c, struct resource *r) {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&c->lock);
+    /* A token that has lapsed can be used again, and then belongs to the newer resource. */
+    g_autofree char *token = token_key(&r->record);
+    const struct resource *holder = g_hash_table_lookup(c->by_token, token);
+    if (!holder || holder->record.number <= r->record.number)
+        g_hash_table_replace(c->by_token, g_steal_pointer(&token), r);
+    g_tree_replace(c->by_place, catalog_place(&r->record), r);
+    g_hash_table_replace(c->by_arn, &r->record.arn, r);
+    g_hash_table_replace(c->by_number, GSIZE_TO_POINTER(r->record.number), resource_ref(r));
+}
+
+void catalog_remove(struct catalog *c, const struct resource *r) {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&c->lock);
+    g_autofree char *token = token_key(&r->record);
+    g_autofree char *place = catalog_place(&r->record);
+    if (g_hash_table_lookup(c->by_token, token) == r)
+        g_hash_table_remove(c->by_token, token);
+    g_tree_remove(c->by_place, place);
+    g_hash_table_remove(c->by_arn, &r->record.arn);
+    g_hash_table_remove(c->by_number, GSIZE_TO_POINTER(r->record.number));
+}
+
+size_t catalog_count(struct catalog *c) {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&c->lock);
+    return g_hash_table_size(c->by_number);
+}
+
+static struct resource *find(struct catalog *c, GHashTable *table, const void *key) {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&c->lock);
+    struct resource *r = g_hash_table_lookup(table, key);
+    return r ? resource_ref(r) : NULL;
+}
+
+struct resource *catalog_find_number(struct catalog *c, uint64_t number) {
+    return find(c, c->by_number, GSIZE_TO_POINTER(number));
+}
+
+struct resource *catalog_find_arn(struct catalog *c, struct slice arn) {
+    return find(c, c->by_arn, &arn);
+}
+
+struct resource *catalog_find_token(struct catalog *c, const struct resource_record *wanted) {
+    g_autofree char *token = token_key(wanted);
+    return find(c, c->by_token, token);
+}
+
+struct resource *catalog_find_namesake(struct catalog *c, const struct resource_record *wanted) {
+    g_autofree char *place = catalog_place(wanted);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&c->lock);
+    struct resource *r = g_tree_lookup(c->by_place, place);
+    return r ? resource_ref(r) : NULL;
+}
+
+GPtrArray *catalog_list(struct catalog *c, const struct catalog_query *query, size_t count_max) {
+    GPtrArray *found = g_ptr_array_new_with_free_func((GDestroyNotify)resource_unref);
+    g_autofree char *prefix = g_strdup_printf(
+        "%c%.*s %.*s", query->kind, SLICE_ARGS(query->account), SLICE_ARGS(query->name_prefix));
+    g_autofree char *after = g_strndup(query->after.data, query->after.size);
+    const char *start = after && strcmp(after, prefix) > 0 ? after : prefix;
+
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&c->lock);
+    for (GTreeNode *node = g_tree_upper_bound(c->by_place, start);
+         node && found->len < count_max && g_str_has_prefix(g_tree_node_key(node), prefix);
+         node = g_tree_node_next(node)) {
+        struct resource *r = g_tree_node_value(node);
+        if (query->bus == 0 || r->record.subscriber.bus == query->bus)
+            g_ptr_array_add(found, resource_ref(r));
+    }
+    return found;
+}

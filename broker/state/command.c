@@ -1,0 +1,55 @@
+#include "broker/state/command.h"
+
+#include "storage/format.h"
+
+/* clang-format off */
+static const struct shape change = STRUCTURE_OF(struct change_command,
+    REQUIRED(arn, "arn", shape_string),
+    OPTIONAL(added_tags, "added_tags", shape_string_map),
+    OPTIONAL(removed_tags, "removed_tags", shape_string_list),
+    OPTIONAL(description, "description", shape_string),
+    OPTIONAL(retention_days, "retention_days", shape_integer),
+    OPTIONAL(deduplication_window_s, "deduplication_window_s", shape_integer));
+
+const struct shape shape_failure = STRUCTURE_OF(struct failure,
+    REQUIRED(offset, "offset", shape_counter),
+    REQUIRED(attempts, "attempts", shape_counter),
+    REQUIRED(time_ms, "time_ms", shape_counter),
+    REQUIRED(cause, "cause", shape_string));
+static const struct shape failures = LIST_OF(shape_failure);
+
+static const struct shape progress = STRUCTURE_OF(struct progress_command,
+    REQUIRED(subscriber, "subscriber", shape_counter),
+    REQUIRED(owed_offset, "owed_offset", shape_counter),
+    REQUIRED(cursor, "cursor", shape_blob),
+    OPTIONAL(failures, "failures", failures));
+
+static const struct shape expire = STRUCTURE_OF(struct expire_command,
+    REQUIRED(bus, "bus", shape_counter),
+    REQUIRED(expired_offset, "expired_offset", shape_counter),
+    REQUIRED(overdue_offset, "overdue_offset", shape_counter));
+/* clang-format on */
+
+const struct shape *command_shape(enum command_kind kind) {
+    switch (kind) {
+    case COMMAND_CREATE:
+        return &shape_resource_record;
+    case COMMAND_CHANGE:
+    case COMMAND_DELETE:
+        return &change;
+    case COMMAND_PROGRESS:
+        return &progress;
+    case COMMAND_EXPIRE:
+        return &expire;
+    default:
+        return NULL;
+    }
+}
+
+void command_write(struct buffer *out, enum command_kind kind, const void *body) {
+    out->size = 0;
+    struct command_header header = {.version = FORMAT_VERSION, .kind = kind};
+    buffer_add(out, slice_make(&header, sizeof header));
+    if (command_shape(kind))
+        shape_to_msgpack(command_shape(kind), body, out);
+}

@@ -1,0 +1,72 @@
+/* A bus or a subscriber as it is defined. A change makes a new version, so any thread can keep
+ * using the one that it has a reference to. */
+#pragma once
+
+#include "broker/model/subscriber.h"
+#include "storage/bus_log.h"
+
+enum resource_kind {
+    RESOURCE_BUS = 'b',
+    RESOURCE_SUBSCRIBER = 's',
+};
+
+struct bus_record {
+    bool set;
+    struct slice description;
+    int64_t retention_days;
+    int64_t deduplication_window_s;
+    /* Where the two windows began when they last changed: widening one brings nothing back. */
+    int64_t retention_floor_ms;
+    int64_t deduplication_floor_ms;
+};
+
+struct subscriber_record {
+    bool set;
+    uint64_t bus;
+    uint64_t start_offset;
+    uint64_t live_offset;              /* The bus's end when the subscriber was created. */
+    struct subscriber_view definition; /* As it was given, less tags and token. */
+};
+
+struct resource_record {
+    bool set;
+    uint64_t number; /* Never used again. Stored data refers to a resource by it. */
+    struct slice arn;
+    struct slice account;
+    struct slice region;
+    struct slice name;
+    int64_t created_ms;
+    int64_t modified_ms;
+    struct list tags; /* struct pair, sorted by key */
+    struct slice client_token;
+    struct slice request_hash; /* Of the create request that the token stands for. */
+    struct bus_record bus;     /* Exactly one of these two is set. */
+    struct subscriber_record subscriber;
+};
+
+extern const struct shape shape_resource_record;
+
+struct resource {
+    struct resource_record record;
+    enum resource_kind kind;
+    struct bus_log *log; /* The bus's own, or that of the subscriber's bus. */
+    struct slice packed; /* The record as it is stored. */
+    struct arena arena;
+};
+
+/* Copies `packed`. The caller sets `log` to a reference. NULL if it is not a record. */
+struct resource *resource_unpack(struct slice packed);
+struct resource *resource_ref(struct resource *r);
+void resource_unref(struct resource *r);
+
+typedef struct resource Resource;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Resource, resource_unref)
+
+/* Fails with FAULT_NOT_FOUND, in AWS's words for that kind of ARN. */
+int resource_not_found(struct slice arn, struct error *error);
+
+/* New readers see only events from this time on. */
+int64_t bus_retention_start_ms(const struct resource_record *bus, int64_t now_ms);
+
+/* A key that arrived at or before this time no longer makes a duplicate. */
+int64_t bus_deduplication_cutoff_ms(const struct bus_record *bus, int64_t now_ms);

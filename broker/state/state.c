@@ -1,0 +1,144 @@
+#include "base/log.h"
+#include "broker/state/apply.h"
+
+static void bus_state_free(void *pointer) {
+    struct bus_state *bus = pointer;
+    dedup_window_close(&bus->window);
+    g_hash_table_unref(bus->debts);
+    resource_unref(bus->resource);
+    g_free(bus);
+}
+
+void state_add_bus(struct state *s, struct resource *resource, const struct bus_row *row) {
+    uint64_t number = resource->record.number;
+    resource->log = bus_log_new(s->home, number, row->log);
+    struct bus_state *bus = g_new0(struct bus_state, 1);
+    bus->resource = resource_ref(resource);
+    bus->debts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    dedup_window_open(&bus->window, s->overlay, number, row->deduplication);
+    g_hash_table_insert(s->buses, GSIZE_TO_POINTER(number), bus);
+    catalog_put(s->catalog, resource);
+}
+
+void state_add_subscriber(struct state *s, struct resource *subscriber,
+                          const struct subscriber_debt *debt) {
+    struct bus_state *bus = state_find_bus(s, subscriber->record.subscriber.bus);
+    subscriber->log = bus_log_ref(bus->resource->log);
+    g_hash_table_insert(bus->debts, GSIZE_TO_POINTER(subscriber->record.number),
+                        g_memdup2(debt, sizeof *debt));
+    catalog_put(s->catalog, subscriber);
+}
+
+void state_save_progress(struct state *s, uint64_t subscriber, const struct subscriber_debt *debt,
+                         struct slice cursor) {
+    AUTO_BUFFER row = {0};
+    buffer_add(&row, slice_make(debt, sizeof *debt));
+    buffer_add(&row, cursor);
+    overlay_put(s->overlay, store_key(TABLE_PROGRESS, subscriber, 0), buffer_slice(&row));
+}
+
+/* Copies the struct that leads a row, and returns the rest of the row. */
+static struct slice read_row(struct state *s, enum table table, uint64_t owner, void *ret,
+                             size_t size) {
+    struct store_key key = store_key(table, owner, 0);
+    struct slice row = overlay_get(s->overlay, key);
+    if (row.size < size)
+        store_damaged(s->home->store, key, "is missing or short");
+    memcpy(ret, slice_take(&row, size).data, size);
+    return row;
+}
+
+/* In order of creation, so a bus comes before its subscribers. */
+static void load_resources(struct state *s) {
+    AUTO_READ txn = store_begin_read(s->home->store);
+    struct store_range range = store_whole_table(TABLE_RESOURCES);
+    for (struct slice packed; (packed = store_next(txn, &range)).data;) {
+        g_autoptr(Resource) r = resource_unpack(packed);
+        if (!r || (r->kind == RESOURCE_SUBSCRIBER && !state_find_bus(s, r->record.subscriber.bus)))
+            store_damaged(s->home->store, range.first, "follows an unusable resource");
+        if (r->kind == RESOURCE_BUS) {
+            struct bus_row row;
+            read_row(s, TABLE_LOGS, r->record.number, &row, sizeof row);
+            state_add_bus(s, r, &row);
+        } else {
+            struct subscriber_debt debt;
+            read_row(s, TABLE_PROGRESS, r->record.number, &debt, sizeof debt);
+            state_add_subscriber(s, r, &debt);
+        }
+    }
+}
+
+struct state *state_load(const struct log_home *home, const struct state_totals *totals) {
+    struct state *s = g_new0(struct state, 1);
+    s->home = home;
+    s->overlay = overlay_new(home->store);
+    s->catalog = catalog_new();
+    s->buses = g_hash_table_new_full(NULL, NULL, NULL, bus_state_free);
+    s->deleted_buses = g_array_new(false, false, sizeof(uint64_t));
+    s->last_number = totals->last_number;
+    s->stamp_ms = totals->stamp_ms;
+    load_resources(s);
+    if (catalog_count(s->catalog) != totals->resource_count)
+        store_damaged(home->store, store_key(TABLE_RESOURCES, 0, 0),
+                      "starts a table that lacks resources");
+    return s;
+}
+
+void state_free(struct state *s) {
+    g_array_unref(s->deleted_buses);
+    g_hash_table_unref(s->buses);
+    catalog_free(s->catalog);
+    overlay_free(s->overlay);
+    g_free(s);
+}
+
+void state_observe(struct state *s, const struct state_observer *observer) {
+    s->observer = *observer;
+    GHashTableIter buses;
+    g_hash_table_iter_init(&buses, s->buses);
+    for (struct bus_state *bus; g_hash_table_iter_next(&buses, NULL, (void **)&bus);) {
+        GHashTableIter debts;
+        g_hash_table_iter_init(&debts, bus->debts);
+        for (void *key; g_hash_table_iter_next(&debts, &key, NULL);) {
+            g_autoptr(Resource) r = catalog_find_number(s->catalog, GPOINTER_TO_SIZE(key));
+            struct subscriber_debt debt;
+            observer->subscriber_added(
+                observer->context, r,
+                read_row(s, TABLE_PROGRESS, r->record.number, &debt, sizeof debt));
+        }
+    }
+}
+
+void state_apply(struct state *s, struct slice command, struct outcome *outcome) {
+    const struct command_header *header = (const void *)slice_take(&command, sizeof *header).data;
+    ASSERT(header->stamp_ms >= s->stamp_ms);
+    s->stamp_ms = header->stamp_ms;
+    if (header->kind == COMMAND_PUBLISH) {
+        apply_publish(s, command, outcome);
+        return;
+    }
+
+    AUTO_ARENA arena = {0};
+    const struct shape *shape = command_shape(header->kind);
+    void *body = shape ? arena_alloc(&arena, shape->size) : NULL;
+    if (!body || shape_from_msgpack(shape, command, &arena, body) < 0)
+        log_fatal("the journal holds a command of kind %u that this Trestle cannot read",
+                  header->kind);
+    switch (header->kind) {
+    case COMMAND_CREATE:
+        apply_create(s, body, outcome);
+        break;
+    case COMMAND_CHANGE:
+        apply_change(s, body, outcome);
+        break;
+    case COMMAND_DELETE:
+        apply_delete(s, ((const struct change_command *)body)->arn, outcome);
+        break;
+    case COMMAND_PROGRESS:
+        apply_progress(s, body);
+        break;
+    default:
+        apply_expire(s, body);
+        break;
+    }
+}

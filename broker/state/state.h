@@ -1,0 +1,88 @@
+/* The replicated state, and the deterministic step that applies a command to it. Apply reads no
+ * clock and no random source. Everything here but `catalog` is the commit thread's alone. */
+#pragma once
+
+#include "broker/state/catalog.h"
+#include "broker/state/command.h"
+#include "storage/dedup_window.h"
+
+/* A subscriber's row in TABLE_PROGRESS is this and then its cursor. */
+struct subscriber_debt {
+    uint64_t owed_offset;
+    uint64_t first_failed_offset; /* With `failed_end_offset`, spans its failure list. */
+    uint64_t failed_end_offset;
+};
+
+/* A bus's row in TABLE_LOGS. */
+struct bus_row {
+    struct log_bounds log;
+    struct dedup_span deduplication;
+};
+
+struct bus_state {
+    struct resource *resource;
+    struct dedup_window window;
+    GHashTable *debts; /* By subscriber number: struct subscriber_debt */
+    bool changed;      /* Since the last checkpoint began. */
+
+    /* Housekeeping, which apply's results do not depend on. */
+    size_t sweep_rows; /* How much of the group table the next checkpoint looks through. */
+    uint8_t sweep_cursor[GROUP_KEY_BYTES];
+    int64_t retention_due_ms;
+};
+
+/* What a checkpoint records of the state as a whole. */
+struct state_totals {
+    uint64_t last_number;
+    uint64_t resource_count;
+    int64_t stamp_ms;
+};
+
+/* Told on the commit thread. The arguments are borrowed. */
+struct state_observer {
+    void (*subscriber_added)(void *context, struct resource *subscriber, struct slice cursor);
+    void (*subscriber_removed)(void *context, const struct resource *subscriber);
+    void *context;
+};
+
+struct state {
+    const struct log_home *home;
+    struct overlay *overlay;
+    struct catalog *catalog;
+    GHashTable *buses; /* By number: struct bus_state */
+    uint64_t last_number;
+    int64_t stamp_ms;
+    GArray *deleted_buses; /* uint64_t: since the last checkpoint began. */
+    bool frees_space;      /* The next checkpoint will remove files. */
+    struct state_observer observer;
+};
+
+struct item_result {
+    uint64_t offset;
+    bool is_duplicate;
+};
+
+/* What applying a command came to. A refused command changed nothing. */
+struct outcome {
+    struct error error;
+    struct resource *resource; /* A reference to what was created or changed. */
+    struct item_result *items; /* For a publish, the caller's array with one for each item. */
+};
+
+/* Loads the last checkpoint. */
+struct state *state_load(const struct log_home *home, const struct state_totals *totals);
+void state_free(struct state *s);
+
+/* Tells `observer` of every subscriber, and of later changes. */
+void state_observe(struct state *s, const struct state_observer *observer);
+
+/* `command` must be 8-byte aligned. `outcome->error.code` must be 0. */
+void state_apply(struct state *s, struct slice command, struct outcome *outcome);
+
+/* NULL if there is no such bus. */
+static inline struct bus_state *state_find_bus(const struct state *s, uint64_t number) {
+    return g_hash_table_lookup(s->buses, GSIZE_TO_POINTER(number));
+}
+
+/* The offset from which the bus would keep records after that command. */
+uint64_t state_kept_after(const struct bus_state *bus, const struct expire_command *expire);

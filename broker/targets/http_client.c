@@ -1,0 +1,202 @@
+#include "broker/targets/http_client.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+
+#define IDLE_CONNECTIONS_MAX 512L
+#define SPARE_HANDLES_MAX 32
+/* Replies are read only so that the connection can be used again. */
+#define REPLY_BYTES_MAX MiB
+
+struct http_client {
+    CURLM *multi;
+    uv_timer_t timer;
+    struct address_guard guard;
+    GQueue spare_handles;
+    GHashTable *watches; /* By descriptor: uv_poll_t */
+    size_t posts;
+};
+
+static size_t on_reply_data(char *data, size_t size, size_t count, void *argument) {
+    struct http_post *post = argument;
+    post->reply_bytes += count;
+    return post->reply_bytes <= REPLY_BYTES_MAX ? count : 0;
+}
+
+static curl_socket_t open_socket(void *argument, curlsocktype purpose, struct curl_sockaddr *to) {
+    struct http_post *post = argument;
+    const char *objection = address_guard_check(&post->client->guard, &to->addr);
+    if (objection) {
+        post->guard_objection = objection;
+        return CURL_SOCKET_BAD;
+    }
+    int fd = socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+    if (fd < 0 && errno != EAFNOSUPPORT)
+        post->socket_error = errno;
+    return fd;
+}
+
+static void judge(const struct http_post *post, CURLcode code, struct call_result *ret) {
+    long status = 0;
+    long request_bytes = 0;
+    curl_off_t retry_after_s = 0;
+    curl_easy_getinfo(post->easy, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(post->easy, CURLINFO_REQUEST_SIZE, &request_bytes);
+    curl_easy_getinfo(post->easy, CURLINFO_RETRY_AFTER, &retry_after_s);
+    ret->retry_after_ms = CLAMP(retry_after_s, 0, DAY_MS / SECOND_MS) * SECOND_MS;
+
+    /* The status is the target's answer, whatever became of the rest of its reply. */
+    if (status >= 200) {
+        ret->verdict = status < 300 ? CALL_SUCCEEDED : CALL_REFUSED;
+        g_snprintf(ret->cause, sizeof ret->cause, "HTTP status %ld", status);
+    } else if (code == CURLE_COULDNT_CONNECT && post->socket_error) {
+        ret->verdict = CALL_NOT_MADE;
+        g_snprintf(ret->cause, sizeof ret->cause, "no socket: %s", g_strerror(post->socket_error));
+    } else if (code == CURLE_COULDNT_CONNECT && post->guard_objection) {
+        ret->verdict = CALL_UNREACHABLE;
+        g_snprintf(ret->cause, sizeof ret->cause, "the host resolves to %s", post->guard_objection);
+    } else {
+        ret->verdict =
+            request_bytes > 0 && code != CURLE_COULDNT_CONNECT ? CALL_REFUSED : CALL_UNREACHABLE;
+        g_strlcpy(ret->cause, curl_easy_strerror(code), sizeof ret->cause);
+    }
+}
+
+void http_post_cancel(struct http_post *post) {
+    struct http_client *client = post->client;
+    curl_multi_remove_handle(client->multi, post->easy);
+    if (client->spare_handles.length < SPARE_HANDLES_MAX)
+        g_queue_push_head(&client->spare_handles, post->easy);
+    else
+        curl_easy_cleanup(post->easy);
+    post->easy = NULL;
+    client->posts--;
+}
+
+static void advance(struct http_client *client, curl_socket_t fd, int events) {
+    int count;
+    curl_multi_socket_action(client->multi, fd, events, &count);
+    for (const CURLMsg *message; (message = curl_multi_info_read(client->multi, &count));) {
+        char *private;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
+        struct http_post *post = (struct http_post *)private;
+        struct call_result result;
+        judge(post, message->data.result, &result);
+        http_post_cancel(post);
+        post->on_done(post, &result);
+    }
+}
+
+static void on_ready(uv_poll_t *watch, int status, int events) {
+    uv_os_fd_t fd;
+    uv_fileno((uv_handle_t *)watch, &fd);
+    advance(watch->data, fd,
+            status < 0 ? CURL_CSELECT_ERR | CURL_CSELECT_IN | CURL_CSELECT_OUT
+                       : (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
+                             (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
+}
+
+static void close_watch(void *watch) {
+    uv_close(watch, (uv_close_cb)g_free);
+}
+
+static int on_socket(CURL *easy, curl_socket_t fd, int what, void *argument, void *unused) {
+    struct http_client *client = argument;
+    if (what == CURL_POLL_REMOVE) {
+        g_hash_table_remove(client->watches, GINT_TO_POINTER(fd));
+        return 0;
+    }
+    uv_poll_t *watch = g_hash_table_lookup(client->watches, GINT_TO_POINTER(fd));
+    if (!watch) {
+        watch = g_new(uv_poll_t, 1);
+        if (uv_poll_init_socket(client->timer.loop, watch, fd) < 0) {
+            g_free(watch);
+            return 0; /* The call will time out. */
+        }
+        watch->data = client;
+        g_hash_table_insert(client->watches, GINT_TO_POINTER(fd), watch);
+    }
+    uv_poll_start(
+        watch, (what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0),
+        on_ready);
+    return 0;
+}
+
+static void on_timeout(uv_timer_t *timer) {
+    advance(CONTAINER_OF(timer, struct http_client, timer), CURL_SOCKET_TIMEOUT, 0);
+}
+
+static int on_timer_change(CURLM *multi, long timeout_ms, void *argument) {
+    struct http_client *client = argument;
+    if (timeout_ms < 0)
+        uv_timer_stop(&client->timer);
+    else /* libuv rounds its clock down, and a timer that is early for libcurl is lost. */
+        uv_timer_start(&client->timer, on_timeout, timeout_ms ? timeout_ms + 1 : 0, 0);
+    return 0;
+}
+
+struct http_client *http_client_new(uv_loop_t *loop, const struct address_guard *guard) {
+    struct http_client *client = g_new0(struct http_client, 1);
+    client->guard = *guard;
+    client->watches = g_hash_table_new_full(NULL, NULL, NULL, close_watch);
+    uv_timer_init(loop, &client->timer);
+    client->multi = curl_multi_init();
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERDATA, client);
+    curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, IDLE_CONNECTIONS_MAX);
+    return client;
+}
+
+static void on_timer_closed(uv_handle_t *timer) {
+    g_free(CONTAINER_OF(timer, struct http_client, timer));
+}
+
+void http_client_free(struct http_client *client) {
+    ASSERT(client->posts == 0);
+    g_queue_clear_full(&client->spare_handles, curl_easy_cleanup);
+    curl_multi_cleanup(client->multi);
+    g_hash_table_unref(client->watches);
+    uv_close((uv_handle_t *)&client->timer, on_timer_closed);
+}
+
+size_t http_client_posts_in_progress(const struct http_client *client) {
+    return client->posts;
+}
+
+static CURL *new_handle(void) {
+    CURL *easy = curl_easy_init();
+    ASSERT(easy);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(easy, CURLOPT_PROXY, "");
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, "Trestle/" TRESTLE_VERSION);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_reply_data);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    /* Otherwise a call that times out blocks the loop until its name look-up has ended. */
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+    return easy;
+}
+
+void http_post_start(struct http_client *client, struct http_post *post) {
+    CURL *easy = g_queue_pop_head(&client->spare_handles);
+    post->easy = easy ? easy : new_handle();
+    post->client = client;
+    post->reply_bytes = 0;
+    post->guard_objection = NULL;
+    post->socket_error = 0;
+    curl_easy_setopt(post->easy, CURLOPT_URL, post->url);
+    curl_easy_setopt(post->easy, CURLOPT_HTTPHEADER, post->headers);
+    curl_easy_setopt(post->easy, CURLOPT_POSTFIELDSIZE, (long)post->body.size);
+    curl_easy_setopt(post->easy, CURLOPT_POSTFIELDS, post->body.data);
+    curl_easy_setopt(post->easy, CURLOPT_TIMEOUT_MS, (long)post->timeout_ms);
+    curl_easy_setopt(post->easy, CURLOPT_PRIVATE, post);
+    curl_easy_setopt(post->easy, CURLOPT_WRITEDATA, post);
+    curl_easy_setopt(post->easy, CURLOPT_OPENSOCKETDATA, post);
+    CURLMcode code = curl_multi_add_handle(client->multi, post->easy);
+    ASSERT(code == CURLM_OK);
+    client->posts++;
+}

@@ -1,0 +1,52 @@
+/* Outbound POSTs on one loop, through libcurl, over kept-alive connections. Every connection's
+ * address passes the guard. It uses no proxy and follows no redirect. */
+#pragma once
+
+#include <curl/curl.h>
+#include <uv.h>
+
+#include "base/buffer.h"
+#include "broker/targets/address_guard.h"
+
+struct http_client;
+
+enum call_verdict {
+    CALL_SUCCEEDED,
+    CALL_REFUSED,     /* The target got the request, and answered with an error or not at all. */
+    CALL_UNREACHABLE, /* The request never got there. */
+    CALL_NOT_MADE,    /* For lack of something in the broker. */
+};
+
+struct call_result {
+    enum call_verdict verdict;
+    int64_t retry_after_ms; /* 0 if the target did not say. */
+    char cause[128];        /* Of a failure. It never holds the URL or the target's reply. */
+};
+
+/* The caller sets the first five members, and keeps them and the post alive until it ends. */
+struct http_post {
+    const char *url;
+    struct curl_slist *headers;
+    struct slice body;
+    int64_t timeout_ms;
+    void (*on_done)(struct http_post *post, const struct call_result *result);
+
+    struct http_client *client;
+    CURL *easy;
+    size_t reply_bytes;
+    const char *guard_objection;
+    int socket_error;
+};
+
+struct http_client *http_client_new(uv_loop_t *loop, const struct address_guard *guard);
+
+/* No post may be in progress. */
+void http_client_free(struct http_client *client);
+
+size_t http_client_posts_in_progress(const struct http_client *client);
+
+/* `on_done` comes on a later turn of the loop. */
+void http_post_start(struct http_client *client, struct http_post *post);
+
+/* Ends a post in progress, without `on_done`. */
+void http_post_cancel(struct http_post *post);

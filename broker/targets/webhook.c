@@ -1,0 +1,199 @@
+#include "broker/targets/webhook.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+
+#define TIMEOUT_SECONDS_MAX 30
+
+#define refuse(error, ...) error_set(error, FAULT_INVALID_INPUT, __VA_ARGS__)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
+
+static bool is_expression(struct slice text) {
+    return text.size >= 4 && slice_starts_with(text, SLICE("{%")) &&
+           slice_is(slice_make(text.data + text.size - 2, 2), "%}");
+}
+
+static int check_literals(const struct http_parameters *http, struct error *error) {
+    /* A pair is two slices, so all three are arrays of slices. */
+    const struct {
+        const struct slice *texts;
+        size_t count;
+        const char *member;
+    } members[] = {
+        {http->path_values.items, http->path_values.count, "PathParameterValues"},
+        {http->headers.items, 2 * http->headers.count, "HeaderParameters"},
+        {http->query.items, 2 * http->query.count, "QueryStringParameters"},
+        {&http->timeout_s, 1, "InvocationTimeoutSeconds"},
+    };
+    for (size_t m = 0; m < G_N_ELEMENTS(members); m++) {
+        for (size_t i = 0; i < members[m].count; i++) {
+            if (is_expression(members[m].texts[i]))
+                return refuse(error, "JSONata expressions are not supported in HttpParameters.%s",
+                              members[m].member);
+        }
+    }
+    return 0;
+}
+
+/* Null if the URL has no such part. The caller frees it. */
+static char *part_of(CURLU *url, CURLUPart which, unsigned flags) {
+    char *part = NULL;
+    curl_url_get(url, which, &part, flags);
+    char *copy = g_strdup(part);
+    curl_free(part);
+    return copy;
+}
+
+static int fill_path(CURLU *url, const struct list *values, struct error *error) {
+    if (values->count == 0)
+        return 0;
+    g_autofree char *path = part_of(url, CURLUPART_PATH, 0);
+    g_auto(GStrv) pieces = g_strsplit(path, "*", -1);
+    if (g_strv_length(pieces) != values->count + 1)
+        return refuse(error,
+                      "PathParameterValues must have one value for each * in the URL's path");
+    AUTO_BUFFER filled = {0};
+    buffer_add(&filled, slice_from_string(pieces[0]));
+    for (size_t i = 0; i < values->count; i++) {
+        struct slice value = ((const struct slice *)values->items)[i];
+        if (slice_is(value, ".") || slice_is(value, ".."))
+            return refuse(error, "PathParameterValues must not be . or ..");
+        text_add_percent_encoded(&filled, value, "");
+        buffer_add(&filled, slice_from_string(pieces[i + 1]));
+    }
+    if (curl_url_set(url, CURLUPART_PATH, buffer_string(&filled), 0) != CURLUE_OK)
+        return refuse(error, "PathParameterValues do not make a valid URL");
+    return 0;
+}
+
+static int add_query(CURLU *url, const struct list *query, struct error *error) {
+    const struct pair *pairs = query->items;
+    for (size_t i = 0; i < query->count; i++) {
+        AUTO_BUFFER parameter = {0};
+        text_add_percent_encoded(&parameter, pairs[i].key, "");
+        buffer_add_byte(&parameter, '=');
+        text_add_percent_encoded(&parameter, pairs[i].value, "");
+        if (curl_url_set(url, CURLUPART_QUERY, buffer_string(&parameter), CURLU_APPENDQUERY) !=
+            CURLUE_OK)
+            return refuse(error, "QueryStringParameters do not make a valid URL");
+    }
+    return 0;
+}
+
+static int build_url(struct webhook *w, const struct invoke_configuration *invoke,
+                     struct error *error) {
+    g_autofree char *given = g_strndup(invoke->target_arn.data, invoke->target_arn.size);
+    g_autoptr(CURLU) url = curl_url();
+    CURLUcode code = strlen(given) == invoke->target_arn.size
+                         ? curl_url_set(url, CURLUPART_URL, given, 0)
+                         : CURLUE_MALFORMED_INPUT;
+    /* libcurl would take the first part of the path for the missing host. */
+    if (code == CURLUE_OK && strstr(given, ":///") == strchr(given, ':'))
+        code = CURLUE_NO_HOST;
+    if (code != CURLUE_OK)
+        return refuse(error, "TargetArn is not a valid URL: %s", curl_url_strerror(code));
+    int r = fill_path(url, &invoke->http.path_values, error);
+    if (r == 0)
+        r = add_query(url, &invoke->http.query, error);
+    if (r == 0)
+        w->url = part_of(url, CURLUPART_URL, 0);
+    return r;
+}
+
+/* These frame the message or carry the event's identity. */
+static bool is_reserved_header(struct slice name) {
+    static const char *const names[] = {
+        "connection", "content-encoding", "content-length",    "expect",  "host",
+        "te",         "trailer",          "transfer-encoding", "upgrade", "keep-alive",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (slice_is_folded(name, names[i]))
+            return true;
+    }
+    return slice_is_folded(slice_make(name.data, MIN(name.size, strlen("trestle-"))), "trestle-");
+}
+
+static int build_headers(struct webhook *w, const struct list *headers, struct error *error) {
+    const struct pair *pairs = headers->items;
+    bool has_content_type = false;
+    for (size_t i = 0; i < headers->count; i++) {
+        if (is_reserved_header(pairs[i].key))
+            return refuse(error, "HeaderParameters must not set %.*s", SLICE_ARGS(pairs[i].key));
+        has_content_type |= slice_is_folded(pairs[i].key, "content-type");
+        /* To libcurl, `Name:` removes a header and `Name;` sends an empty one. */
+        struct slice value = slice_trim(pairs[i].value);
+        g_autofree char *line = g_strdup_printf("%.*s%s%.*s", SLICE_ARGS(pairs[i].key),
+                                                value.size ? ": " : ";", SLICE_ARGS(value));
+        w->headers = curl_slist_append(w->headers, line);
+    }
+    if (!has_content_type)
+        w->headers = curl_slist_append(w->headers, "Content-Type: application/json; charset=utf-8");
+    w->headers = curl_slist_append(w->headers, "Expect:");
+    return 0;
+}
+
+int webhook_init(struct webhook *w, const struct invoke_configuration *invoke,
+                 struct error *error) {
+    *w = (struct webhook){0};
+    int r = check_literals(&invoke->http, error);
+    if (r < 0)
+        return r;
+    uint64_t timeout_s = TIMEOUT_SECONDS_MAX;
+    if (invoke->http.timeout_s.data && (!text_parse_decimal(invoke->http.timeout_s, &timeout_s) ||
+                                        timeout_s < 1 || timeout_s > TIMEOUT_SECONDS_MAX))
+        return refuse(error, "InvocationTimeoutSeconds must be a whole number from 1 to %d",
+                      TIMEOUT_SECONDS_MAX);
+    w->timeout_ms = (int64_t)timeout_s * SECOND_MS;
+    r = build_url(w, invoke, error);
+    return r < 0 ? r : build_headers(w, &invoke->http.headers, error);
+}
+
+void webhook_free(struct webhook *w) {
+    g_clear_pointer(&w->url, g_free);
+    g_clear_pointer(&w->headers, curl_slist_free_all);
+}
+
+int webhook_check_address(const struct webhook *w, const struct address_guard *guard,
+                          struct error *error) {
+    g_autoptr(CURLU) url = curl_url();
+    curl_url_set(url, CURLUPART_URL, w->url, 0);
+    g_autofree char *host = part_of(url, CURLUPART_HOST, 0);
+    g_autofree char *port = part_of(url, CURLUPART_PORT, CURLU_DEFAULT_PORT);
+    uint64_t number;
+    if (!host || !text_parse_decimal(slice_from_string(port), &number) || number == 0)
+        return refuse(error, "TargetArn is not a valid URL: it needs a host, and a port above 0");
+    const char *objection = address_guard_check_host(guard, host, number);
+    return objection ? refuse(error, "TargetArn must not be %s", objection) : 0;
+}
+
+static void prepend_header(struct http_post *post, struct arena *arena, struct slice line) {
+    struct curl_slist *item = ARENA_NEW(arena, struct curl_slist, 1);
+    *item = (struct curl_slist){(char *)line.data, post->headers};
+    post->headers = item;
+}
+
+void webhook_address(const struct webhook *w, const struct webhook_event *event,
+                     struct arena *arena, struct http_post *post) {
+    post->url = w->url;
+    post->timeout_ms = w->timeout_ms;
+    post->headers = w->headers;
+    if (!event)
+        return;
+    AUTO_BUFFER group = {0};
+    buffer_add(&group, SLICE("Trestle-Event-Group-Id: "));
+    text_add_percent_encoded(&group, event->group_id, "");
+
+    prepend_header(post, arena, arena_printf(arena, "Trestle-Attempt: %" PRIu64, event->attempt));
+    if (event->group_sequence > 0)
+        prepend_header(
+            post, arena,
+            arena_printf(arena, "Trestle-Group-Sequence: %" PRIu64, event->group_sequence));
+    prepend_header(
+        post, arena,
+        arena_printf(arena, "Trestle-Sequence-Number: %llu", SEQUENCE_NUMBER_BASE + event->offset));
+    prepend_header(post, arena, arena_copy(arena, buffer_slice(&group)));
+    prepend_header(post, arena,
+                   arena_printf(arena, "Trestle-Event-Id: %.*s", UUID_CHARS, event->id));
+}

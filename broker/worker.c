@@ -1,0 +1,78 @@
+#include "broker/worker.h"
+
+void worker_init(struct worker *w, struct api *api, struct http_server_options timeouts) {
+    loop_init(&w->loop);
+    event_ids_init(&w->ids, api->identity->event_id_key);
+    api_loop_init(&w->api, api, &w->loop, &w->ids);
+    timeouts.on_request = api_on_request;
+    timeouts.on_refusal = api_on_refusal;
+    timeouts.context = &w->api;
+    w->server = http_server_new(&w->loop.uv, &timeouts);
+    w->courier = courier_new(&w->loop, &w->ids, &api->guard);
+}
+
+void worker_start(struct worker *w) {
+    courier_set_committer(w->courier, w->api.api->committer);
+    loop_start(&w->loop, "io");
+}
+
+struct adoption {
+    struct task task;
+    struct worker *worker;
+    int fd;
+};
+
+static void adopt(struct task *task) {
+    g_autofree struct adoption *a = CONTAINER_OF(task, struct adoption, task);
+    http_server_adopt(a->worker->server, a->fd);
+}
+
+void worker_adopt(struct worker *w, int fd) {
+    struct adoption *a = g_new(struct adoption, 1);
+    *a = (struct adoption){.task.run = adopt, .worker = w, .fd = fd};
+    loop_post(&w->loop, &a->task);
+}
+
+static void drain(void *argument) {
+    struct worker *w = argument;
+    http_server_drain(w->server);
+    courier_drain(w->courier);
+}
+
+void worker_drain(struct worker *w) {
+    loop_call(&w->loop, drain, w);
+}
+
+struct inquiry {
+    struct worker *worker;
+    bool insist;
+    bool is_drained;
+};
+
+static void inquire(void *argument) {
+    struct inquiry *q = argument;
+    if (q->insist) {
+        http_server_abort(q->worker->server);
+        courier_cancel_calls(q->worker->courier);
+    }
+    q->is_drained = courier_reap(q->worker->courier) && http_server_is_idle(q->worker->server);
+}
+
+bool worker_is_drained(struct worker *w, bool insist) {
+    struct inquiry q = {.worker = w, .insist = insist};
+    loop_call(&w->loop, inquire, &q);
+    return q.is_drained;
+}
+
+static void close_handles(void *argument) {
+    struct worker *w = argument;
+    http_server_free(w->server);
+    courier_free(w->courier);
+}
+
+void worker_finish(struct worker *w) {
+    loop_call(&w->loop, close_handles, w);
+    loop_finish(&w->loop);
+    api_loop_free(&w->api);
+    event_ids_free(&w->ids);
+}

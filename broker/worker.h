@@ -1,0 +1,33 @@
+/* An I/O loop: its share of the connections, and its share of the subscribers. */
+#pragma once
+
+#include "broker/api/router.h"
+#include "broker/delivery/courier.h"
+
+struct worker {
+    struct loop loop;
+    struct event_ids ids;
+    struct api_loop api;
+    struct http_server *server;
+    struct courier *courier;
+};
+
+/* `timeouts` needs only those two members. Work can be posted to it from here on. */
+void worker_init(struct worker *w, struct api *api, struct http_server_options timeouts);
+
+/* `api->committer` must be set by now. */
+void worker_start(struct worker *w);
+
+/* The rest are for the thread that runs the broker. */
+
+/* Takes over an accepted socket. */
+void worker_adopt(struct worker *w, int fd);
+
+/* Starts nothing new, and lets requests and calls in flight end. */
+void worker_drain(struct worker *w);
+
+/* Whether they have. With `insist` it first gives up on those that wait for a client or target. */
+bool worker_is_drained(struct worker *w, bool insist);
+
+/* Once it is drained, and the committer has stopped. */
+void worker_finish(struct worker *w);
