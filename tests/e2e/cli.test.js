@@ -1,0 +1,626 @@
+// The client commands of `trestle`, against the real daemon.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { describe, it } from "node:test";
+import {
+  createBus,
+  jsonEntry,
+  publish,
+  range,
+  rawEntry,
+  readBus,
+  readBusText,
+  sequenceNumber,
+  subscribe,
+  uniqueName,
+} from "./support/bus.js";
+import { clientEnvironment, ROOT_KEY } from "./support/client.js";
+import { sharedDaemon, startDaemon, TRESTLE } from "./support/daemon.js";
+import { defer, temporaryFolder } from "./support/scope.js";
+import { encode, send } from "./support/signed.js";
+import { waitPast, waitUntil } from "./support/wait.js";
+import { startWebhook } from "./support/webhook.js";
+
+const MiB = 1024 * 1024;
+const NO_KEY = { AWS_ACCESS_KEY_ID: undefined, AWS_SECRET_ACCESS_KEY: undefined };
+
+const nameOf = (arn) => arn.split("/")[1];
+const toLines = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join("");
+const fromLines = (text) => text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
+const numbered = (count) => range(count).map((n) => ({ n }));
+const words = (command) => (Array.isArray(command) ? command : command.split(" "));
+
+/** Starts a command, given as words or as text to split at spaces. `stdout` and `stderr` grow. */
+function start(server, command, env = {}) {
+  const child = spawn(TRESTLE, words(command), {
+    env: { ...clientEnvironment(server.url), LC_ALL: "C", ...env },
+  });
+  const run = { child, stdout: "", stderr: "" };
+  for (const stream of ["stdout", "stderr"]) {
+    child[stream].setEncoding("utf8").on("data", (text) => (run[stream] += text));
+  }
+  child.stdin.on("error", () => {}); // A command that stops early leaves input unread.
+  child.on("close", (status, signal) => (run.status = status ?? signal));
+  run.finished = async (status = 0) => {
+    try {
+      await waitUntil("the command has ended", () => run.status !== undefined);
+    } finally {
+      child.kill("SIGKILL");
+    }
+    assert.doesNotMatch(run.stderr, /Sanitizer|runtime error/);
+    assert.equal(run.status, status, `trestle ${words(command).join(" ")}\n${run.stderr}`);
+    return run;
+  };
+  return run;
+}
+
+/** Starts a command that runs until the test ends it. */
+function startFor(t, server, command) {
+  const run = start(server, command);
+  defer(t, () => run.child.kill("SIGKILL"));
+  return run;
+}
+
+/** Runs a command to its end, and expects `status`. */
+function trestle(server, command, { input, env, status } = {}) {
+  const run = start(server, command, env);
+  run.child.stdin.end(input);
+  return run.finished(status);
+}
+
+async function json(server, command, options) {
+  return JSON.parse((await trestle(server, [...words(command), "--json"], options)).stdout);
+}
+
+async function fails(server, command, message, options) {
+  const run = await trestle(server, command, { status: 1, ...options });
+  assert.match(run.stderr, message);
+  return run;
+}
+
+function saved(t, content) {
+  const path = join(temporaryFolder(t), "file");
+  writeFileSync(path, content);
+  return path;
+}
+
+/**
+ * Passes requests on to the daemon, and counts them. `fate(n)` decides about the nth publish:
+ * "throttle" refuses it, and "lose" passes it on but drops the reply.
+ */
+async function startRelay(t, daemon, fate = () => {}) {
+  const relay = { requests: 0, publishes: 0 };
+  const server = createServer(async (request, reply) => {
+    const { method, url: path, headers } = request;
+    const body = await buffer(request);
+    relay.requests++;
+    const verdict = path.includes("/Put") && (await fate(++relay.publishes));
+    if (verdict === "throttle") {
+      reply.writeHead(429).end(encode({ __type: "ThrottlingException", Message: "Rate exceeded" }));
+      return;
+    }
+    const answer = await send(daemon, { method, path, headers, body });
+    if (verdict === "lose") request.socket.destroy();
+    else reply.writeHead(answer.status).end(answer.body);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  defer(t, () => server.close().closeAllConnections());
+  return Object.assign(relay, { url: `http://127.0.0.1:${server.address().port}` });
+}
+
+describe("the command line", () => {
+  const daemon = sharedDaemon();
+  const payloads = async (bus) => (await readBus(daemon, bus)).map((event) => event.Data);
+
+  describe("usage", () => {
+    it("has help for every command that its help lists, and a version", async () => {
+      const seen = [];
+      const visit = async (path) => {
+        const { stdout } = await trestle(daemon, [...path, "--help"]);
+        assert.ok(stdout.startsWith(`Usage:\n  ${["trestle", ...path].join(" ")} `), stdout);
+        seen.push(path.join(" "));
+        if (!stdout.includes("Commands:")) return;
+        for (const [, name] of stdout.matchAll(/^ {2}([a-z]+) {2}/gm)) await visit([...path, name]);
+      };
+      await visit([]);
+      for (const command of ["serve", "bus update", "subscriber create", "publish", "tail"]) {
+        assert.ok(seen.includes(command), command);
+      }
+      assert.match((await trestle(daemon, "--version")).stdout, /^trestle \d+\.\d+\.\d+\n$/);
+    });
+
+    it("exits 2 for bad usage, naming the mistake, before any call", async (t) => {
+      const relay = await startRelay(t, daemon);
+      const create = "subscriber create s --bus b --url http://127.0.0.1/";
+      for (const [command, message] of [
+        [[], /Commands:/],
+        ["buss", /unknown command 'buss'/],
+        ["--json bus list", /command must come before/],
+        ["bus create", /expected NAME\nTry 'trestle bus create --help'/],
+        ["bus create a b", /unexpected argument 'b'/],
+        ["bus create a/b", /'a\/b' is not a name/],
+        ["bus list --colour", /Unknown option --colour/],
+        ["bus create a --retention-days 1.5", /--retention-days must be .* 1 to 365, not '1.5'/],
+        ["bus create a --deduplication-window 86401", /may not exceed the retention/],
+        ["bus create a --tag team", /--tag must have the form KEY=VALUE/],
+        ["bus create a --tag k=1 --tag k=2", /--tag has 'k' twice/],
+        ["bus update a", /at least one setting/],
+        ["subscriber create s --bus b", /--url is required/],
+        ["subscriber create s --bus b --url localhost:80", /must start with http/],
+        [`${create} --from 2026-01-02T03:04:05`, /a time with its zone/],
+        [`${create} --bus c`, /--bus may be given only once/],
+        ["publish b {} --file x", /not both/],
+        ["publish b {} --source shop", /--source and --detail-type go together/],
+        ["publish b {} {} --deduplication-id x", /is for one event/],
+        ["publish b --deduplication-id-field x --deduplicate-content", /exclude each other/],
+        [`publish b {} --group ${"g".repeat(129)}`, /eventGroupId.* 128/],
+        [["publish", "b", process.argv[1]], /use --file/],
+        ["tail b -n 3 --from horizon", /exclude each other/],
+      ]) {
+        const run = await fails(relay, command, message, { status: 2 });
+        assert.equal(run.stdout, "");
+      }
+      assert.equal(relay.requests, 0);
+    });
+  });
+
+  describe("endpoint and key", () => {
+    const { accessKeyId, secretAccessKey } = ROOT_KEY;
+    const key = `aws_access_key_id = ${accessKeyId}\naws_secret_access_key = ${secretAccessKey}\n`;
+    const wrongKey = "aws_access_key_id = WRONG\naws_secret_access_key = wrong\n";
+    const withFile = (t, content, env = NO_KEY) => ({
+      env: { ...env, AWS_SHARED_CREDENTIALS_FILE: saved(t, content) },
+    });
+
+    it("says how to use a generated key, and that works", async (t) => {
+      const fresh = await startDaemon(t, {
+        env: { TRESTLE_ROOT_ACCESS_KEY_ID: undefined, TRESTLE_ROOT_SECRET_ACCESS_KEY: undefined },
+      });
+      const advice = /export AWS_SHARED_CREDENTIALS_FILE=DIR\/credentials/;
+      await fails(fresh, "bus list", advice, { env: NO_KEY });
+      const { stderr } = await fails(fresh, "bus list", advice);
+      assert.match(stderr, /the key came from AWS_ACCESS_KEY_ID/);
+      const env = { ...NO_KEY, AWS_SHARED_CREDENTIALS_FILE: join(fresh.data, "credentials") };
+      assert.deepEqual(await json(fresh, "bus list", { env }), { EventBuses: [] });
+    });
+
+    it("prefers --profile to the environment's key, and that to AWS_PROFILE", async (t) => {
+      const file = `[default]\n${wrongKey}[good]\n${key}[bad]\n${wrongKey}`;
+      await trestle(daemon, "bus list", withFile(t, file, { AWS_PROFILE: "bad" }));
+      await trestle(daemon, "bus list", withFile(t, file, { ...NO_KEY, AWS_PROFILE: "good" }));
+      await fails(daemon, "bus list --profile bad", /came from \[bad\]/, withFile(t, file, {}));
+      await fails(daemon, "bus list", /came from \[default\]/, withFile(t, file));
+      await fails(daemon, "bus list --profile other", /no profile 'other'/, withFile(t, file));
+      await fails(daemon, "bus list", /lacks its secret/, { env: { AWS_SECRET_ACCESS_KEY: "" } });
+    });
+
+    it("takes the endpoint from each place in AWS's order", async (t) => {
+      const relays = [];
+      for (let i = 0; i < 6; i++) relays.push(await startRelay(t, daemon));
+      const home = temporaryFolder(t);
+      mkdirSync(join(home, ".aws"));
+      const variables = ["_EVENTBRIDGEV2", "_EVENTSV2", ""].map((end) => `AWS_ENDPOINT_URL${end}`);
+      for (const first of range(relays.length)) {
+        const env = { ...NO_KEY, HOME: home, AWS_CONFIG_FILE: undefined, AWS_PROFILE: "work" };
+        variables.forEach((name, i) => (env[name] = first <= i + 1 ? relays[i + 1].url : ""));
+        writeFileSync(
+          join(home, ".aws/config"),
+          `[profile work]\n${key}endpoint_url = ${relays[5].url}\n` +
+            `s3 =\n  endpoint_url = ${relays[0].url}\n${first <= 4 ? "services = local" : ""}\n` +
+            `[services local]\neventbridgev2 =\n  endpoint_url = ${relays[4].url}/\n`,
+        );
+        const option = first === 0 ? ` --endpoint ${relays[0].url}` : "";
+        await trestle(daemon, `subscriber list${option}`, { env });
+        const used = relays.map((relay) => relay.requests);
+        assert.deepEqual(used, range(relays.length).map((i) => Number(i <= first)));
+      }
+    });
+
+    it("reads credentials as editors save them, or names the line", async (t) => {
+      const untidy = `\ufeff; mine\n\n[ default ] # local\n# old\n${key.replace("\n", " ; id\n")}`;
+      await trestle(daemon, "bus list", withFile(t, untidy.replaceAll("\n", "\r\n").trimEnd()));
+      const utf16 = Buffer.from(`\ufeff[default]\n${key}`, "utf16le");
+      await fails(daemon, "bus list", /is UTF-16/, withFile(t, utf16));
+      await fails(daemon, "bus list", /line 1: expected a \[section\]/, withFile(t, key));
+      const broken = withFile(t, `[default]\n${secretAccessKey}\n`);
+      const { stderr } = await fails(daemon, "bus list", /line 2: expected/, broken);
+      assert.ok(!stderr.includes(secretAccessKey));
+    });
+
+    it("names an endpoint that is no URL, or no broker", async (t) => {
+      await fails(daemon, "bus list --endpoint 127.0.0.1", /must be a URL like/);
+      const other = createServer((request, reply) => reply.writeHead(404).end("<h1>No</h1>"));
+      await once(other.listen(0, "127.0.0.1"), "listening");
+      defer(t, () => other.close());
+      const url = `http://127.0.0.1:${other.address().port}`;
+      await fails({ url }, "bus list", /HTTP status 404, and not as Trestle does/);
+      await once(other.close(), "close");
+      await fails({ url }, "bus list", /cannot reach http:.*\n.*trestle serve/);
+    });
+  });
+
+  describe("bus", () => {
+    it("creates, describes, updates and deletes by name", async () => {
+      const name = uniqueName("orders");
+      const created = await json(
+        daemon,
+        `bus create ${name} --description Café --retention-days 2 ` +
+          "--deduplication-window 90000 --tag team=a=b --tag old=",
+      );
+      const { EventBusArn } = created;
+      const stored = await daemon.client.describeEventBus({ EventBusArn });
+      assert.equal(stored.Description, "Café");
+      assert.equal(stored.StorageConfiguration.RetentionPeriodInDays, 2);
+      assert.ok(Math.abs(Date.parse(created.CreationTime) - stored.CreationTime) <= 1);
+      assert.equal(created.DeduplicationWindowInSeconds, 90000);
+      assert.deepEqual(created.Tags, { team: "a=b", old: "" });
+      assert.deepEqual(await json(daemon, `bus describe ${EventBusArn}`), created);
+      await fails(daemon, `bus create ${name}`, /ResourceAlreadyExists/);
+
+      await trestle(daemon, `bus update ${name} --untag old --tag new=1`);
+      const { stdout } = await trestle(daemon, `bus describe ${name}`);
+      assert.match(stdout, /^Description +Café$/m);
+      assert.match(stdout, /^ {2}RetentionPeriodInDays +2$/m);
+      assert.match(stdout, /^Tags\n {2}new +1\n {2}team +a=b\n/m);
+
+      assert.equal((await trestle(daemon, `bus delete ${name}`)).stdout, `Deleted bus ${name}\n`);
+      await fails(daemon, `bus describe ${name}`, new RegExp(`no bus named '${name}'`));
+    });
+
+    it("moves retention and window together either way, or changes nothing", async () => {
+      const bus = await createBus(daemon);
+      const both = (view) => [
+        view.StorageConfiguration.RetentionPeriodInDays,
+        view.DeduplicationWindowInSeconds,
+      ];
+      for (const [days, window] of [[3, 200_000], [1, 60]]) {
+        const options = `--retention-days ${days} --deduplication-window ${window}`;
+        assert.deepEqual(both(await json(daemon, `bus update ${bus} ${options}`)), [days, window]);
+      }
+      const update = ["bus", "update", bus, "--retention-days", "2"];
+      await fails(daemon, [...update, "--deduplication-window", "200000"], /exceed/, { status: 2 });
+      await fails(daemon, [...update, "--tag", "k= padded"], /tags/);
+      assert.deepEqual(both(await json(daemon, `bus describe ${bus}`)), [1, 60]);
+      await fails(daemon, [...update, "--tag", "aws:k=v"], /only part of the update was made/);
+    });
+
+    it("lists every page, and tells a name from longer ones", async () => {
+      const names = range(105).map((n) => `many.${n}`);
+      await Promise.all(names.map((Name) => createBus(daemon, { Name })));
+      const listed = (await json(daemon, "bus list")).EventBuses.map((bus) => bus.Name);
+      assert.deepEqual(listed.filter((name) => name.startsWith("many.")), names.sort());
+      assert.match((await trestle(daemon, "bus list")).stdout, /^NAME +STATE[^]*^many.99 +ACTIVE$/m);
+      assert.equal((await json(daemon, "bus describe many.1")).Name, "many.1");
+      await fails(daemon, "bus delete many", /no bus named 'many'/);
+    });
+
+    it("keeps control characters in users' text from the terminal", async () => {
+      const Tags = { note: "a\x1b[2J\x9bz" };
+      const bus = await createBus(daemon, { Tags });
+      assert.match((await trestle(daemon, `bus describe ${bus}`)).stdout, /a\\x1b\[2J\\x9bz/);
+      const { stdout } = await trestle(daemon, `bus describe ${bus} --json`);
+      assert.match(stdout, /^[ -~]+\n$/);
+      assert.deepEqual(JSON.parse(stdout).Tags, Tags);
+    });
+  });
+
+  describe("subscriber", () => {
+    it("delivers a published event with no ARN typed", async (t) => {
+      const webhook = await startWebhook(t);
+      const bus = uniqueName("bus");
+      await trestle(daemon, `bus create ${bus}`);
+      await trestle(daemon, `publish ${bus} "early"`);
+      await trestle(daemon, `subscriber create plain --bus ${bus} --url ${webhook.url}`);
+      await trestle(daemon, `publish ${bus} {"n":1}`);
+      assert.deepEqual(await webhook.waitForDelivered(1), [{ n: 1 }]);
+      const { stdout } = await trestle(daemon, `subscriber list --bus ${bus}`);
+      assert.deepEqual(stdout.trimEnd().split("\n").map((line) => line.split(/ +/)), [
+        ["NAME", "BUS", "TYPE", "STATE", "TARGET"],
+        ["plain", bus, "UNORDERED", "RUNNING", webhook.url],
+      ]);
+      await fails(daemon, `bus delete ${bus}`, /ResourceInUse/);
+    });
+
+    it("passes on every option", async (t) => {
+      const webhook = await startWebhook(t);
+      const bus = await createBus(daemon);
+      await publish(daemon, bus, [jsonEntry("early")]);
+      const view = await json(
+        daemon,
+        `subscriber create full --bus ${bus} --url ${webhook.url} --fifo --from horizon ` +
+          "--with-metadata --batch-size 1 --batch-window 2 --header X-Token=a=b --max-retries 0 " +
+          "--max-event-age 61 --description All --tag k=v --role-arn " +
+          "arn:aws:iam::000000000000:role/mine",
+      );
+      const [call] = await webhook.waitForCalls(1);
+      assert.equal(call.json.Data, "early");
+      assert.equal(call.headers["x-token"], "a=b");
+      assert.deepEqual([view.Type, view.Description, view.Tags], ["FIFO", "All", { k: "v" }]);
+      assert.deepEqual(view.BatchConfiguration, { MaxBatchSize: 1, MaxBatchWindowInSeconds: 2 });
+      assert.equal(view.RetryPolicy.MaxRetryAttempts, 0);
+      assert.equal(view.RetryPolicy.MaxEventAgeInSeconds, 61);
+      assert.match(view.InvokeConfiguration.RoleArn, /role\/mine$/);
+    });
+
+    it("starts from a time", async (t) => {
+      const webhook = await startWebhook(t);
+      const bus = await createBus(daemon);
+      const time = await publishAround(bus, "before", "after");
+      await trestle(daemon, `subscriber create t --bus ${bus} --url ${webhook.url} --from ${time}`);
+      assert.deepEqual(await webhook.waitForDelivered(1), ["after"]);
+    });
+
+    it("asks for --bus when a name is ambiguous", async (t) => {
+      const { url } = await startWebhook(t);
+      const [a, b] = [await createBus(daemon), await createBus(daemon)];
+      const onA = await subscribe(daemon, a, url, { Name: "twin" });
+      const onB = await subscribe(daemon, b, url, { Name: "twin" });
+      await subscribe(daemon, b, url, { Name: "twins" });
+      const { stderr } = await fails(daemon, "subscriber delete twin", /choose one with --bus/);
+      assert.ok(stderr.includes(nameOf(a)) && stderr.includes(nameOf(b)));
+      await fails(daemon, `subscriber delete ${onA} --bus ${b}`, /no subscriber named/);
+      assert.deepEqual(await json(daemon, `subscriber delete twin --bus ${nameOf(a)}`), {
+        SubscriberArn: onA,
+      });
+      assert.equal((await json(daemon, "subscriber describe twin")).SubscriberArn, onB);
+      await trestle(daemon, `subscriber delete ${onB}`);
+      await fails(daemon, "subscriber describe twin", /no subscriber named 'twin'/);
+    });
+  });
+
+  /** Publishes two events, and returns a time between them. */
+  async function publishAround(bus, before, after) {
+    await publish(daemon, bus, [jsonEntry(before)]);
+    const time = Date.now() + 1;
+    await waitPast(time);
+    await publish(daemon, bus, [jsonEntry(after)]);
+    return new Date(time).toISOString();
+  }
+
+  describe("publish", () => {
+    it("sends arguments byte for byte, and reports each with --json", async () => {
+      const bus = await createBus(daemon);
+      const events = ['{ "é": 1.10 }', "-12345678901234567890", "[1]"];
+      const run = await trestle(daemon, ["publish", bus, "--json", "--group", "g", "--", ...events]);
+      const texts = await readBusText(daemon, bus);
+      events.forEach((event, i) => assert.ok(texts[i].includes(event), texts[i]));
+      const expected = texts.map(JSON.parse).map(({ SystemMetadata }, i) => {
+        assert.equal(SystemMetadata.EventGroupId, "g");
+        return {
+          Line: i + 1,
+          EventId: SystemMetadata["aws:EventId"],
+          SequenceNumber: sequenceNumber(i),
+          SuccessCode: "PUBLISHED",
+        };
+      });
+      assert.deepEqual(fromLines(run.stdout), expected);
+    });
+
+    it("wraps events in envelopes, and reports one that the broker refuses", async () => {
+      const bus = await createBus(daemon);
+      await trestle(daemon, `publish ${bus} {"n":1} --source shop --detail-type Placed`);
+      const refused = /argument 1 was not published: Source must not start/;
+      await fails(daemon, `publish ${bus} {} --source aws.x --detail-type Placed`, refused);
+      const stored = (await payloads(bus)).map((e) => [e.source, e["detail-type"], e.detail]);
+      assert.deepEqual(stored, [["shop", "Placed", { n: 1 }]]);
+    });
+
+    it("fills batches to the limits of count and size, in order", async (t) => {
+      const bus = await createBus(daemon);
+      const relay = await startRelay(t, daemon);
+      const sized = (size) => "x".repeat(size - 2);
+      const events = [...numbered(200), sized(MiB), sized(MiB / 2), sized(MiB / 2), 1];
+      const { stdout } = await trestle(relay, `publish ${bus} --file ${saved(t, toLines(events))}`);
+      assert.equal(stdout, `Published 204 events to ${nameOf(bus)}\n`);
+      assert.deepEqual(await payloads(bus), events);
+      assert.equal(relay.publishes, 5);
+    });
+
+    it("takes group and id from fields, and deduplicates in all three ways", async () => {
+      const bus = await createBus(daemon);
+      const input = '{"c":{"id":"a"},"x.y":12345678901234567890}\n{"c":{"id":1.0},"x.y":"b"}\n';
+      for (const options of [
+        "--group-field c.id --deduplication-id-field x.y",
+        "--deduplicate-content",
+        "{} --deduplication-id once",
+      ]) {
+        const again = () => trestle(daemon, `publish ${bus} ${options}`, { input });
+        assert.match((await again()).stdout, /^Published [12] events? to [^;]+$/);
+        assert.match((await again()).stdout, /^Published 0 events to \S+; [12] already there/);
+      }
+      const stored = (await readBus(daemon, bus)).map((event) => event.SystemMetadata);
+      assert.equal(stored.length, 5);
+      assert.deepEqual(stored.slice(0, 2).map((m) => [m.EventGroupId, m.DeduplicationId]), [
+        ["a", "12345678901234567890"],
+        ["1.0", "b"],
+      ]);
+      const command = `publish ${bus} --deduplication-id twice`;
+      await fails(daemon, command, /line 2 .* is for one event/, { input });
+    });
+
+    it("names each bad line, and publishes the others", async () => {
+      const bus = await createBus(daemon);
+      const lines = [
+        ['{"g":"first"}'],
+        ['{"g":', /not JSON/],
+        [""],
+        ['{"h":1}', /no field 'g'/],
+        ['{"g":null}', /not a string or number/],
+        [`{"g":"${"g".repeat(129)}"}`, /eventGroupId.* 128/],
+        [`{"g":"a","pad":"${"x".repeat(MiB)}"}`, /1 MiB/],
+        [`"${"x".repeat(9 * MiB)}"`, /1 MiB/],
+        ['{"g":"caf\xe9"}', /not UTF-8/],
+        [`${"[".repeat(2000)}${"]".repeat(2000)}`, /nested/],
+        ['{"g":"last"}'],
+      ];
+      const input = Buffer.from(lines.map(([text]) => text).join("\n"), "latin1");
+      const run = await fails(daemon, `publish ${bus} --group-field g --json`, /./, { input });
+      const outcomes = fromLines(run.stdout);
+      assert.deepEqual(outcomes.map((o) => o.Line), [1, 2, 4, 5, 6, 7, 8, 9, 10, 11]);
+      for (const { Line, ErrorMessage, SuccessCode } of outcomes) {
+        const [, cause] = lines[Line - 1];
+        assert.equal(SuccessCode, cause ? undefined : "PUBLISHED");
+        assert.equal(run.stderr.includes(`line ${Line} was not published`), Boolean(cause));
+        if (cause) assert.match(ErrorMessage, cause);
+      }
+      assert.deepEqual(await payloads(bus), [{ g: "first" }, { g: "last" }]);
+    });
+
+    it("finds the same events however the file was saved", async () => {
+      const events = [{ a: [1, { b: '}"{\\' }], c: "é" }, "text", [2], {}];
+      const clean = toLines(events);
+      const pretty = (indent) => events.map((e) => JSON.stringify(e, null, indent)).join("\n");
+      const bus = await createBus(daemon);
+      const command = `publish ${bus} --deduplicate-content`;
+      await trestle(daemon, command, { input: clean });
+      for (const input of [
+        `\ufeff${clean}`,
+        clean.replaceAll("\n", "\r\n"),
+        clean.replaceAll("\n", " \n\n \t\n\ufeff"),
+        clean.trimEnd(),
+        pretty(2),
+        pretty("\t").replaceAll("\n", "\r\n"),
+      ]) {
+        assert.match((await trestle(daemon, command, { input })).stdout, /; 4 already there\n/);
+      }
+      assert.deepEqual(await payloads(bus), events);
+    });
+
+    it("stops where events cannot be told apart, and publishes no fragment", async (t) => {
+      for (const [input, line, cause] of [
+        [Buffer.from("\ufeff1\n2\n", "utf16le"), 1, /UTF-16/],
+        [Buffer.from("1\n2\n", "utf16le").swap16(), 1, /UTF-16/],
+        ["1\r2\r", 1, /CR alone/],
+        ["count\n1\n2\n", 1, /not JSON/],
+        ["[{},{}]", 1, /JSON array.*jq -c/],
+        ["[\n  1,\n  2\n]\n", 1, /JSON array/],
+        ['0\n{\n"a": [\n1,\n2\n3\n]\n}\n4\n', 2, /on line 6/],
+        ['0\n{"a": 1,\n{"a": 2}\n3\n', 2, /on line 3/],
+        ['0\n{\n"a": [\n1\n', 2, /never closed/],
+      ]) {
+        const bus = await createBus(daemon);
+        const { stderr } = await fails(daemon, `publish ${bus}`, cause, { input });
+        assert.ok(stderr.includes(`nothing from line ${line} on was published`), stderr);
+        assert.deepEqual(await payloads(bus), line === 1 ? [] : [0]);
+      }
+      const bus = await createBus(daemon);
+      const folder = temporaryFolder(t);
+      await fails(daemon, `publish ${bus} --file ${folder}`, /Is a directory/);
+      await fails(daemon, `publish ${bus} --file ${folder}/none`, /cannot open .*none: No such/);
+      await trestle(daemon, `publish ${bus} --allow-arrays`, { input: "[1]\n[2]\n" });
+      assert.deepEqual(await payloads(bus), [[1], [2]]);
+    });
+
+    it("sends a slow pipe's lines at once, and says where Ctrl-C stopped it", async (t) => {
+      const bus = await createBus(daemon);
+      const run = startFor(t, daemon, `publish ${bus} --json`);
+      for (const [count, text] of [[1, '1\n{"n'], [2, '":2}\n3']]) {
+        run.child.stdin.write(text);
+        await waitUntil("the line is published", () => run.stdout.split("\n").length > count);
+      }
+      run.child.kill("SIGINT");
+      assert.match((await run.finished(1)).stderr, /nothing from line 3 on was published/);
+      assert.deepEqual(await payloads(bus), [1, { n: 2 }]);
+    });
+
+    /** Publishes 250 events, whose second batch meets `fate`. */
+    async function publishThrough(t, fate, options, status) {
+      const bus = await createBus(daemon);
+      const relay = await startRelay(t, daemon, (n) => n > 1 && fate(n - 1, bus));
+      const file = saved(t, toLines(numbered(250)));
+      const run = await trestle(relay, `publish ${bus} --file ${file} ${options}`, { status });
+      return { ...run, stored: await payloads(bus) };
+    }
+
+    it("waits out throttling, for as long as it is told to", async (t) => {
+      const patient = await publishThrough(t, (tries) => tries < 3 && "throttle", "--wait 50");
+      assert.deepEqual(patient.stored, numbered(250));
+      const hasty = await publishThrough(t, () => "throttle", "--wait 0", 1);
+      assert.match(hasty.stderr, /Rate exceeded\n.*nothing from line 101 on was published/);
+      assert.deepEqual(hasty.stored, numbered(100));
+    });
+
+    it("does not send again after a lost reply, and names the lines in doubt", async (t) => {
+      const run = await publishThrough(t, (tries) => tries === 1 && "lose", "--json", 1);
+      assert.match(run.stderr, /lines 101 to 200 may or may not .*\n.*nothing after line 200 was/);
+      assert.deepEqual(
+        fromLines(run.stdout).map((outcome) => outcome.SuccessCode ?? outcome.ErrorCode),
+        range(200).map((n) => (n < 100 ? "PUBLISHED" : "OutcomeUnknown")),
+      );
+      assert.deepEqual(run.stored, numbered(200));
+    });
+
+    it("sends again after a lost reply if the events are deduplicated", async (t) => {
+      const loseOnce = (tries) => tries === 1 && "lose";
+      const run = await publishThrough(t, loseOnce, "--deduplication-id-field n");
+      assert.match(run.stderr, /no reply .* trying again/);
+      assert.deepEqual(run.stored, numbered(250));
+    });
+
+    it("stays in doubt when later tries are refused until the window closes", async (t) => {
+      const bus = await createBus(daemon);
+      await trestle(daemon, `bus update ${bus} --deduplication-window 1`);
+      const relay = await startRelay(t, daemon, (n) => (n === 1 ? "lose" : "throttle"));
+      const command = `publish ${bus} 1 --deduplicate-content --wait 86400`;
+      await fails(relay, command, /argument 1 may or may not have been published/);
+    });
+  });
+
+  describe("tail", () => {
+    const printed = async (options) =>
+      fromLines((await trestle(daemon, `tail ${options} --no-follow`)).stdout);
+
+    it("starts from the last N, the horizon, the end, an age or a time", async () => {
+      const bus = await createBus(daemon);
+      assert.deepEqual(await printed(bus), []);
+      // Enough for several pages.
+      const events = range(300).map((n) => `${n}`.padEnd(10_000));
+      await publish(daemon, bus, events.map((event) => jsonEntry(event)));
+      const time = await publishAround(bus, "before", "after");
+      events.push("before", "after");
+      assert.deepEqual(await printed(nameOf(bus)), events.slice(-10));
+      assert.deepEqual(await printed(`${bus} -n 3`), events.slice(-3));
+      assert.deepEqual(await printed(`${bus} --from horizon`), events);
+      assert.deepEqual(await printed(`${bus} --from 2h`), events);
+      assert.deepEqual(await printed(`${bus} --from latest`), []);
+      assert.deepEqual(await printed(`${bus} --from ${time}`), ["after"]);
+    });
+
+    it("prints an event as one line, with its numbers' text", async () => {
+      const bus = await createBus(daemon);
+      await publish(daemon, bus, [
+        rawEntry('{\n "n": [1.10, 1e999, -0, 12345678901234567890123],\r\n "s": "a \\n\x9b£"\n}'),
+        rawEntry("\0\x01", { type: "application/octet-stream", metadata: { k: "v" } }),
+      ]);
+      assert.equal(
+        (await trestle(daemon, `tail ${bus} --no-follow`)).stdout,
+        '{"n":[1.10,1e999,-0,12345678901234567890123],"s":"a \\n\\u009b£"}\n"AAE="\n',
+      );
+      assert.deepEqual(await printed(`${bus} --json`), await readBus(daemon, bus));
+    });
+
+    it("follows a bus across a restart, and ends when it is deleted", async (t) => {
+      const own = await startDaemon(t);
+      const bus = await createBus(own);
+      const run = startFor(t, own, `tail ${nameOf(bus)}`);
+      const publishAndSee = async (n) => {
+        await publish(own, bus, [jsonEntry(n)]);
+        await waitUntil("the event is printed", () => run.stdout.endsWith(`${n}\n`));
+      };
+      await publishAndSee(1);
+      await publishAndSee(2);
+      await own.stop();
+      await waitUntil("it has noticed", () => run.stderr.includes("trying again"));
+      await own.start({ listen: `127.0.0.1:${own.port}` });
+      await publishAndSee(3);
+      await own.client.deleteEventBus({ EventBusArn: bus });
+      assert.match((await run.finished(1)).stderr, /ResourceNotFound/);
+      assert.equal(run.stdout, "1\n2\n3\n");
+    });
+  });
+});
