@@ -6,13 +6,15 @@ source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 configure() {
     local folder=$root/build/$1 options=()
     [[ ${TRESTLE_WERROR:-} != 1 ]] || options+=(--werror)
-    [[ $1 != sanitized ]] ||
-        options+=('-Db_sanitize=address,undefined' -Doptimization=1 -Dc_args=-fno-sanitize-recover=all)
+    if [[ $1 == sanitized ]]; then
+        options+=('-Db_sanitize=address,undefined' -Dc_args=-fno-sanitize-recover=all)
+        options+=(-Doptimization=1)
+    fi
 
     # Meson's folders hold absolute paths, so a checkout that has moved starts afresh too.
     local wanted="$root ${options[*]}"
     [[ -e $folder/configured && $(<"$folder/configured") == "$wanted" ]] && return
-    say "Preparing build/$1"
+    say "Building in build/$1"
     rm -rf "$folder"
     quietly meson setup "${options[@]}" "$folder" "$root"
     echo "$wanted" >"$folder/configured"

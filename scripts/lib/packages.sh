@@ -108,8 +108,10 @@ borrow_libraries() {
     mkdir "$borrowed/pending"
     local file
     for file in "$borrowed"/usr/lib/*/pkgconfig/*.pc; do
-        # shellcheck disable=SC2016 # The variable is pkg-config's.
-        sed 's|=/usr|=${pcfiledir}/../usr|' "$file" >"$borrowed/pending/${file##*/}"
+        # Meson's own run path is relative, so a copy of a program would not find the libraries.
+        # shellcheck disable=SC2016 # The variables are pkg-config's.
+        sed -e 's|=/usr|=${pcfiledir}/../usr|' -e 's|^Libs:|& -Wl,-rpath,${libdir}|' \
+            "$file" >"$borrowed/pending/${file##*/}"
     done
     mv "$borrowed/pending" "$borrowed/pkgconfig"
 }
@@ -170,6 +172,7 @@ install_from_conda() {
     have micromamba || die "micromamba is missing; it is needed to install $*"
     say "Installing $* into ${folder#"$root"/}"
     rm -rf "$folder"
-    quietly micromamba create --yes --prefix "$folder" --override-channels --channel conda-forge "$@"
+    quietly micromamba create --yes --prefix "$folder" --override-channels \
+        --channel conda-forge "$@"
     echo "$*" >"$folder/.installed"
 }
