@@ -5,6 +5,8 @@ unit_tests = {}
 subdir('base')
 subdir('protocol')
 subdir('model')
+subdir('storage')
+subdir('broker')
 
 foreach folder, group : unit_tests
     foreach name : group['names']

@@ -1,0 +1,1 @@
+unit_tests += {'broker': {'names': ['address_guard', 'dispatcher'], 'uses': broker}}

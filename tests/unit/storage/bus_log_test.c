@@ -1,0 +1,194 @@
+#include "base/clock.h"
+#include "storage/bus_log_checkpoint.h"
+#include "storage/disk.h"
+#include "storage/log_reader.h"
+#include "tests/unit/storage/scratch.h"
+#include "tests/unit/support/check.h"
+
+/* Each run of this many records shares a time, and times are a minute apart. */
+#define RUN 10
+
+struct story {
+    struct scratch scratch;
+    struct log_home home;
+    struct bus_log *log;
+    struct log_bounds checkpointed;
+    struct error error;
+};
+
+static int64_t time_of(uint64_t offset) {
+    return (int64_t)(offset / RUN + 1) * MINUTE_MS;
+}
+
+/* A few records are empty, and a few are larger than a block. */
+static struct record record_of(uint64_t offset, struct buffer *text) {
+    size_t size = offset % 997 == 500 ? 2 * BLOCK_BYTES : offset * 7919 % 3000;
+    text->size = 0;
+    memset(buffer_extend(text, size), (char)offset, size);
+    uint64_t sequence = offset % 3 ? offset / 3 + 1 : 0;
+    return (struct record){offset,
+                           time_of(offset),
+                           sequence,
+                           sequence > 1 ? offset - 3 : 0,
+                           offset / RUN % 2 ? SLICE("odd") : SLICE("even"),
+                           buffer_slice(text)};
+}
+
+static void append_runs(struct story *s, size_t runs) {
+    AUTO_BUFFER text = {0};
+    for (size_t i = 1; i <= runs * RUN; i++) {
+        struct record record = record_of(bus_log_next_offset(s->log), &text);
+        bus_log_append(s->log, &record);
+        if (i % RUN == 0)
+            bus_log_publish(s->log);
+    }
+}
+
+static void expect_up_to(struct story *s, struct log_reader *reader, uint64_t end) {
+    AUTO_BUFFER text = {0};
+    while (reader->offset < end) {
+        struct record expected = record_of(reader->offset, &text);
+        g_assert_cmpint(log_reader_next(reader, &s->error), ==, 1);
+        g_assert_cmpmem(&reader->record, offsetof(struct record, publisher), &expected,
+                        offsetof(struct record, publisher));
+        assert_slices_equal(reader->record.publisher, expected.publisher);
+        g_assert_true(slice_equal(reader->record.body, expected.body));
+    }
+}
+
+static void index_log(struct store_txn *txn, void *argument) {
+    struct story *s = argument;
+    bus_log_index(s->log, s->checkpointed, txn);
+}
+
+static void await_writer(struct story *s) {
+    bus_log_seal(s->log);
+    g_assert_true(log_writer_wait(s->home.writer, log_writer_ticket(s->home.writer)));
+}
+
+static void checkpoint(struct story *s) {
+    await_writer(s);
+    s->checkpointed = (struct log_bounds){s->log->kept_offset, s->log->end_offset};
+    assert_ok(bus_log_sync(s->log, s->checkpointed, &s->error), &s->error);
+    assert_ok(store_write(s->home.store, index_log, s, &s->error), &s->error);
+    bus_log_settle(s->log, s->checkpointed);
+}
+
+static int restart(struct story *s) {
+    g_clear_pointer(&s->home.writer, log_writer_stop);
+    g_clear_pointer(&s->log, bus_log_unref);
+    s->home.writer = log_writer_start(s->home.folder);
+    s->log = bus_log_new(&s->home, 1, s->checkpointed);
+    int r = bus_log_check(s->log, &s->error);
+    return r < 0 ? r : bus_log_cut(s->log, &s->error);
+}
+
+static guint count_segments(const struct story *s) {
+    g_autoptr(GArray) segments = disk_list_numbered(s->log->path, SEGMENT_SUFFIX);
+    return segments->len;
+}
+
+static void set_up(struct story *s, const void *unused) {
+    s->scratch = scratch_new();
+    s->home = (struct log_home){s->scratch.folder, s->scratch.store, NULL};
+    assert_ok(restart(s), &s->error);
+}
+
+static void tear_down(struct story *s, const void *unused) {
+    log_writer_stop(s->home.writer);
+    bus_log_unref(s->log);
+    scratch_free(&s->scratch);
+}
+
+static void reads_from_every_tier(struct story *s, const void *unused) {
+    AUTO_READER follower = log_reader_at(s->log, 0);
+    AUTO_READER jumper = log_reader_at(s->log, 0);
+    for (int step = 0; step < 200; step++) {
+        append_runs(s, random_below(12) + 1);
+        if (step % 90 == 20)
+            checkpoint(s);
+        uint64_t end = s->log->end_offset;
+        expect_up_to(s, &follower, end);
+        g_assert_cmpint(log_reader_next(&follower, &s->error), ==, 0);
+        jumper.offset = random_below(end);
+        expect_up_to(s, &jumper, MIN(jumper.offset + 20, end));
+
+        uint64_t wanted = random_below(end + RUN) / RUN * RUN;
+        uint64_t found;
+        assert_ok(
+            log_offset_at(s->log, time_of(wanted) - (int64_t)random_below(2), &found, &s->error),
+            &s->error);
+        g_assert_cmpuint(found, ==, wanted);
+    }
+}
+
+static void restart_returns_to_the_checkpoint(struct story *s, const void *unused) {
+    append_runs(s, 100);
+    checkpoint(s);
+    guint segments = count_segments(s);
+    append_runs(s, 200);
+    await_writer(s);
+    g_assert_cmpuint(count_segments(s), >, segments);
+
+    assert_ok(restart(s), &s->error);
+    g_assert_cmpuint(count_segments(s), ==, segments);
+    append_runs(s, 50);
+    checkpoint(s);
+    assert_ok(restart(s), &s->error);
+    AUTO_READER reader = log_reader_at(s->log, 0);
+    expect_up_to(s, &reader, 150L * RUN);
+}
+
+static void trimming_removes_only_expired_files(struct story *s, const void *unused) {
+    append_runs(s, 400);
+    checkpoint(s);
+    guint segments = count_segments(s);
+    s->log->kept_offset = 2005;
+    checkpoint(s);
+    g_assert_cmpuint(count_segments(s), <, segments);
+
+    assert_ok(restart(s), &s->error);
+    AUTO_READER reader = log_reader_at(s->log, 2004);
+    g_assert_cmpint(log_reader_next(&reader, &s->error), ==, -ERANGE);
+    assert_ok(log_offset_at(s->log, 0, &reader.offset, &s->error), &s->error);
+    g_assert_cmpuint(reader.offset, ==, 2005);
+    expect_up_to(s, &reader, 4000);
+
+    s->log->kept_offset = 4000;
+    checkpoint(s);
+    g_assert_cmpuint(count_segments(s), ==, 0);
+    g_assert_cmpuint(scratch_count_rows(&s->scratch, TABLE_EXTENTS), ==, 0);
+    assert_ok(restart(s), &s->error);
+    g_assert_cmpuint(bus_log_next_offset(s->log), ==, 4000);
+}
+
+static void damage_is_named(struct story *s, const void *unused) {
+    append_runs(s, 200);
+    checkpoint(s);
+    assert_ok(restart(s), &s->error);
+    g_autofree char *path = segment_path(s->log->path, 0);
+    AUTO_READER reader = log_reader_at(s->log, 0);
+    for (size_t at = 0; at < sizeof(struct segment_header) + 40; at += 3) {
+        flip_byte(path, at);
+        assert_fails(log_reader_next(&reader, &s->error), &s->error, EBADMSG, path);
+        g_assert_cmpuint(reader.offset, ==, 0);
+        flip_byte(path, at);
+    }
+    expect_up_to(s, &reader, 2000);
+
+    g_assert_no_errno(truncate(path, 100));
+    assert_fails(restart(s), &s->error, EBADMSG, "it has 100 of its");
+    g_assert_no_errno(unlink(path));
+    assert_fails(restart(s), &s->error, ENOENT, path);
+}
+
+#define ADD(test) g_test_add("/bus_log/" #test, struct story, NULL, set_up, test, tear_down)
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    ADD(reads_from_every_tier);
+    ADD(restart_returns_to_the_checkpoint);
+    ADD(trimming_removes_only_expired_files);
+    ADD(damage_is_named);
+    return g_test_run();
+}

@@ -1,0 +1,56 @@
+#include "storage/group_table.h"
+
+#include "tests/unit/storage/scratch.h"
+#include "tests/unit/support/check.h"
+
+static struct group_place advance(struct scratch *s, uint64_t bus, uint8_t group, uint64_t offset,
+                                  uint64_t kept_offset) {
+    return group_table_advance(s->overlay, bus, (uint8_t[GROUP_KEY_BYTES]){group}, offset,
+                               kept_offset);
+}
+
+static void counts_across_checkpoints(void) {
+    AUTO_SCRATCH s = scratch_new();
+    g_assert_cmpuint(advance(&s, 1, 7, 0, 0).sequence, ==, 0);
+    g_assert_cmpuint(advance(&s, 2, 7, 0, 0).sequence, ==, 0);
+    g_assert_cmpuint(advance(&s, 1, 7, 5, 0).sequence, ==, 1);
+    scratch_checkpoint(&s);
+    advance(&s, 1, 7, 6, 0);
+    scratch_forget(&s);
+
+    struct group_place before = advance(&s, 1, 7, 9, 0);
+    g_assert_cmpuint(before.sequence, ==, 2);
+    g_assert_cmpuint(before.last_offset, ==, 5);
+    overlay_freeze(s.overlay);
+    g_assert_cmpuint(advance(&s, 1, 7, 10, 0).sequence, ==, 3);
+}
+
+static void sweep_30_rows(struct store_txn *txn, void *cursor) {
+    group_table_sweep(txn, 1, 60, 30, cursor);
+}
+
+static void forgets_expired_groups(void) {
+    AUTO_SCRATCH s = scratch_new();
+    for (int group = 0; group < 100; group++)
+        advance(&s, 1, group, group, 0);
+    advance(&s, 2, 0, 0, 0);
+    scratch_checkpoint(&s);
+    g_assert_cmpuint(advance(&s, 1, 59, 100, 60).sequence, ==, 0);
+    g_assert_cmpuint(advance(&s, 1, 60, 101, 60).sequence, ==, 1);
+
+    uint8_t cursor[GROUP_KEY_BYTES] = {0};
+    struct error error;
+    const size_t left[] = {71, 41, 41, 41};
+    for (size_t i = 0; i < G_N_ELEMENTS(left); i++) {
+        assert_ok(store_write(s.store, sweep_30_rows, cursor, &error), &error);
+        g_assert_cmpuint(scratch_count_rows(&s, TABLE_GROUPS), ==, left[i]);
+    }
+    g_assert_cmpuint(cursor[0], ==, 0);
+}
+
+int main(int argc, char **argv) {
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/groups/counts_across_checkpoints", counts_across_checkpoints);
+    g_test_add_func("/groups/forgets_expired_groups", forgets_expired_groups);
+    return g_test_run();
+}
