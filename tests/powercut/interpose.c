@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <stdbool.h>
 
 /* The system headers rename and inline these calls, so each gets its symbol by label. */
 #define EXPORT_AS(symbol, function, suffix)                                                        \
@@ -14,26 +15,25 @@
     EXPORT(name);                                                                                  \
     EXPORT_AS(#name "64", on_##name, _64)
 
-static int open_with(int directory, const char *path, int flags, va_list rest) {
-    int has_mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
-    return recorder_open(directory, path, flags, has_mode ? va_arg(rest, mode_t) : 0);
+static bool has_mode(int flags) {
+    return (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
 }
 
 static int on_open(const char *path, int flags, ...) {
     va_list rest;
     va_start(rest, flags);
-    int fd = open_with(AT_FDCWD, path, flags, rest);
+    mode_t mode = has_mode(flags) ? va_arg(rest, mode_t) : 0;
     va_end(rest);
-    return fd;
+    return recorder_open(AT_FDCWD, path, flags, mode);
 }
 EXPORT_WITH_64(open);
 
 static int on_openat(int directory, const char *path, int flags, ...) {
     va_list rest;
     va_start(rest, flags);
-    int fd = open_with(directory, path, flags, rest);
+    mode_t mode = has_mode(flags) ? va_arg(rest, mode_t) : 0;
     va_end(rest);
-    return fd;
+    return recorder_open(directory, path, flags, mode);
 }
 EXPORT_WITH_64(openat);
 

@@ -21,5 +21,6 @@ test(
         link_with: powercut_shared,
         kwargs: powercut_options,
     ),
+    protocol: 'tap',
     suite: 'unit',
 )

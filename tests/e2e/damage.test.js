@@ -1,0 +1,239 @@
+// A torn tail is cut. Any other damage is named, never skipped, and nothing is deleted for it.
+// storage/journal.h and storage/segment.h give the layouts.
+import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import {
+  FROM_HORIZON,
+  createBus,
+  jsonEntry,
+  publish,
+  range,
+  readBus,
+  sequenceNumber,
+  subscribe,
+} from "./support/bus.js";
+import { startDaemon } from "./support/daemon.js";
+import { refused } from "./support/expect.js";
+import { KiB, inventory, segmentFiles } from "./support/faults.js";
+import { waitUntil } from "./support/wait.js";
+import { startWebhook } from "./support/webhook.js";
+
+const PAGE_BYTES = 4 * KiB;
+const SECTOR_BYTES = 512;
+const DESCRIPTION = "a description to look for";
+const JOURNAL = "journal/0";
+const STATE = "state.mdb";
+
+const randomText = (bytes) => randomBytes(bytes / 2).toString("hex");
+
+function positionsOf(text, bytes) {
+  const positions = [];
+  for (let at = bytes.indexOf(text); at >= 0; at = bytes.indexOf(text, at + 1)) positions.push(at);
+  assert.notDeepEqual(positions, [], `The file does not hold ${text.slice(0, 30)}`);
+  return positions;
+}
+
+function flip(bytes, ...positions) {
+  for (const at of positions) bytes[at] ^= 1;
+  return bytes;
+}
+
+/** A folder whose daemon was killed, with events both before and after its last checkpoint. */
+class Wreck {
+  inSegment = range(40).map(() => randomText(10 * KiB));
+  inJournal = range(3).map(() => randomText(10 * KiB));
+  values = [...this.inSegment, ...this.inJournal];
+
+  static async create(t) {
+    const wreck = new Wreck();
+    const daemon = await startDaemon(t);
+    const bus = await createBus(daemon, { Description: DESCRIPTION });
+    Object.assign(wreck, { daemon, bus });
+    await wreck.put(...wreck.inSegment);
+    await daemon.stop();
+    [wreck.segment] = segmentFiles(daemon);
+    wreck.checkpointedBytes = wreck.read(wreck.segment).length;
+
+    // On a slow machine another checkpoint could come before the kill. This takes it back.
+    const checkpoint = wreck.read(STATE);
+    await daemon.start();
+    for (const value of wreck.inJournal) await wreck.put(value);
+    await daemon.kill();
+    wreck.write(STATE, checkpoint);
+    return wreck;
+  }
+
+  put(...values) {
+    const entries = values.map((value) => jsonEntry(value, { group: "g", id: value.slice(0, 32) }));
+    return publish(this.daemon, this.bus, entries);
+  }
+
+  read(file) {
+    return readFileSync(join(this.daemon.data, file));
+  }
+
+  write(file, bytes) {
+    writeFileSync(join(this.daemon.data, file), bytes);
+  }
+
+  /** `change(bytes)` gives the file's new content, or null to remove it. Returns the repair. */
+  damage(file, change) {
+    const original = this.read(file);
+    const changed = change(Buffer.from(original));
+    if (changed) this.write(file, changed);
+    else rmSync(join(this.daemon.data, file));
+    return () => this.write(file, original);
+  }
+
+  /** Where the write of `inJournal[index]` starts in the journal's bytes. */
+  journalWrite(bytes, index) {
+    const [payload] = positionsOf(this.inJournal[index], bytes);
+    const start = payload - (payload % PAGE_BYTES);
+    assert.equal(bytes.toString("latin1", start, start + 4), "TRJW");
+    return start;
+  }
+
+  async expectValues(values) {
+    const events = await readBus(this.daemon, this.bus);
+    assert.deepEqual(
+      events.map(({ Data }) => Data),
+      values,
+    );
+  }
+
+  /** Expects a start to name `file` and change no data, and all to be well after a repair. */
+  async expectRefusal(file, change) {
+    const repair = this.damage(file, change);
+    const data = () => ({ ...inventory(this.daemon.data), [`${STATE}-lock`]: null });
+    const before = data();
+    assert.match(await this.daemon.startRefused(), new RegExp(file));
+    assert.deepEqual(data(), before);
+    repair();
+    await this.daemon.start();
+    await this.expectValues(this.values);
+  }
+}
+
+/** Sectors of a write that did not reach the disk, as `[first, end]`. */
+const TEARS = {
+  "its header": [0, 1],
+  "a sector in the middle": [9, 10],
+  "its end": [3, 24],
+};
+
+for (const [lost, [first, end]] of Object.entries(TEARS)) {
+  test(`a last write without ${lost} is cut, and its place is used again`, async (t) => {
+    const wreck = await Wreck.create(t);
+    wreck.damage(JOURNAL, (bytes) => {
+      const start = wreck.journalWrite(bytes, 2);
+      // Had the write been torn, none would have followed to vouch for it.
+      bytes.fill(0, start + 3 * PAGE_BYTES);
+      return bytes.fill(0, start + first * SECTOR_BYTES, start + end * SECTOR_BYTES);
+    });
+    await wreck.daemon.start();
+    const kept = wreck.values.slice(0, -1);
+    await wreck.expectValues(kept);
+
+    const [short] = await wreck.put("shorter than the torn write");
+    assert.equal(short.SequenceNumber, sequenceNumber(kept.length));
+    await wreck.daemon.killAndRestart();
+    const [again] = await wreck.put(wreck.values.at(-1));
+    assert.equal(again.SuccessCode, "PUBLISHED");
+    await wreck.expectValues([...kept, "shorter than the torn write", wreck.values.at(-1)]);
+  });
+}
+
+/** `[file, change]`, given the wreck. */
+const REFUSALS = {
+  "a flipped bit in a journal write": (w) => [
+    JOURNAL,
+    (bytes) => flip(bytes, w.journalWrite(bytes, 1) + PAGE_BYTES),
+  ],
+  "a flipped bit in a journal header": (w) => [
+    JOURNAL,
+    (bytes) => flip(bytes, w.journalWrite(bytes, 1) + 20),
+  ],
+  "a run of zeros over two journal writes": (w) => [
+    JOURNAL,
+    (bytes) => bytes.fill(0, w.journalWrite(bytes, 0), w.journalWrite(bytes, 2)),
+  ],
+  "a short journal file": (w) => [JOURNAL, (bytes) => bytes.subarray(0, w.journalWrite(bytes, 1))],
+  "a missing journal file": () => [JOURNAL, () => null],
+  "a missing journal file that is not in use yet": () => ["journal/2", () => null],
+  "a short segment": (w) => [w.segment, (bytes) => bytes.subarray(0, w.checkpointedBytes - 1)],
+  "a missing segment": (w) => [w.segment, () => null],
+  "a missing state.mdb": () => [STATE, () => null],
+  "an empty state.mdb": () => [STATE, () => Buffer.alloc(0)],
+  "a short state.mdb": () => [STATE, (bytes) => bytes.subarray(0, 2 * PAGE_BYTES)],
+  "a state.mdb without its head": () => [STATE, (bytes) => bytes.fill(0, 0, PAGE_BYTES)],
+  "a flipped bit in a row of state.mdb": () => [
+    STATE,
+    (bytes) => flip(bytes, ...positionsOf(DESCRIPTION, bytes)),
+  ],
+};
+
+for (const [damage, plan] of Object.entries(REFUSALS)) {
+  test(`${damage} is named, and nothing is changed`, async (t) => {
+    const wreck = await Wreck.create(t);
+    await wreck.expectRefusal(...plan(wreck));
+  });
+}
+
+test("an idle daemon vouches for its last write, so damage there is no torn tail", async (t) => {
+  const wreck = await Wreck.create(t);
+  const checkpoint = wreck.read(STATE);
+  const last = randomText(100);
+  wreck.values.push(last);
+  await wreck.daemon.start();
+  await wreck.put(last);
+  await waitUntil("a write follows", () => {
+    const bytes = wreck.read(JOURNAL);
+    return bytes.includes("TRJW", bytes.indexOf(last));
+  });
+  await wreck.daemon.kill();
+  wreck.write(STATE, checkpoint);
+  await wreck.expectRefusal(JOURNAL, (bytes) => flip(bytes, ...positionsOf(last, bytes)));
+});
+
+test("damage to what a checkpoint has made obsolete does no harm", async (t) => {
+  const wreck = await Wreck.create(t);
+  wreck.damage(JOURNAL, (bytes) => flip(bytes, ...positionsOf(wreck.inSegment[0], bytes)));
+  wreck.damage(wreck.segment, (bytes) => Buffer.concat([bytes, randomBytes(PAGE_BYTES)]));
+  await wreck.daemon.start();
+  await wreck.expectValues(wreck.values);
+  await wreck.daemon.restart();
+  await wreck.expectValues(wreck.values);
+});
+
+test("a flipped bit in a segment block is named, and readers wait at it", async (t) => {
+  const wreck = await Wreck.create(t);
+  const { daemon, bus, segment, values } = wreck;
+  await (await daemon.start()).stop();
+  const repair = wreck.damage(segment, (bytes) => flip(bytes, positionsOf("TRSB", bytes)[1] + KiB));
+  const damaged = wreck.read(segment);
+
+  await daemon.start();
+  const webhook = await startWebhook(t);
+  await subscribe(daemon, bus, webhook.url, { Type: "FIFO", ...FROM_HORIZON });
+  await waitUntil("the log names the segment", () => daemon.stderr.includes(segment));
+  await refused(readBus(daemon, bus), "Internal", new RegExp(segment));
+
+  // The damage holds up neither other buses nor what lies before it.
+  const elsewhere = await createBus(daemon);
+  await publish(daemon, elsewhere, [jsonEntry("unharmed")]);
+  assert.equal((await readBus(daemon, elsewhere)).length, 1);
+  await webhook.waitForDelivered(1);
+  await daemon.stop();
+  assert.ok(webhook.delivered.length < wreck.inSegment.length / 2);
+  assert.deepEqual(webhook.delivered, values.slice(0, webhook.delivered.length));
+  assert.ok(wreck.read(segment).equals(damaged), "The damaged segment was changed");
+
+  await daemon.start();
+  await waitUntil("it meets the damage again", () => daemon.stderr.includes(segment));
+  repair();
+  assert.deepEqual(await webhook.waitForDelivered(values.length), values);
+  await wreck.expectValues(values);
+});
