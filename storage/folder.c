@@ -27,19 +27,25 @@ static int check_unclaimed(const struct folder *f, struct error *error) {
     return 0;
 }
 
-/* Creates `path` and its parents, durably. */
-static int make_folders(const char *path) {
-    if (exists(path))
-        return 0;
-    g_autofree char *parent = g_path_get_dirname(path);
-    if (g_str_equal(parent, path) || make_folders(parent) < 0 || disk_make_folder(path) < 0)
-        return -1;
-    return disk_sync_path(parent);
+/* Makes the folder's own name durable, whoever created it and its parents. A parent that we may not
+ * read is not one that we made. */
+static void sync_parents(const struct folder *f) {
+    struct stat own;
+    struct stat above;
+    g_autofree char *path = realpath(f->path, NULL);
+    for (char *slash; path && stat(f->path, &own) == 0 && (slash = strrchr(path, '/'));) {
+        *slash = '\0';
+        const char *parent = *path ? path : "/";
+        if (stat(parent, &above) < 0 || above.st_dev != own.st_dev || disk_sync_path(parent) < 0)
+            break;
+    }
 }
 
 static int claim(struct folder *f, struct error *error) {
-    if (make_folders(f->path) < 0)
+    if (g_mkdir_with_parents(f->path, 0700) < 0)
         return error_set_errno(error, "cannot create the data folder %s", f->path);
+    if (!exists(f->store_path))
+        sync_parents(f);
     g_autofree char *lock_path = g_build_filename(f->path, "lock", NULL);
     if (!exists(lock_path) && !exists(f->store_path)) {
         int r = check_unclaimed(f, error);
