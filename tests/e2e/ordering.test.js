@@ -75,16 +75,20 @@ describe("ordering", { concurrency: true }, () => {
     });
   }
 
-  it("a failing FIFO group holds back only itself, however long its backlog", async (t) => {
-    const input = { ...FIFO, BatchConfiguration: { MaxBatchSize: 100 } };
-    const { bus, webhook } = await createRoute(t, daemon, input, unlessGroup("stuck"));
-    await publish(daemon, bus, interleaved(["stuck"], 20_000));
-    await publish(daemon, bus, interleaved(["free"], 500));
-    assert.deepEqual(numbersOf("free", await webhook.waitForDelivered(500)), range(500));
+  // The long backlog is more than a subscriber can be expected to keep in memory.
+  for (const backlog of [500, 20_000]) {
+    it(`a failing FIFO group with ${backlog} events holds back only itself`, async (t) => {
+      const input = { ...FIFO, BatchConfiguration: { MaxBatchSize: 100 } };
+      const { bus, webhook } = await createRoute(t, daemon, input, unlessGroup("stuck"));
+      await publish(daemon, bus, interleaved(["stuck"], backlog));
+      await publish(daemon, bus, interleaved(["free"], 500));
+      assert.deepEqual(numbersOf("free", await webhook.waitForDelivered(500)), range(500));
 
-    webhook.answer = () => 200;
-    assert.deepEqual(numbersOf("stuck", await webhook.waitForDelivered(20_500)), range(20_000));
-  });
+      webhook.answer = () => 200;
+      const delivered = await webhook.waitForDelivered(500 + backlog);
+      assert.deepEqual(numbersOf("stuck", delivered), range(backlog));
+    });
+  }
 
   it("more failing groups than parallel calls do not starve a healthy one", async (t) => {
     const answer = ({ json }) => (json.group === "free" ? 200 : 500);

@@ -92,16 +92,23 @@ describe("signatures", { concurrency: true }, () => {
     await refused(listAt(360), "InvalidSignature", /^Signature not yet current/);
   });
 
-  for (const hours of [-30, 1]) {
-    it(`let the SDK correct a clock that is ${hours} hours off`, async () => {
-      const reply = await listWith({ systemClockOffset: hours * 3_600_000, maxAttempts: 3 });
-      assert.deepEqual([reply.EventBuses, reply.$metadata.attempts], [[], 2]);
-    });
-  }
-
   for (const prefix of ["/behind/a/proxy", "/with%20space", "/service/x/operation/y"]) {
     it(`cover the path prefix ${prefix}`, async () => {
       assert.deepEqual((await listWith({ endpoint: daemon.url + prefix })).EventBuses, []);
+    });
+  }
+});
+
+// Not concurrent, since these tests set the clock of this whole process wrong.
+describe("the SDK", () => {
+  const daemon = sharedDaemon();
+
+  for (const hours of [-30, 2]) {
+    it(`recovers by itself from a clock that is ${hours} hours off`, async (t) => {
+      const trueNow = Date.now;
+      t.mock.method(Date, "now", () => trueNow() + hours * 3_600_000);
+      const reply = await sdkClient(daemon.url, { maxAttempts: 3 }).listEventBuses(LIST);
+      assert.deepEqual([reply.EventBuses, reply.$metadata.attempts], [[], 2]);
     });
   }
 });

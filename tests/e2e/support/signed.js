@@ -1,12 +1,20 @@
 // Signed requests without the SDK's client: for Trestle's own operations, and for bad input.
 import { request as httpRequest } from "node:http";
 import { buffer } from "node:stream/consumers";
-import { cbor, dateToTag } from "@smithy/core/cbor";
+import { cbor, dateToTag, tagSymbol } from "@smithy/core/cbor";
 import { Sha256 } from "@smithy/core/checksum";
 import { SignatureV4 } from "@smithy/signature-v4";
 import { REGION, ROOT_KEY } from "./client.js";
 
-export const encode = (value) => Buffer.from(cbor.serialize(value));
+/** The SDK's client leaves undefined members out, but its bare encoder refuses them. */
+function withoutUndefined(value) {
+  if (Array.isArray(value)) return value.map(withoutUndefined);
+  if (value?.constructor !== Object || value[tagSymbol]) return value;
+  const defined = Object.entries(value).filter(([, member]) => member !== undefined);
+  return Object.fromEntries(defined.map(([key, member]) => [key, withoutUndefined(member)]));
+}
+
+export const encode = (value) => Buffer.from(cbor.serialize(withoutUndefined(value)));
 export const decode = (bytes) => cbor.deserialize(bytes);
 /** A time in ms, as a member of an input. */
 export const timestamp = (timeMs) => dateToTag(new Date(timeMs));
