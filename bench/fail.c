@@ -22,9 +22,13 @@ void fail_init(void (*undo)(bool interrupted)) {
     undo_all = undo;
     (void)signal(SIGPIPE, SIG_IGN);
     sigemptyset(&interruptions);
-    sigaddset(&interruptions, SIGINT);
-    sigaddset(&interruptions, SIGTERM);
-    sigaddset(&interruptions, SIGHUP);
+    const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
+        /* One that is ignored, as under nohup, stays so. */
+        struct sigaction action;
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&interruptions, numbers[i]);
+    }
     pthread_sigmask(SIG_BLOCK, &interruptions, NULL);
     g_thread_unref(g_thread_new("signals", await_interruption, NULL));
 }

@@ -38,4 +38,6 @@ test(
         implicit_include_directories: false,
         dependencies: audit,
     ),
+    args: ['--tap'],
+    protocol: 'tap',
 )

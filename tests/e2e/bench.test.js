@@ -1,0 +1,218 @@
+// trestle-bench, on runs far too small to say anything about speed.
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { existsSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, it } from "node:test";
+import { fileURLToPath } from "node:url";
+import { TRESTLE } from "./support/daemon.js";
+import { defer, temporaryFolder } from "./support/scope.js";
+import { waitUntil } from "./support/wait.js";
+
+const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+const BENCH = process.env.TRESTLE_BENCH ?? inProject("build/trestle-bench");
+const PEERS = inProject(".deps/peers/bin");
+const HAS_PEERS = ["redis-server", "nats-server"].every((name) => existsSync(join(PEERS, name)));
+
+/** Starts the benchmark. `ended` gives its exit status and output. */
+function launch(t, args, trestle = TRESTLE) {
+  const folder = temporaryFolder(t);
+  const { child, ended } = start(["--dir", folder, "--trestle", trestle, ...args]);
+  defer(t, () => child.kill() && ended);
+  return { child, ended, folder };
+}
+
+function start(args) {
+  let child;
+  const ended = new Promise((resolve) => {
+    child = execFile(BENCH, args, (error, stdout, stderr) =>
+      resolve({ status: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
+    );
+  });
+  return { child, ended };
+}
+
+/** Runs it to the end, which must leave no scratch folder. */
+async function run(t, args, trestle) {
+  const { ended, folder } = launch(t, args, trestle);
+  const result = await ended;
+  assert.deepEqual(readdirSync(folder), []);
+  return result;
+}
+
+async function report(t, ...args) {
+  const { status, stdout, stderr } = await run(t, [...args, "--json"]);
+  assert.equal(status, 0, stderr);
+  return JSON.parse(stdout);
+}
+
+const clean = (events) => ({ events, lost: 0, duplicated: 0, out_of_order: 0, damaged: 0 });
+
+function assertChecked(result, events) {
+  assert.equal(result.checks.acknowledged, events);
+  assert.deepEqual(result.checks.stored, clean(events));
+  assert.ok(result.checks.resent > 0);
+  assert.ok(result.events_per_second > 0);
+  assert.ok(result.server_cpu_us_per_event > 0);
+  assert.ok(result.batch_p50_us <= result.batch_p99_us);
+}
+
+/** A program to give as --trestle. */
+function script(t, name, text) {
+  const path = join(temporaryFolder(t), name);
+  writeFileSync(path, text, { mode: 0o755 });
+  return path;
+}
+
+/** The real daemon, behind a proxy that acknowledges the second publish without passing it on. */
+const LOSSY_BROKER = `#!${process.execPath}
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer, request } from "node:http";
+import { buffer } from "node:stream/consumers";
+
+const daemon = spawn(${JSON.stringify(TRESTLE)}, process.argv.slice(2));
+const origin = /http:\\S+/.exec(await once(daemon.stdout, "data"))[0];
+let publishes = 0;
+let lastBody;
+const proxy = createServer(async (call, reply) => {
+  const body = await buffer(call);
+  if (!call.url.endsWith("/PutRawEvents") || ++publishes !== 2) {
+    const passed = request(origin + call.url, { method: "POST", headers: call.headers }).end(body);
+    lastBody = await buffer((await once(passed, "response"))[0]);
+  }
+  reply.end(lastBody);
+});
+await once(proxy.listen(0, "127.0.0.1"), "listening");
+console.log("Trestle is ready at http://127.0.0.1:" + proxy.address().port);
+`;
+
+describe("trestle-bench", () => {
+  it("publish stores every event once and in order", async (t) => {
+    const result = await report(t, "publish", "--count", "2550");
+    assertChecked(result, 2550);
+    assert.equal(result.workload, "publish");
+    assert.equal(result.system, "trestle");
+    assert.equal(result.synced, true);
+    const { connections, batch, size, groups } = result.settings;
+    assert.deepEqual([connections, batch, size, groups], [8, 100, 256, 1000]);
+  });
+
+  it("single sends one event in each request", async (t) => {
+    const result = await report(t, "single", "--count", "300");
+    assertChecked(result, 300);
+    assert.deepEqual([result.settings.connections, result.settings.batch], [64, 1]);
+  });
+
+  for (const options of [[], ["--put-events"], ["--groups", "1", "--size", "4000"]]) {
+    it(`${["pipeline", ...options].join(" ")} checks what the webhook gets`, async (t) => {
+      const result = await report(t, "pipeline", "--count", "2500", ...options);
+      assertChecked(result, 2500);
+      assert.deepEqual(result.checks.delivered, clean(2500));
+    });
+  }
+
+  it("restart loses nothing, and the oldest ids stay duplicates", async (t) => {
+    const result = await report(t, "restart", "--count", "3000");
+    assertChecked(result, 3001);
+    assert.ok(result.checks.resent >= 3001);
+    assert.equal(typeof result.rss_bytes_per_key, "number");
+    for (const key of ["idle_rss_mib", "rss_mib", "disk_bytes_per_event", "restart_seconds"]) {
+      assert.ok(result[key] > 0, key);
+    }
+  });
+
+  it("checks each repeat", async (t) => {
+    assertChecked(await report(t, "publish", "--count", "200", "--repeats", "3"), 600);
+  });
+
+  it("prints a table for a timed run", async (t) => {
+    const { status, stdout, stderr } = await run(t, ["publish", "--seconds", "0.01"]);
+    assert.equal(status, 0, stderr);
+    assert.match(stdout, /^events per second +\d+$/m);
+    assert.match(stdout, /^events checked +[1-9]\d*00$/m);
+  });
+
+  it("fails, with no figure, when an acknowledged event is missing", async (t) => {
+    const args = ["publish", "--connections", "1", "--count", "400", "--json"];
+    const { status, stdout, stderr } = await run(t, args, script(t, "lossy.mjs", LOSSY_BROKER));
+    assert.match(stderr, /of 400 acknowledged events, 100 lost, 0 duplicated/);
+    assert.deepEqual([status, stdout], [1, ""]);
+  });
+
+  it("shows why a broker did not start", async (t) => {
+    const broken = script(t, "broken", "#!/bin/sh\necho no room >&2\n");
+    const { status, stderr } = await run(t, ["publish"], broken);
+    assert.equal(status, 1);
+    assert.match(stderr, /ended before it was ready\n.*no room/);
+  });
+
+  it("leaves no process and no folder when it is interrupted", async (t) => {
+    const { child, ended, folder } = launch(t, ["single", "--seconds", "600"]);
+    await waitUntil("the broker has started", () =>
+      readdirSync(folder).some((name) => existsSync(join(folder, name, "data", "lock"))),
+    );
+    const broker = Number(readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, "utf8"));
+    assert.ok(existsSync(`/proc/${broker}`));
+    child.kill("SIGTERM");
+    assert.equal((await ended).status, 143);
+    assert.ok(!existsSync(`/proc/${broker}`));
+    assert.deepEqual(readdirSync(folder), []);
+  });
+
+  it("refuses bad usage, naming the cause", async () => {
+    for (const [args, cause] of [
+      [[], /name one workload/],
+      [["sprint"], /no workload "sprint"/],
+      [["publish", "--fast"], /--fast/],
+      [["publish", "--batch", "101"], /--batch takes a whole number from 1 to 100/],
+      [["publish", "--size", "20000"], /--batch times --size/],
+      [["publish", "--seconds", "soon"], /--seconds takes a number/],
+      [["publish", "--seconds", "1", "--count", "1"], /not both/],
+      [["publish", "--system", "redis", "--put-events"], /do not apply to redis/],
+    ]) {
+      const { status, stderr } = await start(args).ended;
+      assert.match(stderr, cause);
+      assert.equal(status, 2);
+    }
+  });
+
+  it("says how to get missing peers", async (t) => {
+    const args = ["publish", "--peers", "--peer-dir", temporaryFolder(t)];
+    const { status, stderr } = await run(t, args);
+    assert.equal(status, 1);
+    assert.match(stderr, /redis-server is missing; run bench\/install-peers/);
+  });
+
+  const needsPeers = { skip: !HAS_PEERS && "bench/install-peers has not been run" };
+  const withPeers = ["--count", "1250", "--peers", "--peer-dir", PEERS];
+
+  it("holds the peers to the same checks, and compares with the best", needsPeers, async (t) => {
+    const result = await report(t, "pipeline", ...withPeers);
+    assert.deepEqual(
+      result.peers.map((peer) => [peer.system, peer.synced]),
+      [
+        ["redis", true],
+        ["nats", true],
+      ],
+    );
+    for (const each of [result, ...result.peers]) {
+      assertChecked(each, 1250);
+      assert.deepEqual(each.checks.delivered, clean(1250));
+    }
+    const best = Math.max(...result.peers.map((peer) => peer.events_per_second));
+    const { ratio } = result.against_best_peer.events_per_second;
+    const expected = result.events_per_second / best;
+    assert.ok(Math.abs(ratio - expected) < 0.01 * (1 + expected));
+  });
+
+  it("restarts Redis at its best too, and does not race unsynced NATS", needsPeers, async (t) => {
+    const result = await report(t, "restart", ...withPeers);
+    const [redis, nats] = result.peers;
+    assertChecked(redis, 1252);
+    assertChecked(nats, 1251);
+    assert.ok(redis.compacted_disk_bytes_per_event < redis.disk_bytes_per_event);
+    assert.equal(nats.synced, false);
+    assert.equal(result.against_best_peer.events_per_second.peer, "redis");
+  });
+});
