@@ -159,7 +159,8 @@ static void show_smithy(struct buffer *out, yyjson_val *typed) {
             buffer_add_byte(&bytes, (char)raw_unsigned(yyjson_arr_get(value, i)));
         show_bytes(out, buffer_slice(&bytes));
     } else if (yyjson_equals_str(key, "tag")) {
-        buffer_printf(out, "%s(", yyjson_get_raw(yyjson_obj_get(value, "id")));
+        show_json(out, yyjson_obj_get(value, "id"));
+        buffer_add_byte(out, '(');
         show_smithy(out, yyjson_obj_get(value, "value"));
         buffer_add_byte(out, ')');
     } else {
