@@ -84,7 +84,8 @@ static void set_up(struct system *s) {
     cut_stencil(s);
 
     struct bus_view bus = {0};
-    call(s, &operation_create_bus, &(struct bus_view){.name = SLICE("bench")}, &bus);
+    call(s, &operation_create_bus,
+         &(struct bus_view){.name = SLICE("bench"), .client_token = SLICE("bus")}, &bus);
     state->bus_arn = bus.arn;
     struct bus_settings settings = {.arn = bus.arn,
                                     .deduplication_window_s = NUMBER(DEDUPLICATION_WINDOW_SECONDS)};
@@ -167,6 +168,7 @@ static void start_consumer(struct system *s, struct audit *audit) {
     struct subscriber_view definition = {
         .name = SLICE("bench"),
         .bus_arn = state->bus_arn,
+        .client_token = SLICE("subscriber"),
         .type = SLICE("FIFO"),
         .starting_position = SLICE("LATEST"),
         .invoke = {.set = true,
