@@ -25,7 +25,7 @@ struct comparison {
 static void expect(bool holds, const char *path, const char *what) {
     if (holds)
         return;
-    g_test_message("%s differs from the model in %s", path, what);
+    g_printerr("%s differs from the model in %s\n", path, what);
     g_test_fail();
 }
 
