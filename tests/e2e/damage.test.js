@@ -104,16 +104,17 @@ class Wreck {
     );
   }
 
-  /** Expects a start to name `file` and change no data, and all to be well after a repair. */
+  /** Expects a start to name the damaged `file` and change no data. Then repairs the damage. */
   async expectRefusal(file, change) {
     const repair = this.damage(file, change);
-    const data = () => ({ ...inventory(this.daemon.data), [`${STATE}-lock`]: null });
-    const before = data();
-    assert.match(await this.daemon.startRefused(), new RegExp(file));
-    assert.deepEqual(data(), before);
-    repair();
-    await this.daemon.start();
-    await this.expectValues(this.values);
+    try {
+      const data = () => ({ ...inventory(this.daemon.data), [`${STATE}-lock`]: null });
+      const before = data();
+      assert.match(await this.daemon.startRefused(), new RegExp(file));
+      assert.deepEqual(data(), before);
+    } finally {
+      repair();
+    }
   }
 }
 
@@ -175,12 +176,16 @@ const REFUSALS = {
   ],
 };
 
-for (const [damage, plan] of Object.entries(REFUSALS)) {
-  test(`${damage} is named, and nothing is changed`, async (t) => {
-    const wreck = await Wreck.create(t);
-    await wreck.expectRefusal(...plan(wreck));
+test("damage stops the start, which names the file and changes nothing", async (t) => {
+  const wreck = await Wreck.create(t);
+  for (const [damage, plan] of Object.entries(REFUSALS)) {
+    await t.test(damage, () => wreck.expectRefusal(...plan(wreck)));
+  }
+  await t.test("once it is repaired, every event is there", async () => {
+    await wreck.daemon.start();
+    await wreck.expectValues(wreck.values);
   });
-}
+});
 
 test("an idle daemon vouches for its last write, so damage there is no torn tail", async (t) => {
   const wreck = await Wreck.create(t);
@@ -196,6 +201,8 @@ test("an idle daemon vouches for its last write, so damage there is no torn tail
   await wreck.daemon.kill();
   wreck.write(STATE, checkpoint);
   await wreck.expectRefusal(JOURNAL, (bytes) => flip(bytes, ...positionsOf(last, bytes)));
+  await wreck.daemon.start();
+  await wreck.expectValues(wreck.values);
 });
 
 test("damage to what a checkpoint has made obsolete does no harm", async (t) => {

@@ -20,19 +20,25 @@ static bool has_mode(int flags) {
 }
 
 static int on_open(const char *path, int flags, ...) {
-    va_list rest;
-    va_start(rest, flags);
-    mode_t mode = has_mode(flags) ? va_arg(rest, mode_t) : 0;
-    va_end(rest);
+    mode_t mode = 0;
+    if (has_mode(flags)) {
+        va_list rest;
+        va_start(rest, flags);
+        mode = va_arg(rest, mode_t);
+        va_end(rest);
+    }
     return recorder_open(AT_FDCWD, path, flags, mode);
 }
 EXPORT_WITH_64(open);
 
 static int on_openat(int directory, const char *path, int flags, ...) {
-    va_list rest;
-    va_start(rest, flags);
-    mode_t mode = has_mode(flags) ? va_arg(rest, mode_t) : 0;
-    va_end(rest);
+    mode_t mode = 0;
+    if (has_mode(flags)) {
+        va_list rest;
+        va_start(rest, flags);
+        mode = va_arg(rest, mode_t);
+        va_end(rest);
+    }
     return recorder_open(directory, path, flags, mode);
 }
 EXPORT_WITH_64(openat);

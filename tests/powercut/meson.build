@@ -6,10 +6,15 @@ powercut_options = {
     'override_options': ['b_sanitize=none'],
     'gnu_symbol_visibility': 'hidden',
 }
-powercut_recorder = files('interpose.c', 'recorder.c')
+powercut_recorder = static_library('calls', 'interpose.c', 'recorder.c', kwargs: powercut_options)
 powercut_shared = static_library('ledger', 'cut.c', 'ledger.c', kwargs: powercut_options)
 
-shared_module('recorder', powercut_recorder, link_with: powercut_shared, kwargs: powercut_options)
+shared_module(
+    'recorder',
+    link_whole: powercut_recorder,
+    link_with: powercut_shared,
+    kwargs: powercut_options,
+)
 executable('powercut', 'main.c', link_with: powercut_shared, kwargs: powercut_options)
 
 test(
@@ -17,7 +22,7 @@ test(
     executable(
         'powercut_test',
         'powercut_test.c',
-        powercut_recorder,
+        link_whole: powercut_recorder,
         link_with: powercut_shared,
         kwargs: powercut_options,
     ),
