@@ -2,6 +2,7 @@
  * that make it as fast as it can be while it syncs before it acknowledges. Faults fail the run. */
 #pragma once
 
+#include "base/limits.h"
 #include "bench/audit.h"
 #include "bench/link.h"
 #include "bench/server.h"
@@ -78,9 +79,11 @@ static inline void batch_make_event(const struct system *s, const struct batch *
 /* Appends each of the batch's events through `stencil`. */
 static inline void batch_add(const struct system *s, const struct batch *batch,
                              const struct stencil *stencil, struct buffer *out) {
-    for (uint32_t i = 0; i < batch->count; i++) {
-        struct event event;
-        batch_make_event(s, batch, i, &event);
-        stencil_add(stencil, &event, out);
-    }
+    /* Two passes, so that the padding is in the cache by the time it is copied. */
+    struct event events[PUBLISH_ENTRIES_MAX];
+    ASSERT(batch->count <= G_N_ELEMENTS(events));
+    for (uint32_t i = 0; i < batch->count; i++)
+        batch_make_event(s, batch, i, &events[i]);
+    for (uint32_t i = 0; i < batch->count; i++)
+        stencil_add(stencil, &events[i], out);
 }

@@ -3,6 +3,8 @@
 #include "base/text.h"
 
 #define PADDING_POOL_BYTES MiB
+#define CACHE_LINE_BYTES 64
+#define PREFETCH_BYTES 256
 
 /* MurmurHash3's finaliser, moved off its fixed point at zero. No two inputs collide. */
 static uint64_t scramble(uint64_t x) {
@@ -35,7 +37,7 @@ void events_init(struct events *events, uint32_t lanes, uint32_t groups, size_t 
     events->blank_payload = slice_from_string(format_payload(events));
 
     static const char alphabet[] = "0123456789abcdefghijklmnopqrstuvwxyz";
-    events->padding_pool = g_malloc(PADDING_POOL_BYTES + size_bytes);
+    events->padding_pool = g_malloc(PADDING_POOL_BYTES + MAX(size_bytes, PREFETCH_BYTES));
     for (size_t i = 0; i < PADDING_POOL_BYTES + size_bytes; i++)
         events->padding_pool[i] = alphabet[scramble(i) % (sizeof alphabet - 1)];
 }
@@ -60,6 +62,9 @@ void events_make(const struct events *events, uint64_t number, struct event *ret
     text_write_digits(ret->group + 1, events->blanks[PART_GROUP].size - 1,
                       ret->strand % events->groups);
     ret->padding = events->padding_pool + key % PADDING_POOL_BYTES;
+    /* The server, on the same cores, keeps evicting the pool. */
+    for (size_t at = 0; at < PREFETCH_BYTES; at += CACHE_LINE_BYTES)
+        __builtin_prefetch(ret->padding + at);
 }
 
 uint64_t events_identify(const char id[EVENT_ID_CHARS]) {
