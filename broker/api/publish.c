@@ -138,7 +138,7 @@ static void add_raw(struct publish *p, const void *pointer, struct publish_item 
     }
     uint8_t digest[CONTENT_HASH_BYTES];
     uint8_t *hash = wants_hash(p, &entry->system) ? digest : NULL;
-    event_write_raw(p->command, kind, entry, hash);
+    event_write_raw(p->command, kind, entry, NULL, hash);
     set_keys(p, &entry->system, entry->metadata.count ? KEY_DATA_AND_METADATA_HASH : KEY_DATA_HASH,
              hash, item);
 }

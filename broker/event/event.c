@@ -6,6 +6,7 @@
 #include "base/varint.h"
 
 #define FLAG_HASHED 1
+#define FLAG_FORWARDED 2
 
 struct slice event_content_type(enum event_kind kind) {
     switch (kind) {
@@ -16,6 +17,7 @@ struct slice event_content_type(enum event_kind kind) {
     case EVENT_BYTES:
         return SLICE("application/octet-stream");
     case EVENT_ENVELOPE:
+    case EVENT_FORWARDED_ENVELOPE:
         return SLICE("application/eventbridge+json");
     }
     g_assert_not_reached();
@@ -39,9 +41,14 @@ void publisher_write(struct buffer *out, const struct publisher *publisher) {
 
 /* Returns where the content starts. A hash's place, just before it, is left to fill_hash(). */
 static size_t write_head(struct buffer *out, enum event_kind kind,
-                         const struct system_metadata *system, bool hashed) {
+                         const struct system_metadata *system, const struct event_origin *origin,
+                         bool hashed) {
     buffer_add_byte(out, (char)kind);
-    buffer_add_byte(out, hashed ? FLAG_HASHED : 0);
+    buffer_add_byte(out, (char)((hashed ? FLAG_HASHED : 0) | (origin ? FLAG_FORWARDED : 0)));
+    if (origin) {
+        varint_add(out, origin->offset);
+        varint_add_slice(out, origin->trail);
+    }
     varint_add_slice(out, system->group_id);
     if (hashed) {
         varint_add(out, CONTENT_HASH_BYTES);
@@ -61,8 +68,13 @@ static void fill_hash(struct buffer *out, size_t content_at, size_t skipped, uin
 }
 
 void event_write_raw(struct buffer *out, enum event_kind kind, const struct raw_entry *entry,
-                     uint8_t *ret_hash) {
-    size_t content_at = write_head(out, kind, &entry->system, ret_hash);
+                     const struct event_origin *origin, uint8_t *ret_hash) {
+    size_t content_at = write_head(out, kind, &entry->system, origin, ret_hash);
+    if (origin && kind == EVENT_FORWARDED_ENVELOPE) {
+        varint_add_slice(out, origin->source);
+        varint_add_slice(out, origin->detail_type);
+    }
+    size_t pairs_at = out->size;
     const struct pair *pairs = entry->metadata.items;
     varint_add(out, entry->metadata.count);
     for (size_t i = 0; i < entry->metadata.count; i++) {
@@ -72,12 +84,12 @@ void event_write_raw(struct buffer *out, enum event_kind kind, const struct raw_
     buffer_add(out, entry->data);
     /* With no metadata the count is left out, so the hash is the one that sha256sum gives. */
     if (ret_hash)
-        fill_hash(out, content_at, entry->metadata.count == 0, ret_hash);
+        fill_hash(out, content_at, pairs_at - content_at + (entry->metadata.count == 0), ret_hash);
 }
 
 void event_write_envelope(struct buffer *out, const struct envelope_entry *entry,
                           uint8_t *ret_hash) {
-    size_t content_at = write_head(out, EVENT_ENVELOPE, &entry->system, ret_hash);
+    size_t content_at = write_head(out, EVENT_ENVELOPE, &entry->system, NULL, ret_hash);
     const struct slice *resources = entry->resources.items;
     varint_add_slice(out, entry->source);
     varint_add_slice(out, entry->detail_type);
@@ -104,12 +116,19 @@ void event_read(const struct record *record, struct event *ret) {
     *ret = (struct event){.record = record, .time_ms = record->time_ms};
     ret->account = varint_take_slice(&publisher);
     ret->kind = varint_take(&in);
-    ret->hashed = varint_take(&in) & FLAG_HASHED;
+    uint64_t flags = varint_take(&in);
+    ret->hashed = flags & FLAG_HASHED;
+    if (flags & FLAG_FORWARDED) {
+        ret->origin_offset = varint_take(&in);
+        ret->trail = varint_take_slice(&in);
+    }
     ret->group_id = varint_take_slice(&in);
     ret->deduplication_id = varint_take_slice(&in);
-    if (ret->kind == EVENT_ENVELOPE) {
+    if (ret->kind == EVENT_ENVELOPE || ret->kind == EVENT_FORWARDED_ENVELOPE) {
         ret->source = varint_take_slice(&in);
         ret->detail_type = varint_take_slice(&in);
+    }
+    if (ret->kind == EVENT_ENVELOPE) {
         ret->strings = take_strings(&in, 1);
         int64_t time = (int64_t)varint_take(&in);
         if (time > 0)

@@ -1,10 +1,12 @@
 /* An event as a record's body and publisher hold it. Strings and counts are varint-prefixed.
  *
  *   publisher:  | account | access key id | address |
- *   body:       | kind:1 | flags:1 | group id | deduplication id | content |
+ *   body:       | kind:1 | flags:1 | origin, if forwarded | group id | deduplication id | content |
+ *   origin:     | offset on the last bus | trail |, a string of the buses it has left, oldest first
  *   content of a raw event:  | pair count | key | value | ... | data |
  *   content of an envelope:  | source | detail type | resource count | resource | ... |
  *                            | 0, or 1 + milliseconds since the year 1 | detail |
+ *   content of a forwarded envelope:  | source | detail type | and then as a raw event's
  *
  * An envelope is stored in parts, because it shows the event id, which only apply can settle. */
 #pragma once
@@ -20,6 +22,7 @@ enum event_kind {
     EVENT_CLOUDEVENT = 1,
     EVENT_BYTES = 2,
     EVENT_ENVELOPE = 3,
+    EVENT_FORWARDED_ENVELOPE = 4, /* Its data is the whole envelope, as the first bus showed it. */
 };
 
 struct publisher {
@@ -37,11 +40,21 @@ struct event {
     struct slice deduplication_id; /* Empty if there is none. */
     bool hashed;                   /* The deduplication id is a content hash, in binary. */
     struct slice data;             /* Or an envelope's detail. */
-    struct slice source;
+    struct slice source;           /* Absent unless it is an envelope, forwarded or not. */
     struct slice detail_type;
     int64_t time_ms;
     /* Metadata keys and values in turn, or an envelope's resources: varint-prefixed strings. */
     struct slice strings;
+    struct slice trail; /* Bus numbers as varints. Empty unless it was forwarded. */
+    uint64_t origin_offset;
+};
+
+/* Where a raw event comes from, if another bus forwards it. */
+struct event_origin {
+    struct slice trail;
+    uint64_t offset;
+    struct slice source; /* These two for EVENT_FORWARDED_ENVELOPE. */
+    struct slice detail_type;
 };
 
 struct slice event_content_type(enum event_kind kind);
@@ -53,7 +66,7 @@ void publisher_write(struct buffer *out, const struct publisher *publisher);
 
 /* These append a body. With `ret_hash`, a hash of the content becomes its deduplication id. */
 void event_write_raw(struct buffer *out, enum event_kind kind, const struct raw_entry *entry,
-                     uint8_t *ret_hash);
+                     const struct event_origin *origin, uint8_t *ret_hash);
 void event_write_envelope(struct buffer *out, const struct envelope_entry *entry,
                           uint8_t *ret_hash);
 

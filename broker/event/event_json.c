@@ -79,15 +79,15 @@ static void add_given_id(struct buffer *out, struct slice given, enum id_purpose
     buffer_add_byte(out, '"');
 }
 
-static void add_system_metadata(struct buffer *out, const struct event *event,
-                                const struct event_view *view) {
+void event_add_system_metadata(struct buffer *out, const struct event *event,
+                               const struct event_view *view) {
     const struct record *record = event->record;
     buffer_add(out, SLICE("{\"EventGroupId\":"));
     add_given_id(out, event->group_id, ID_GROUP, event, view);
     buffer_add(out, SLICE(",\"DeduplicationId\":"));
     add_given_id(out, event->hashed ? SLICE("") : event->deduplication_id, ID_DEDUPLICATION, event,
                  view);
-    if (event->kind == EVENT_ENVELOPE) {
+    if (event->source.data) {
         buffer_add(out, SLICE(",\"aws:Source\":"));
         text_add_json_string(out, event->source);
         buffer_add(out, SLICE(",\"aws:DetailType\":"));
@@ -110,14 +110,20 @@ static void add_system_metadata(struct buffer *out, const struct event *event,
     buffer_add(out, SLICE("\"}"));
 }
 
+void event_add_metadata(struct buffer *out, const struct event *event) {
+    buffer_add_byte(out, '{');
+    if (event->kind != EVENT_ENVELOPE)
+        add_strings(out, event->strings, true);
+    buffer_add_byte(out, '}');
+}
+
 void event_add_with_metadata(struct buffer *out, const struct event *event,
                              const struct event_view *view) {
     buffer_add(out, SLICE("{\"Data\":"));
     event_add_data(out, event, view);
-    buffer_add(out, SLICE(",\"Metadata\":{"));
-    if (event->kind != EVENT_ENVELOPE)
-        add_strings(out, event->strings, true);
-    buffer_add(out, SLICE("},\"SystemMetadata\":"));
-    add_system_metadata(out, event, view);
+    buffer_add(out, SLICE(",\"Metadata\":"));
+    event_add_metadata(out, event);
+    buffer_add(out, SLICE(",\"SystemMetadata\":"));
+    event_add_system_metadata(out, event, view);
     buffer_add_byte(out, '}');
 }

@@ -15,7 +15,11 @@ struct event_view {
 /* The RAW form. Octet-stream data becomes a string of base64. */
 void event_add_data(struct buffer *out, const struct event *event, const struct event_view *view);
 
-/* The WITH_METADATA form. */
+void event_add_metadata(struct buffer *out, const struct event *event);
+void event_add_system_metadata(struct buffer *out, const struct event *event,
+                               const struct event_view *view);
+
+/* The WITH_METADATA form, which holds those three. */
 void event_add_with_metadata(struct buffer *out, const struct event *event,
                              const struct event_view *view);
 

@@ -50,8 +50,9 @@ static const struct shape envelope_entries =
     LIST_OF(envelope_entry, .min = 1, .max = PUBLISH_ENTRIES_MAX);
 static const struct shape raw_entries = LIST_OF(raw_entry, .min = 1, .max = PUBLISH_ENTRIES_MAX);
 
-static const struct shape deduplication = STRUCTURE_OF(struct deduplication_configuration,
-    REQUIRED(type, "DeduplicationType", deduplication_type));
+const struct shape shape_deduplication_configuration =
+    STRUCTURE_OF(struct deduplication_configuration,
+        REQUIRED(type, "DeduplicationType", deduplication_type));
 
 static const struct shape confluent = STRUCTURE_OF(struct confluent_configuration,
     REQUIRED(connection_arn, "ConnectionArn", connection_arn));
@@ -63,13 +64,13 @@ static const struct shape registry = STRUCTURE_OF(struct registry_configuration,
 static const struct shape envelope_request = STRUCTURE_OF(struct publish_request,
     REQUIRED(bus_arn, "EventBusArn", shape_bus_arn),
     REQUIRED(entries, "Entries", envelope_entries),
-    OPTIONAL(deduplication, "DeduplicationConfiguration", deduplication));
+    OPTIONAL(deduplication, "DeduplicationConfiguration", shape_deduplication_configuration));
 
 static const struct shape raw_request = STRUCTURE_OF(struct publish_request,
     REQUIRED(bus_arn, "EventBusArn", shape_bus_arn),
     REQUIRED(entries, "Entries", raw_entries),
     OPTIONAL(registry, "SchemaRegistryConfiguration", registry),
-    OPTIONAL(deduplication, "DeduplicationConfiguration", deduplication));
+    OPTIONAL(deduplication, "DeduplicationConfiguration", shape_deduplication_configuration));
 
 static const struct shape result = STRUCTURE_OF(struct publish_result,
     OPTIONAL(event_id, "EventId", shape_string),

@@ -68,5 +68,7 @@ struct publish_reply {
     struct list results; /* struct publish_result */
 };
 
+extern const struct shape shape_deduplication_configuration;
+
 extern const struct operation operation_put_events;     /* publish_request -> publish_reply */
 extern const struct operation operation_put_raw_events; /* publish_request -> publish_reply */

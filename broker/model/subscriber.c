@@ -3,12 +3,12 @@
 #include "broker/model/tags.h"
 
 /* clang-format off */
-static const struct shape subscriber_arn =
+const struct shape shape_subscriber_arn =
     STRING_OF(.min = 1, .max = 1011, PATTERN(ARN_PATTERN_HEAD "subscriber" ARN_PATTERN_TAIL));
 static const struct shape role_arn = STRING_OF(.min = 1, .max = 1600,
     PATTERN("arn:aws(-[a-z0-9]+)*:iam::\\d{12}:role\\/[\\w+=,.@/-]+"));
 /* Unlike AWS's, it admits a URL, which can hold a secret. */
-static const struct shape target_arn = STRING_OF(.min = 1, .max = 1600, .sensitive = true,
+const struct shape shape_target_arn = STRING_OF(.min = 1, .max = 1600, .sensitive = true,
     PATTERN("(arn:aws(-[a-z0-9]+)*:|https?://)[^\\s]+" PATTERN_END));
 static const struct shape queue_arn = STRING_OF(.min = 1, .max = 1600,
     PATTERN("arn:aws(-[a-z0-9]+)*:sqs:[a-z][a-z0-9]*(-[a-z0-9]+)*:[0-9]{12}:"
@@ -22,6 +22,10 @@ static const struct shape transformer_type = ENUM_OF("RAW", "WITH_METADATA", "JS
 static const struct shape retry_strategy = ENUM_OF("ALL");
 static const struct shape log_level = ENUM_OF("OFF", "ERROR", "INFO");
 static const struct shape include_payload = ENUM_OF("FULL", "ON_ERROR_ONLY");
+static const struct shape resume_position = ENUM_OF("LAST_PROCESSED", "LATEST");
+static const struct shape filter_language = ENUM_OF("EVENT_BRIDGE_PATTERN");
+static const struct shape filter_scope = ENUM_OF("DATA", "METADATA", "SYSTEM_METADATA");
+static const struct shape event_pattern = STRING_OF(.max = 4096, .sensitive = true);
 
 static const struct shape batch_size = INTEGER_OF(.min = 1, .max = 500);
 static const struct shape batch_window = INTEGER_OF(.min = 0, .max = 300);
@@ -46,18 +50,43 @@ static const struct shape http = SENSITIVE_STRUCTURE_OF(struct http_parameters,
     OPTIONAL(query, "QueryStringParameters", query),
     OPTIONAL(timeout_s, "InvocationTimeoutSeconds", shape_string));
 
-static const struct shape invoke = STRUCTURE_OF(struct invoke_configuration,
-    REQUIRED(role_arn, "RoleArn", role_arn),
-    REQUIRED(target_arn, "TargetArn", target_arn),
-    OPTIONAL(http, "HttpParameters", http),
-    OPTIONAL(lambda, "LambdaParameters", shape_opaque),
-    OPTIONAL(sqs, "SqsParameters", shape_opaque),
-    OPTIONAL(sns, "SnsParameters", shape_opaque),
-    OPTIONAL(kinesis, "KinesisParameters", shape_opaque),
-    OPTIONAL(step_functions, "StepFunctionsParameters", shape_opaque),
-    OPTIONAL(universal, "UniversalTargetParameters", shape_opaque),
-    OPTIONAL(bus, "EventBusV2Parameters", shape_opaque),
-    OPTIONAL(msk, "MskParameters", shape_opaque));
+static const struct shape bus_metadata = MAP_OF(shape_string, shape_string, .max = 100);
+
+static const struct shape bus_system = STRUCTURE_OF(struct system_metadata,
+    OPTIONAL(group_id, "EventGroupId", shape_string),
+    OPTIONAL(deduplication_id, "DeduplicationId", shape_string));
+
+static const struct shape bus_parameters = SENSITIVE_STRUCTURE_OF(struct bus_parameters,
+    OPTIONAL(metadata, "Metadata", bus_metadata),
+    OPTIONAL(system, "SystemMetadata", bus_system),
+    OPTIONAL(deduplication, "DeduplicationConfiguration", shape_deduplication_configuration));
+
+#define ROLE_AND_PARAMETERS                                                                        \
+    REQUIRED(role_arn, "RoleArn", role_arn),                                                       \
+    OPTIONAL(http, "HttpParameters", http),                                                        \
+    OPTIONAL(bus, "EventBusV2Parameters", bus_parameters),                                         \
+    OPTIONAL(lambda, "LambdaParameters", shape_opaque),                                            \
+    OPTIONAL(sqs, "SqsParameters", shape_opaque),                                                  \
+    OPTIONAL(sns, "SnsParameters", shape_opaque),                                                  \
+    OPTIONAL(kinesis, "KinesisParameters", shape_opaque),                                          \
+    OPTIONAL(step_functions, "StepFunctionsParameters", shape_opaque),                             \
+    OPTIONAL(universal, "UniversalTargetParameters", shape_opaque),                                \
+    OPTIONAL(msk, "MskParameters", shape_opaque)
+
+const struct shape shape_invoke_configuration = STRUCTURE_OF(struct invoke_configuration,
+    ROLE_AND_PARAMETERS,
+    REQUIRED(target_arn, "TargetArn", shape_target_arn));
+static const struct shape invoke_update =
+    STRUCTURE_OF(struct invoke_configuration, ROLE_AND_PARAMETERS);
+
+static const struct shape filter = STRUCTURE_OF(struct filter,
+    REQUIRED(pattern, "Pattern", event_pattern),
+    REQUIRED(scope, "Scope", filter_scope));
+static const struct shape filters = LIST_OF(filter, .min = 1, .max = 50);
+
+const struct shape shape_filter_configuration = STRUCTURE_OF(struct filter_configuration,
+    OPTIONAL(language, "Language", filter_language),
+    OPTIONAL(filters, "Filters", filters));
 
 static const struct shape point_in_time = STRUCTURE_OF(struct point_in_time_configuration,
     REQUIRED(type, "PointType", point_type),
@@ -68,7 +97,7 @@ static const struct shape batch = STRUCTURE_OF(struct batch_configuration,
     OPTIONAL(size, "MaxBatchSize", batch_size),
     OPTIONAL(window_s, "MaxBatchWindowInSeconds", batch_window));
 
-static const struct shape transformer = STRUCTURE_OF(struct transformer,
+const struct shape shape_transformer = STRUCTURE_OF(struct transformer,
     OPTIONAL(type, "Type", transformer_type),
     OPTIONAL(jsonata, "JsonataConfiguration", shape_opaque));
 
@@ -93,36 +122,46 @@ static const struct shape logging = STRUCTURE_OF(struct log_configuration,
     OPTIONAL(starting_position, "StartingPosition", starting_position),                            \
     OPTIONAL(point_in_time, "PointInTimeConfiguration", point_in_time)
 #define CONFIGURATION                                                                              \
-    REQUIRED(invoke, "InvokeConfiguration", invoke),                                               \
     OPTIONAL(description, "Description", shape_description),                                       \
-    OPTIONAL(filters, "FilterConfiguration", shape_opaque),                                        \
+    OPTIONAL(filters, "FilterConfiguration", shape_filter_configuration),                          \
     OPTIONAL(batch, "BatchConfiguration", batch),                                                  \
-    OPTIONAL(transformer, "Transformer", transformer),                                             \
+    OPTIONAL(transformer, "Transformer", shape_transformer),                                       \
     OPTIONAL(retry, "RetryPolicy", retry),                                                         \
     OPTIONAL(on_failure, "OnFailureConfiguration", on_failure),                                    \
     OPTIONAL(log, "LogConfiguration", logging)
+#define INVOKE REQUIRED(invoke, "InvokeConfiguration", shape_invoke_configuration)
 #define ASSIGNED                                                                                   \
     OPTIONAL(arn, "SubscriberArn", shape_string),                                                  \
     OPTIONAL(created_ms, "CreationTime", shape_timestamp)
 #define MODIFIED OPTIONAL(modified_ms, "LastModifiedTime", shape_timestamp)
 
 const struct shape shape_subscriber_definition = STRUCTURE_OF(struct subscriber_view,
-    IDENTITY, START, CONFIGURATION,
+    IDENTITY, START, INVOKE, CONFIGURATION,
     OPTIONAL(tags, "Tags", shape_tags),
     OPTIONAL(client_token, "ClientToken", shape_client_token));
 
+const struct shape shape_subscriber_update = STRUCTURE_OF(struct subscriber_view,
+    REQUIRED(arn, "SubscriberArn", shape_subscriber_arn),
+    OPTIONAL(state, "State", state),
+    OPTIONAL(resume_position, "ResumePosition", resume_position),
+    OPTIONAL(invoke, "InvokeConfiguration", invoke_update),
+    CONFIGURATION);
+
 static const struct shape create_reply =
     STRUCTURE_OF(struct subscriber_view, IDENTITY, ASSIGNED, START);
-static const struct shape describe_reply =
-    STRUCTURE_OF(struct subscriber_view, IDENTITY, ASSIGNED, MODIFIED, START, CONFIGURATION);
+static const struct shape update_reply = STRUCTURE_OF(struct subscriber_view,
+    IDENTITY, MODIFIED, START,
+    OPTIONAL(arn, "SubscriberArn", shape_string));
+static const struct shape describe_reply = STRUCTURE_OF(struct subscriber_view,
+    IDENTITY, ASSIGNED, MODIFIED, START, INVOKE, CONFIGURATION);
 static const struct shape summary = STRUCTURE_OF(struct subscriber_view,
     IDENTITY, ASSIGNED, MODIFIED,
     OPTIONAL(invoke.target_arn, "TargetArn", shape_string),
     OPTIONAL(account, "SubscriberAccountId", shape_string));
 static const struct shape summaries = LIST_OF(summary);
 
-static const struct shape arn_request = STRUCTURE_OF(struct arn_request,
-    REQUIRED(arn, "SubscriberArn", subscriber_arn));
+const struct shape shape_subscriber_arn_request = STRUCTURE_OF(struct arn_request,
+    REQUIRED(arn, "SubscriberArn", shape_subscriber_arn));
 
 static const struct shape list_request = STRUCTURE_OF(struct list_request,
     OPTIONAL(bus_arn, "EventBusArn", shape_bus_arn),
@@ -136,10 +175,12 @@ static const struct shape list_reply = STRUCTURE_OF(struct page,
 
 const struct operation operation_create_subscriber =
     {SERVICE_EVENTS, "CreateSubscriber", &shape_subscriber_definition, &create_reply};
+const struct operation operation_update_subscriber =
+    {SERVICE_EVENTS, "UpdateSubscriber", &shape_subscriber_update, &update_reply};
 const struct operation operation_describe_subscriber =
-    {SERVICE_EVENTS, "DescribeSubscriber", &arn_request, &describe_reply};
+    {SERVICE_EVENTS, "DescribeSubscriber", &shape_subscriber_arn_request, &describe_reply};
 const struct operation operation_delete_subscriber =
-    {SERVICE_EVENTS, "DeleteSubscriber", &arn_request, &shape_opaque};
+    {SERVICE_EVENTS, "DeleteSubscriber", &shape_subscriber_arn_request, &shape_opaque};
 const struct operation operation_list_subscribers =
     {SERVICE_EVENTS, "ListSubscribers", &list_request, &list_reply};
 /* clang-format on */

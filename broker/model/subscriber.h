@@ -1,6 +1,7 @@
 #pragma once
 
 #include "broker/model/bus.h"
+#include "broker/model/publish.h"
 
 #define BATCH_SIZE_DEFAULT 10
 #define RETRY_ATTEMPTS_DEFAULT 5
@@ -14,13 +15,33 @@ struct http_parameters {
     struct slice timeout_s;
 };
 
+struct bus_parameters {
+    bool set;
+    struct list metadata; /* struct pair */
+    struct system_metadata system;
+    struct deduplication_configuration deduplication;
+};
+
 struct invoke_configuration {
     bool set;
     struct slice role_arn;
     struct slice target_arn;
     struct http_parameters http;
+    struct bus_parameters bus;
     /* The blocks of other kinds of target, which are refused whatever they hold. */
-    struct opaque lambda, sqs, sns, kinesis, step_functions, universal, bus, msk;
+    struct opaque lambda, sqs, sns, kinesis, step_functions, universal, msk;
+};
+
+struct filter {
+    bool set;
+    struct slice pattern;
+    struct slice scope; /* DATA, METADATA or SYSTEM_METADATA */
+};
+
+struct filter_configuration {
+    bool set;
+    struct slice language;
+    struct list filters; /* struct filter */
 };
 
 struct point_in_time_configuration {
@@ -69,7 +90,7 @@ struct subscriber_view {
     struct slice bus_arn;
     struct slice description;
     struct invoke_configuration invoke;
-    struct opaque filters;
+    struct filter_configuration filters;
     struct slice type;              /* FIFO or UNORDERED */
     struct slice starting_position; /* LATEST or POINT_IN_TIME */
     struct point_in_time_configuration point_in_time;
@@ -78,17 +99,21 @@ struct subscriber_view {
     struct retry_policy retry;
     struct on_failure_configuration on_failure;
     struct log_configuration log;
-    struct slice state; /* RUNNING or STOPPED */
+    struct slice state;           /* RUNNING or STOPPED */
+    struct slice resume_position; /* LAST_PROCESSED or LATEST */
     struct number created_ms;
     struct number modified_ms;
     struct list tags; /* struct pair */
     struct slice client_token;
 };
 
-/* The input of CreateSubscriber. */
-extern const struct shape shape_subscriber_definition;
+/* The inputs of CreateSubscriber and UpdateSubscriber, and some of their parts. */
+extern const struct shape shape_subscriber_definition, shape_subscriber_update,
+    shape_subscriber_arn, shape_subscriber_arn_request, shape_target_arn,
+    shape_invoke_configuration, shape_filter_configuration, shape_transformer;
 
 extern const struct operation operation_create_subscriber; /* subscriber_view -> subscriber_view */
+extern const struct operation operation_update_subscriber; /* subscriber_view -> subscriber_view */
 extern const struct operation operation_describe_subscriber; /* arn_request -> subscriber_view */
 extern const struct operation operation_delete_subscriber;   /* arn_request */
 extern const struct operation operation_list_subscribers;    /* list_request -> page */

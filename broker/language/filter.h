@@ -1,0 +1,36 @@
+/* A subscriber's filters, applied to stored events: one set at a time, or many sets at once. */
+#pragma once
+
+#include "broker/event/event_json.h"
+#include "broker/model/subscriber.h"
+
+/* A compiled FilterConfiguration. For one thread at a time. */
+struct filter_set;
+
+/* `configuration` satisfies its shape and has at least one filter. It is not borrowed.
+ * Fails with FAULT_INVALID_INPUT and the reason. */
+MUST_USE int filter_set_compile(const struct filter_configuration *configuration,
+                                struct filter_set **ret, struct error *error);
+void filter_set_free(struct filter_set *set);
+
+bool filter_set_matches(struct filter_set *set, const struct event *event,
+                        const struct event_view *view);
+
+/* Many sets, combined so that the cost of an event follows the event and its hits, and not the
+ * number of sets. Adding and removing are cheap too. For one thread at a time. */
+struct filter_index;
+struct filter_entry;
+
+struct filter_index *filter_index_new(void);
+/* Every entry must have been removed. */
+void filter_index_free(struct filter_index *index);
+
+/* The set must outlive the entry. For this entry, events before `live_offset` are a REPLAY. */
+struct filter_entry *filter_index_add(struct filter_index *index, struct filter_set *set,
+                                      uint64_t live_offset, void *owner);
+void filter_index_remove(struct filter_index *index, struct filter_entry *entry);
+
+/* Appends the owner of each entry that the event matches, once. It parses each part of the event at
+ * most once, and only if some set looks at it. `view->live_offset` is not used. */
+void filter_index_match(struct filter_index *index, const struct event *event,
+                        const struct event_view *view, GPtrArray *owners);
