@@ -1,4 +1,7 @@
-broker_deps = [curl, model, replication, sodium]
+subdir('event')
+subdir('language')
+
+broker_deps = [curl, event, language, replication, sodium]
 broker = declare_dependency(
     link_with: static_library(
         'broker',
@@ -21,9 +24,6 @@ broker = declare_dependency(
             'delivery/cursor.c',
             'delivery/dispatcher.c',
             'delivery/runner.c',
-            'event/event.c',
-            'event/event_id.c',
-            'event/event_json.c',
             'state/apply_log.c',
             'state/apply_resource.c',
             'state/catalog.c',

@@ -1,0 +1,9 @@
+event = declare_dependency(
+    link_with: static_library(
+        'event',
+        files('event.c', 'event_id.c', 'event_json.c'),
+        implicit_include_directories: false,
+        dependencies: model,
+    ),
+    dependencies: model,
+)

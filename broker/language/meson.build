@@ -1,0 +1,1 @@
+language = declare_dependency(dependencies: event)
