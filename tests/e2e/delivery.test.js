@@ -12,7 +12,7 @@ import {
   sequenceNumber,
   subscribe,
 } from "./support/bus.js";
-import { sharedDaemon } from "./support/daemon.js";
+import { sharedDaemon, startDaemon } from "./support/daemon.js";
 import {
   FIFO,
   ONE_PER_CALL,
@@ -100,6 +100,17 @@ describe("delivery", { concurrency: true }, () => {
 
       assert.deepEqual(await webhook.waitForDelivered(1), [bytes.toString("base64")]);
       assert.equal(webhook.calls[0].headers.expect, undefined);
+    });
+
+    it("goes straight to the target, past any proxy in the environment", async (t) => {
+      const proxy = await startWebhook(t);
+      const env = { http_proxy: proxy.url, no_proxy: undefined, NO_PROXY: undefined };
+      const own = await startDaemon(t, { env });
+      const { bus, webhook } = await createRoute(t, own);
+      await publish(own, bus, numbered(1));
+
+      await webhook.waitForCalls(1);
+      assert.deepEqual(proxy.calls, []);
     });
 
     it("reuses its connection, also after an error", async (t) => {

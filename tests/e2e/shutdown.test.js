@@ -82,6 +82,19 @@ describe("stopping", { concurrency: true }, () => {
     );
   });
 
+  it("gives up on a webhook and a client that hang, and still owes the event", async (t) => {
+    const daemon = await startDaemon(t);
+    const { bus, webhook } = await createRoute(t, daemon, {}, () => gate());
+    await publish(daemon, bus, [jsonEntry("unanswered")]);
+    await webhook.waitForCalls(1);
+    await (await connect(t, daemon)).begin(await signedRequest(daemon, "ListEventBuses", {}));
+
+    await daemon.stop();
+    webhook.answer = () => 200;
+    await daemon.start();
+    assert.deepEqual(await webhook.waitForDelivered(1), ["unanswered"]);
+  });
+
   it("waits for a webhook's answer, so that the event is not sent again", async (t) => {
     const daemon = await startDaemon(t);
     const answer = gate();

@@ -262,6 +262,10 @@ describe("subscribers", { concurrency: true }, () => {
         http({ HeaderParameters: { "content-length": "1" } }),
         /HeaderParameters/,
       ],
+      "a header of Trestle's own": [
+        http({ HeaderParameters: { "Trestle-Attempt": "1" } }),
+        /HeaderParameters/,
+      ],
       "an expression in the query": [
         http({ QueryStringParameters: { a: expression } }),
         /QueryStringParameters/,
@@ -326,6 +330,12 @@ describe("subscribers", { concurrency: true }, () => {
         assert.deepEqual(await list({ EventBusArn: bus }), { Subscribers: [] });
       });
     }
+
+    it("a path value that would climb the path", async () => {
+      const input = http({ PathParameterValues: [".."] });
+      const attempt = subscribe(daemon, await createBus(daemon), `${url}/*`, input);
+      await refused(attempt, "InvalidInput", /PathParameterValues/);
+    });
 
     it("an end before the start", async () => {
       const bus = await createBus(daemon);
