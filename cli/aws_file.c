@@ -47,17 +47,23 @@ static bool parse_section(struct parser *p, struct slice line) {
     return true;
 }
 
-static bool parse_line(struct parser *p, struct slice whole) {
-    struct slice line = slice_trim(without_comment(whole));
+/* Returns what is wrong with the line, or NULL. It quotes nothing, since lines hold secrets. */
+static const char *parse_line(struct parser *p, struct slice whole) {
+    struct slice line = slice_trim(whole);
+    if (memchr(line.data, '\r', line.size))
+        return LONE_CR_COMPLAINT;
+    line = slice_trim(without_comment(line));
     if (line.size == 0)
-        return true;
-    if (line.data[0] == '[')
-        return parse_section(p, line);
+        return NULL;
+    if (line.data[0] == '[' && parse_section(p, line))
+        return NULL;
+    if (line.data[0] == '[' || !p->section.data)
+        return "expected a [section] such as [default]";
 
     size_t indent = line.data - whole.data;
     struct slice key = slice_trim(slice_split(&line, '='));
-    if (!p->section.data || !line.data || key.size == 0)
-        return false;
+    if (!line.data || key.size == 0)
+        return "expected key = value";
     struct slice value = slice_trim(line);
     if (p->outer_key.data && indent > p->outer_indent) {
         key = arena_printf(p->arena, "%.*s.%.*s", SLICE_ARGS(p->outer_key), SLICE_ARGS(key));
@@ -67,7 +73,7 @@ static bool parse_line(struct parser *p, struct slice whole) {
     }
     if (value.size)
         add(p, key, arena_copy(p->arena, value));
-    return true;
+    return NULL;
 }
 
 int aws_file_read(const char *path, struct arena *arena, struct aws_file *ret,
@@ -87,10 +93,9 @@ int aws_file_read(const char *path, struct arena *arena, struct aws_file *ret,
         return error_set(error, EINVAL, "%s " UTF16_COMPLAINT, path);
     struct parser parser = {.arena = arena, .file = ret};
     for (size_t number = 1; rest.data; number++) {
-        if (!parse_line(&parser, without_byte_order_mark(slice_split(&rest, '\n'))))
-            return error_set(error, EINVAL,
-                             "%s, line %zu: expected a [section] such as [default]%s", path, number,
-                             parser.section.data ? ", or key = value" : "");
+        const char *fault = parse_line(&parser, without_byte_order_mark(slice_split(&rest, '\n')));
+        if (fault)
+            return error_set(error, EINVAL, "%s, line %zu: %s", path, number, fault);
     }
     return 0;
 }

@@ -4,6 +4,7 @@
 #include "base/slice.h"
 
 #define UTF16_COMPLAINT "is UTF-16 or binary; save it as UTF-8"
+#define LONE_CR_COMPLAINT "a CR alone does not end a line; save with LF or CRLF"
 
 /* Works on any line, since `cat` leaves the marks of later files in the middle. */
 static inline struct slice without_byte_order_mark(struct slice line) {

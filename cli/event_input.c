@@ -141,7 +141,7 @@ static enum input_result check(struct event_input *in, struct slice text, struct
     if (!text_is_utf8(text))
         return fail(INPUT_BAD, error, "not UTF-8; save the input as UTF-8");
     if (!in->arguments && memchr(text.data, '\r', text.size))
-        return fail(INPUT_BAD, error, "a CR alone does not end a line; save with LF or CRLF");
+        return fail(INPUT_BAD, error, LONE_CR_COMPLAINT);
     return fail(INPUT_BAD, error, "not JSON: %s", cause.text);
 }
 

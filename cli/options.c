@@ -162,6 +162,27 @@ static void print_help(const char *text) {
     (void)fputs(text, stdout);
 }
 
+/* GOption takes `-n 5`, but not the `-n5` that people know from other tools. */
+static char **split_short_options(const struct usage *usage, int *argc, char **argv) {
+    char **split = ARENA_NEW(&values, char *, (2 * (size_t)*argc + 1));
+    int count = 0;
+    bool past_options = false;
+    for (int i = 0; i < *argc; i++) {
+        char *word = argv[i];
+        past_options |= g_str_equal(word, "--");
+        for (const struct option_row *row = usage->options; row->name && !past_options; row++) {
+            if (row->letter && word[0] == '-' && word[1] == row->letter &&
+                g_ascii_isdigit(word[2])) {
+                split[count++] = (char *)arena_printf(&values, "-%c", row->letter).data;
+                word += 2;
+            }
+        }
+        split[count++] = word;
+    }
+    *argc = count;
+    return split;
+}
+
 char **options_parse(const struct usage *usage, int argc, char **argv) {
     size_t count = 0;
     while (usage->options[count].name)
@@ -179,6 +200,7 @@ char **options_parse(const struct usage *usage, int argc, char **argv) {
     g_option_context_set_summary(context, usage->summary);
     g_option_context_add_main_entries(context, entries, NULL);
     g_autoptr(GError) cause = NULL;
+    argv = split_short_options(usage, &argc, argv);
     if (!g_option_context_parse(context, &argc, &argv, &cause))
         usage_error("%s", cause->message);
 

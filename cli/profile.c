@@ -74,6 +74,10 @@ static bool key_from_file(struct arena *arena, const struct aws_file *file, cons
     return ret->settings.access_key_id || ret->settings.secret;
 }
 
+static bool is_quoted(const char *value) {
+    return (value[0] == '"' || value[0] == '\'') && value[strlen(value) - 1] == value[0];
+}
+
 int profile_load(const char *endpoint, const char *name, struct arena *arena, struct profile *ret,
                  struct error *error) {
     struct sources s = {.arena = arena, .name = name ?: variable("AWS_PROFILE") ?: "default"};
@@ -96,6 +100,9 @@ int profile_load(const char *endpoint, const char *name, struct arena *arena, st
     if (!ret->settings.access_key_id || !ret->settings.secret)
         return error_set(error, EINVAL, "the key in %s lacks its %s", ret->key_origin,
                          ret->settings.secret ? "access key id" : "secret access key");
+    if (is_quoted(ret->settings.access_key_id) || is_quoted(ret->settings.secret))
+        return error_set(error, EINVAL, "the key in %s has quotes around it; remove them",
+                         ret->key_origin);
 
     ret->settings.endpoint = endpoint ?: find_endpoint(&s);
     const char *region = variable("AWS_REGION") ?: variable("AWS_DEFAULT_REGION");
