@@ -82,7 +82,7 @@ static bool publish_all(struct publisher *p, const struct labels *labels, struct
                 interrupt_wait(in->fd, -1);
             break;
         case INPUT_UNUSABLE:
-            if (publisher_reject(p, in->number, error.text) == 0)
+            if (publisher_reject(p, in->number, error.text) == 0 && publisher_flush(p) == 0)
                 publisher_report_stop(p, in->number);
             return false;
         case INPUT_END:

@@ -91,12 +91,27 @@ void publisher_report_stop(const struct publisher *p, size_t number) {
     print_failure(p, number, "Stopped", "Nothing from here on was published");
 }
 
-static void account_for_unknown(struct publisher *p) {
-    size_t first = p->numbers[0];
-    size_t last = p->numbers[p->count - 1];
-    p->unknown += p->count;
-    for (size_t i = 0; i < p->count; i++)
-        print_failure(p, p->numbers[i], "OutcomeUnknown", p->session->error.text);
+/* `results` has one for each event in the batch, or is NULL if their outcome is unknown. */
+static void account_for_batch(struct publisher *p, const struct publish_result *results) {
+    size_t first = 0;
+    size_t last = 0;
+    for (size_t i = 0; i < p->pending_count; i++) {
+        const struct pending_event *event = &p->pending[i];
+        if (event->rejection.data) {
+            account(p, event->number,
+                    (struct publish_result){.error_code = SLICE("InvalidEvent"),
+                                            .error_message = event->rejection});
+        } else if (results) {
+            account(p, event->number, *results++);
+        } else {
+            p->unknown++;
+            first = first ?: event->number;
+            last = event->number;
+            print_failure(p, event->number, "OutcomeUnknown", p->session->error.text);
+        }
+    }
+    if (!first)
+        return;
     g_autofree char *range = first == last ? g_strdup_printf(" %zu", first)
                                            : g_strdup_printf("s %zu to %zu", first, last);
     complain("%s%s may or may not have been published%s", unit(p), range,
@@ -114,7 +129,7 @@ static int send_batch(struct publisher *p) {
     struct publish_reply reply = {0};
     struct call call = {operation_of(p), &request, &reply, &p->arena,
                         .repeatable_ms = p->repeatable_ms};
-    int r = session_perform(s, &call);
+    int r = p->count ? session_perform(s, &call) : 0;
     if (r == 0 && reply.results.count != p->count) {
         r = error_set(&s->error, EIO, "the broker gave %zu results for %zu events",
                       reply.results.count, p->count);
@@ -123,22 +138,27 @@ static int send_batch(struct publisher *p) {
     if (r < 0) {
         session_status(s, r);
         if (call.outcome_unknown)
-            account_for_unknown(p);
+            account_for_batch(p, NULL);
         else
-            publisher_report_stop(p, p->numbers[0]);
+            publisher_report_stop(p, p->pending[0].number);
         return r;
     }
-    for (size_t i = 0; i < p->count; i++)
-        account(p, p->numbers[i], ((struct publish_result *)reply.results.items)[i]);
+    account_for_batch(p, reply.results.items);
     return 0;
 }
 
 int publisher_flush(struct publisher *p) {
-    int r = p->count ? send_batch(p) : 0;
+    int r = send_batch(p);
     (void)fflush(stdout);
     arena_free(&p->arena);
-    p->count = p->bytes = 0;
+    p->count = p->bytes = p->pending_count = 0;
     return r;
+}
+
+static int add_pending(struct publisher *p, size_t number, struct slice rejection) {
+    p->pending[p->pending_count++] = (struct pending_event){number, rejection};
+    bool full = p->count == PUBLISH_ENTRIES_MAX || p->pending_count == G_N_ELEMENTS(p->pending);
+    return full ? publisher_flush(p) : 0;
 }
 
 int publisher_add(struct publisher *p, size_t number, struct slice data,
@@ -153,16 +173,11 @@ int publisher_add(struct publisher *p, size_t number, struct slice data,
         p->envelopes[p->count] = envelope_entry(p, data, system);
     else
         p->raw[p->count] = raw_entry(data, system);
-    p->numbers[p->count++] = number;
+    p->count++;
     p->bytes += counted_bytes(p, data);
-    return p->count == PUBLISH_ENTRIES_MAX ? publisher_flush(p) : 0;
+    return add_pending(p, number, (struct slice){0});
 }
 
 int publisher_reject(struct publisher *p, size_t number, const char *cause) {
-    int r = publisher_flush(p);
-    if (r == 0)
-        account(p, number,
-                (struct publish_result){.error_code = SLICE("InvalidEvent"),
-                                        .error_message = slice_from_string(cause)});
-    return r;
+    return add_pending(p, number, arena_copy(&p->arena, slice_from_string(cause)));
 }

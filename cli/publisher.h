@@ -25,7 +25,12 @@ struct publisher {
     struct arena arena;
     size_t count;
     size_t bytes;
-    size_t numbers[PUBLISH_ENTRIES_MAX];
+    /* The batch's events and those rejected among them, so that all are reported in order. */
+    struct pending_event {
+        size_t number;
+        struct slice rejection; /* Absent if it is in the batch. */
+    } pending[4 * PUBLISH_ENTRIES_MAX];
+    size_t pending_count;
     union {
         struct raw_entry raw[PUBLISH_ENTRIES_MAX];
         struct envelope_entry envelopes[PUBLISH_ENTRIES_MAX];
@@ -43,7 +48,7 @@ MUST_USE int publisher_check(const struct publisher *p, struct slice data,
 MUST_USE int publisher_add(struct publisher *p, size_t number, struct slice data,
                            struct system_metadata system);
 
-/* Accounts for an event that cannot be sent, after those before it. */
+/* Notes an event that cannot be sent. It is reported with the batch. */
 MUST_USE int publisher_reject(struct publisher *p, size_t number, const char *cause);
 
 /* Call it last, too: it frees the batch. */

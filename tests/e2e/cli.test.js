@@ -227,6 +227,9 @@ describe("the command line", () => {
       const utf16 = Buffer.from(`\ufeff[default]\n${key}`, "utf16le");
       await fails(daemon, "bus list", /is UTF-16/, withFile(t, utf16));
       await fails(daemon, "bus list", /line 1: expected a \[section\]/, withFile(t, key));
+      await fails(daemon, "bus list", /line 1: a CR alone/, withFile(t, `[default]\r${key}`));
+      const quoted = withFile(t, `[default]\n${key.replaceAll(/= (.*)/g, '= "$1"')}`);
+      await fails(daemon, "bus list", /has quotes around it/, quoted);
       const broken = withFile(t, `[default]\n${secretAccessKey}\n`);
       const { stderr } = await fails(daemon, "bus list", /line 2: expected/, broken);
       assert.ok(!stderr.includes(secretAccessKey));
@@ -294,7 +297,8 @@ describe("the command line", () => {
       await Promise.all(names.map((Name) => createBus(daemon, { Name })));
       const listed = (await json(daemon, "bus list")).EventBuses.map((bus) => bus.Name);
       assert.deepEqual(listed.filter((name) => name.startsWith("many.")), names.sort());
-      assert.match((await trestle(daemon, "bus list")).stdout, /^NAME +STATE[^]*^many.99 +ACTIVE$/m);
+      const { stdout } = await trestle(daemon, "bus list");
+      assert.match(stdout, /^NAME +STATE[^]*^many.99 +ACTIVE$/m);
       assert.equal((await json(daemon, "bus describe many.1")).Name, "many.1");
       await fails(daemon, "bus delete many", /no bus named 'many'/);
     });
@@ -386,7 +390,8 @@ describe("the command line", () => {
     it("sends arguments byte for byte, and reports each with --json", async () => {
       const bus = await createBus(daemon);
       const events = ['{ "é": 1.10 }', "-12345678901234567890", "[1]"];
-      const run = await trestle(daemon, ["publish", bus, "--json", "--group", "g", "--", ...events]);
+      const command = words(`publish ${bus} --json --group g --`);
+      const run = await trestle(daemon, [...command, ...events]);
       const texts = await readBusText(daemon, bus);
       events.forEach((event, i) => assert.ok(texts[i].includes(event), texts[i]));
       const expected = texts.map(JSON.parse).map(({ SystemMetadata }, i) => {
@@ -469,6 +474,20 @@ describe("the command line", () => {
         if (cause) assert.match(ErrorMessage, cause);
       }
       assert.deepEqual(await payloads(bus), [{ g: "first" }, { g: "last" }]);
+    });
+
+    it("keeps batches full, and results in order, among many bad lines", async (t) => {
+      const bus = await createBus(daemon);
+      const relay = await startRelay(t, daemon);
+      const good = (n) => n < 400 && n % 2 === 0;
+      const file = saved(t, range(1300).map((n) => (good(n) ? n : "bad")).join("\n"));
+      const run = await fails(relay, `publish ${bus} --file ${file} --json`, /line 1300 was not/);
+      assert.deepEqual(
+        fromLines(run.stdout).map((outcome) => [outcome.Line, "EventId" in outcome]),
+        range(1300).map((n) => [n + 1, good(n)]),
+      );
+      assert.deepEqual(await payloads(bus), range(1300).filter(good));
+      assert.equal(relay.publishes, 2);
     });
 
     it("finds the same events however the file was saved", async () => {
@@ -585,6 +604,7 @@ describe("the command line", () => {
       events.push("before", "after");
       assert.deepEqual(await printed(nameOf(bus)), events.slice(-10));
       assert.deepEqual(await printed(`${bus} -n 3`), events.slice(-3));
+      assert.deepEqual(await printed(`${bus} -n12`), events.slice(-12));
       assert.deepEqual(await printed(`${bus} --from horizon`), events);
       assert.deepEqual(await printed(`${bus} --from 2h`), events);
       assert.deepEqual(await printed(`${bus} --from latest`), []);
