@@ -22,6 +22,9 @@
 #define TAGS_MAX 50
 #define BUSES_MAX 10000
 #define SUBSCRIBERS_PER_BUS_MAX 10000
+/* What a subscriber remembers of its past, within its bus's retention. */
+#define FILTER_VERSIONS_MAX 1000
+#define JUMPS_MAX 1000
 
 /* A command is a request's content and a few dozen bytes for each entry. */
 #define COMMAND_BYTES_MAX (HTTP_BODY_BYTES_MAX + 64 * KiB)

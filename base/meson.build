@@ -2,7 +2,7 @@ base_deps = [glib, threads, uv]
 base = declare_dependency(
     link_with: static_library(
         'base',
-        files('arena.c', 'buffer.c', 'clock.c', 'error.c', 'log.c', 'loop.c', 'text.c'),
+        files('arena.c', 'buffer.c', 'clock.c', 'error.c', 'log.c', 'log_file.c', 'loop.c', 'text.c'),
         include_directories: root,
         implicit_include_directories: false,
         dependencies: base_deps,

@@ -14,12 +14,16 @@
 #define DRAIN_MS (10 * SECOND_MS)
 #define DRAIN_POLL_US 2000
 
+#define SUBSCRIBER_LOG_BYTES (32 * MiB)
+#define LOOP_CALLS_MAX 8192
+
 struct broker {
     struct node *node;
     struct api api;
     struct worker *workers;
     size_t worker_count;
     size_t next_worker;
+    struct log_file *subscriber_log;
     /* The main thread's loop only accepts, and waits for signals. */
     uv_loop_t loop;
     struct http_listener listener;
@@ -35,7 +39,8 @@ static void prepare_process(struct broker *b) {
     mallopt(M_MMAP_THRESHOLD, (int)MiB);
     mallopt(M_TRIM_THRESHOLD, (int)(2 * MiB));
 
-    /* Clients get half the descriptors, so that files and targets always have some. */
+    /* Clients get half the descriptors and calls to targets a quarter, so files always have some.
+     */
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max;
@@ -43,16 +48,20 @@ static void prepare_process(struct broker *b) {
     b->listener.connections_max = files.rlim_cur / 2;
 }
 
-static struct courier *courier_of(const struct broker *b, const struct resource *subscriber) {
-    return b->workers[subscriber->record.number % b->worker_count].courier;
+static void on_subscriber_added(void *api, struct resource *subscriber, struct slice cursor) {
+    courier_add(api_courier_of(api, subscriber), subscriber, cursor);
 }
 
-static void on_subscriber_added(void *broker, struct resource *subscriber, struct slice cursor) {
-    courier_add(courier_of(broker, subscriber), subscriber, cursor);
+static void on_subscriber_changed(void *api, struct resource *subscriber) {
+    courier_update(api_courier_of(api, subscriber), subscriber);
 }
 
-static void on_subscriber_removed(void *broker, const struct resource *subscriber) {
-    courier_remove(courier_of(broker, subscriber), subscriber);
+static void on_subscriber_removed(void *api, struct resource *subscriber) {
+    courier_remove(api_courier_of(api, subscriber), subscriber);
+}
+
+static void on_redrive(void *api, struct resource *subscriber, uint64_t first, uint64_t end) {
+    courier_redrive(api_courier_of(api, subscriber), subscriber, first, end);
 }
 
 static void on_published(void *broker) {
@@ -76,13 +85,21 @@ static void start_threads(struct broker *b, const struct broker_options *options
     };
     b->worker_count = options->threads;
     b->workers = g_new0(struct worker, b->worker_count);
-    for (size_t i = 0; i < b->worker_count; i++)
-        worker_init(
-            &b->workers[i], &b->api,
-            (struct http_server_options){.idle_timeout_ms = options->idle_timeout_ms,
-                                         .request_timeout_ms = options->request_timeout_ms});
+    b->api.couriers = g_new(struct courier *, b->worker_count);
+    b->api.courier_count = b->worker_count;
+    g_autofree char *log_path =
+        g_build_filename(b->node->home.folder->path, "logs", "subscribers.jsonl", NULL);
+    b->subscriber_log = log_file_new(log_path, SUBSCRIBER_LOG_BYTES);
+    struct worker_options each = {
+        options->idle_timeout_ms, options->request_timeout_ms,
+        MIN(b->listener.connections_max / 2 / b->worker_count, LOOP_CALLS_MAX), b->subscriber_log};
+    for (size_t i = 0; i < b->worker_count; i++) {
+        worker_init(&b->workers[i], &b->api, &each);
+        b->api.couriers[i] = b->workers[i].courier;
+    }
     state_observe(b->node->state,
-                  &(struct state_observer){on_subscriber_added, on_subscriber_removed, b});
+                  &(struct state_observer){on_subscriber_added, on_subscriber_changed,
+                                           on_subscriber_removed, on_redrive, &b->api});
     b->api.committer = committer_start(
         b->node, &(struct committer_options){options->deduplication_bytes_max, on_published, b});
     for (size_t i = 0; i < b->worker_count; i++)
@@ -102,6 +119,8 @@ static void stop_threads(struct broker *b) {
     for (size_t i = 0; i < b->worker_count; i++)
         worker_finish(&b->workers[i]);
     g_free(b->workers);
+    g_free(b->api.couriers);
+    log_file_free(b->subscriber_log);
 }
 
 /* The handlers stay on, so that a second signal does not cut the drain short. */

@@ -12,8 +12,15 @@ struct worker {
     struct courier *courier;
 };
 
-/* `timeouts` needs only those two members. Work can be posted to it from here on. */
-void worker_init(struct worker *w, struct api *api, struct http_server_options timeouts);
+struct worker_options {
+    int64_t idle_timeout_ms;
+    int64_t request_timeout_ms;
+    size_t calls_max; /* To targets. */
+    struct log_file *subscriber_log;
+};
+
+/* Work can be posted to it from here on. */
+void worker_init(struct worker *w, struct api *api, const struct worker_options *options);
 
 /* `api->committer` must be set by now. */
 void worker_start(struct worker *w);

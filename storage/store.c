@@ -178,9 +178,7 @@ struct slice store_next(struct store_txn *txn, struct store_range *range) {
     struct slice value = {0};
     if (move(txn, cursor, MDB_SET_RANGE, range, &row)) {
         value = check_value(txn, &range->first, row);
-        uint8_t *digit = (uint8_t *)&range->first + sizeof range->first;
-        while (++*--digit == 0)
-            continue;
+        range->first = store_key_after(range->first);
     }
     mdb_cursor_close(cursor);
     return value;

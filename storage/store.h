@@ -31,6 +31,13 @@ static inline struct store_key store_key(enum table table, uint64_t owner, uint6
     return key;
 }
 
+static inline struct store_key store_key_after(struct store_key key) {
+    uint8_t *digit = (uint8_t *)&key + sizeof key;
+    while (++*--digit == 0)
+        continue;
+    return key;
+}
+
 /* From `first` up to, and not including, `end`. */
 struct store_range {
     struct store_key first;

@@ -7,12 +7,14 @@
 /* The key comes first, so a row serves as its own key in a hash table. */
 struct row {
     struct store_key key;
+    bool is_deleted;
     uint32_t size;
     _Alignas(uint64_t) char value[];
 };
 
 struct changes {
     GHashTable *rows;
+    GTree *ordered;
     GArray *deleted; /* struct store_range */
     size_t bytes;
 };
@@ -32,14 +34,24 @@ static gboolean equal_keys(const void *a, const void *b) {
     return memcmp(a, b, sizeof(struct store_key)) == 0;
 }
 
+static int compare_keys(const void *a, const void *b, void *unused) {
+    return memcmp(a, b, sizeof(struct store_key));
+}
+
+static struct slice value_of(const struct row *row) {
+    return row->is_deleted ? (struct slice){0} : slice_make(row->value, row->size);
+}
+
 static struct changes changes_new(void) {
     return (struct changes){
         .rows = g_hash_table_new_full(hash_key, equal_keys, g_free, NULL),
+        .ordered = g_tree_new_with_data(compare_keys, NULL),
         .deleted = g_array_new(false, false, sizeof(struct store_range)),
     };
 }
 
 static void changes_free(struct changes *c) {
+    g_clear_pointer(&c->ordered, g_tree_unref);
     g_clear_pointer(&c->rows, g_hash_table_unref);
     g_clear_pointer(&c->deleted, g_array_unref);
 }
@@ -65,12 +77,12 @@ struct store *overlay_store(const struct overlay *o) {
 
 static struct slice get_older(struct overlay *o, const struct store_key *key) {
     const struct row *row = o->frozen.rows ? g_hash_table_lookup(o->frozen.rows, key) : NULL;
-    return row ? slice_make(row->value, row->size) : store_get(o->view, *key);
+    return row ? value_of(row) : store_get(o->view, *key);
 }
 
 struct slice overlay_get(struct overlay *o, struct store_key key) {
     const struct row *row = g_hash_table_lookup(o->active.rows, &key);
-    return row ? slice_make(row->value, row->size) : get_older(o, &key);
+    return row ? value_of(row) : get_older(o, &key);
 }
 
 /* An absent `value` gives zeros. */
@@ -79,10 +91,13 @@ static struct row *add_row(struct overlay *o, const struct store_key *key, const
     struct row *row = g_malloc(sizeof *row + size);
     row->key = *key;
     row->size = size;
+    row->is_deleted = false;
     if (value)
         memcpy(row->value, value, size);
     else
         memset(row->value, 0, size);
+    if (key->table == TABLE_FAILURES) /* First, while the row that it replaces is still there. */
+        g_tree_replace(o->active.ordered, row, row);
     g_hash_table_add(o->active.rows, row);
     o->active.bytes += sizeof *row + size;
     return row;
@@ -90,6 +105,33 @@ static struct row *add_row(struct overlay *o, const struct store_key *key, const
 
 void overlay_put(struct overlay *o, struct store_key key, struct slice value) {
     add_row(o, &key, value.data, value.size);
+}
+
+void overlay_delete(struct overlay *o, struct store_key key) {
+    add_row(o, &key, NULL, 0)->is_deleted = true;
+}
+
+struct slice overlay_next(struct overlay *o, struct store_range *range) {
+    for (;;) {
+        /* Each newer layer can only bring the end of the search nearer, or take the same key. */
+        struct store_range found = *range;
+        struct slice value = store_next(o->view, &found);
+        struct store_key end = value.data ? found.first : range->end;
+        bool has_row = value.data;
+        GTree *layers[] = {o->frozen.ordered, o->active.ordered};
+        for (size_t i = 0; i < G_N_ELEMENTS(layers); i++) {
+            GTreeNode *node = layers[i] ? g_tree_lower_bound(layers[i], &range->first) : NULL;
+            const struct row *row = node ? g_tree_node_value(node) : NULL;
+            if (row && compare_keys(row, &end, NULL) < 0) {
+                end = store_key_after(row->key);
+                value = value_of(row);
+                has_row = true;
+            }
+        }
+        range->first = end;
+        if (value.data || !has_row)
+            return value;
+    }
 }
 
 void *overlay_edit(struct overlay *o, const struct store_key *key, size_t size) {
@@ -127,7 +169,10 @@ void overlay_write_frozen(const struct overlay *o, struct store_txn *txn) {
     qsort(rows, count, sizeof *rows, compare_rows);
     for (guint i = 0; i < count; i++) {
         const struct row *row = rows[i];
-        store_put(txn, row->key, slice_make(row->value, row->size));
+        if (row->is_deleted)
+            store_delete_range(txn, (struct store_range){row->key, store_key_after(row->key)});
+        else
+            store_put(txn, row->key, value_of(row));
     }
     for (guint i = 0; i < o->frozen.deleted->len; i++)
         store_delete_range(txn, g_array_index(o->frozen.deleted, struct store_range, i));

@@ -17,6 +17,11 @@ struct slice overlay_get(struct overlay *o, struct store_key key);
 
 void overlay_put(struct overlay *o, struct store_key key, struct slice value);
 
+/* These two are only for TABLE_FAILURES, whose changes are also kept in order. */
+void overlay_delete(struct overlay *o, struct store_key key);
+/* As store_next(). */
+struct slice overlay_next(struct overlay *o, struct store_range *range);
+
 /* A row of a fixed size, to change in place. A new one is all zeros. */
 void *overlay_edit(struct overlay *o, const struct store_key *key, size_t size);
 

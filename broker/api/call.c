@@ -76,6 +76,12 @@ int call_commit(struct call *call, enum command_kind kind, const void *body,
     return 0;
 }
 
+void call_query(struct call *call, void (*read)(struct proposal *proposal, struct state *state),
+                void (*finish)(struct call *call)) {
+    call->proposal.read = read;
+    call_propose(call, finish);
+}
+
 int call_find(struct call *call, struct slice arn) {
     call->resource = catalog_find_arn(call->on->api->catalog, arn);
     return call->resource ? 0 : resource_not_found(arn, call->error);

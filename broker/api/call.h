@@ -12,10 +12,17 @@ struct api {
     const struct identity *identity;
     struct catalog *catalog;
     struct committer *committer;
+    struct courier **couriers; /* One for each loop. */
+    size_t courier_count;
     struct slice region;
     struct address_guard guard;
     atomic_bool is_ready;
 };
+
+static inline struct courier *api_courier_of(const struct api *api,
+                                             const struct resource *subscriber) {
+    return api->couriers[subscriber->record.number % api->courier_count];
+}
 
 /* What the calls on one loop share. */
 struct api_loop {
@@ -64,6 +71,11 @@ void call_propose(struct call *call, void (*finish)(struct call *call));
 
 /* The same, for a command with a shape. */
 int call_commit(struct call *call, enum command_kind kind, const void *body,
+                void (*finish)(struct call *call));
+
+/* Runs `read` on the commit thread, with the call's proposal. Unless that sets the error, `finish`
+ * must then reply. */
+void call_query(struct call *call, void (*read)(struct proposal *proposal, struct state *state),
                 void (*finish)(struct call *call));
 
 /* Sets `call->resource`, or fails with FAULT_NOT_FOUND. */

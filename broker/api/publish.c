@@ -1,29 +1,17 @@
 /* PutEvents and PutRawEvents. All the work on an event that needs no order happens here, on the I/O
  * loop: checking it, hashing its keys and laying out its record. */
-#include <sodium.h>
-
 #include "base/limits.h"
 #include "broker/api/handlers.h"
-#include "broker/event/event.h"
+#include "broker/state/publish_writer.h"
 #include "protocol/json.h"
 
 /* What an explicit Time counts towards the size limit. */
 #define TIME_BYTES 14
-/* An account, a space, and two ids of up to 128 characters with what parts them. */
-#define KEY_TEXT_BYTES_MAX 1100
-
-/* Keeps a key of one kind from ever equalling one of another. */
-enum key_kind {
-    KEY_ID,
-    KEY_DATA_HASH,
-    KEY_DATA_AND_METADATA_HASH,
-    KEY_ENVELOPE_HASH,
-};
 
 struct publish {
     struct call *call;
     const struct publish_request *request;
-    struct buffer *command;
+    struct publish_writer writer;
     struct publish_result *results;
     size_t failed_count;
 };
@@ -32,9 +20,8 @@ struct publish {
 struct entry_form {
     size_t entry_size;
     size_t (*billed_bytes)(const void *entry);
-    /* Appends the entry's body and fills in its keys, or fails the entry. */
-    void (*add)(struct publish *p, const void *entry, struct publish_item *item,
-                struct publish_result *result);
+    /* Adds the entry to the command, or fails it. */
+    void (*add)(struct publish *p, const void *entry, struct publish_result *result);
 };
 
 static void fail_entry(struct publish *p, struct publish_result *result, const char *code,
@@ -42,31 +29,7 @@ static void fail_entry(struct publish *p, struct publish_result *result, const c
     result->error_code = slice_from_string(code);
     result->error_message = message;
     p->failed_count++;
-}
-
-static bool wants_hash(const struct publish *p, const struct system_metadata *system) {
-    return p->request->deduplication.set && !system->deduplication_id.data;
-}
-
-/* Both keys are scoped by account, and a deduplication key by group as well. */
-static void set_keys(const struct publish *p, const struct system_metadata *system,
-                     enum key_kind hash_kind, const uint8_t *hash, struct publish_item *item) {
-    const uint8_t *secret = (const uint8_t *)p->call->on->api->identity->hash_key.data;
-    uint8_t text[KEY_TEXT_BYTES_MAX];
-    uint8_t *end = mempcpy(text, p->call->account.data, p->call->account.size);
-    if (system->group_id.data) {
-        end = mempcpy(end, system->group_id.data, system->group_id.size);
-        crypto_shorthash_siphashx24(item->group_key, text, end - text, secret);
-        item->flags |= ITEM_GROUPED;
-    }
-    struct slice id = hash ? slice_make(hash, CONTENT_HASH_BYTES) : system->deduplication_id;
-    if (id.data) {
-        *end++ = 0xff; /* In no UTF-8, so it ends the group id. */
-        *end++ = hash ? hash_kind : KEY_ID;
-        end = mempcpy(end, id.data, id.size);
-        crypto_shorthash_siphashx24((uint8_t *)&item->deduplication_key, text, end - text, secret);
-        item->flags |= ITEM_DEDUPLICATED;
-    }
+    publish_add_refused(&p->writer);
 }
 
 static size_t envelope_bytes(const void *pointer) {
@@ -79,8 +42,7 @@ static size_t envelope_bytes(const void *pointer) {
     return bytes;
 }
 
-static void add_envelope(struct publish *p, const void *pointer, struct publish_item *item,
-                         struct publish_result *result) {
+static void add_envelope(struct publish *p, const void *pointer, struct publish_result *result) {
     const struct envelope_entry *entry = pointer;
     if (slice_starts_with(entry->source, SLICE("aws."))) {
         fail_entry(p, result, "ValidationError",
@@ -95,10 +57,7 @@ static void add_envelope(struct publish *p, const void *pointer, struct publish_
                                : SLICE("Detail is not valid JSON"));
         return;
     }
-    uint8_t digest[CONTENT_HASH_BYTES];
-    uint8_t *hash = wants_hash(p, &entry->system) ? digest : NULL;
-    event_write_envelope(p->command, entry, hash);
-    set_keys(p, &entry->system, KEY_ENVELOPE_HASH, hash, item);
+    publish_add_envelope(&p->writer, entry);
 }
 
 static size_t raw_bytes(const void *pointer) {
@@ -121,8 +80,7 @@ static struct slice explain_content_type(const struct publish *p, struct slice t
                : SLICE("SchemaRegistryConfiguration is required for open-format events");
 }
 
-static void add_raw(struct publish *p, const void *pointer, struct publish_item *item,
-                    struct publish_result *result) {
+static void add_raw(struct publish *p, const void *pointer, struct publish_result *result) {
     const struct raw_entry *entry = pointer;
     enum event_kind kind;
     if (!event_kind_of(entry->system.content_type, &kind)) {
@@ -136,11 +94,7 @@ static void add_raw(struct publish *p, const void *pointer, struct publish_item 
                    arena_printf(&p->call->arena, "Data is not valid JSON: %s", cause.text));
         return;
     }
-    uint8_t digest[CONTENT_HASH_BYTES];
-    uint8_t *hash = wants_hash(p, &entry->system) ? digest : NULL;
-    event_write_raw(p->command, kind, entry, NULL, hash);
-    set_keys(p, &entry->system, entry->metadata.count ? KEY_DATA_AND_METADATA_HASH : KEY_DATA_HASH,
-             hash, item);
+    publish_add_raw(&p->writer, kind, entry, NULL);
 }
 
 static void finish(struct call *call) {
@@ -168,29 +122,17 @@ static void finish(struct call *call) {
 static void write_command(struct publish *p, const struct entry_form *form, size_t billed_bytes) {
     struct call *call = p->call;
     const struct list *entries = &p->request->entries;
-    struct buffer *command = p->command;
-    buffer_reserve(command, billed_bytes + 128 * (entries->count + 1));
-    command_write(command, COMMAND_PUBLISH, NULL);
-    size_t header_at = command->size;
-    size_t items_at = header_at + sizeof(struct publish_header);
-    buffer_extend(command, items_at - header_at + entries->count * sizeof(struct publish_item));
-
-    size_t publisher_at = command->size;
-    publisher_write(command, &(struct publisher){call->account, call->access_key_id,
-                                                 http_peer_address(call->connection)});
-    *(struct publish_header *)(command->data + header_at) = (struct publish_header){
-        call->resource->record.number, entries->count, command->size - publisher_at};
-
-    for (size_t i = 0; i < entries->count; i++) {
-        struct publish_item item = {0};
-        size_t body_at = command->size;
-        form->add(p, (const char *)entries->items + i * form->entry_size, &item, &p->results[i]);
-        item.body_bytes = command->size - body_at;
-        if (p->results[i].error_code.data)
-            item.flags = ITEM_REFUSED;
-        ((struct publish_item *)(command->data + items_at))[i] = item;
-    }
-    ASSERT(command->size <= COMMAND_BYTES_MAX);
+    p->writer = (struct publish_writer){
+        .command = &call->proposal.command,
+        .hash_key = call->on->api->identity->hash_key,
+        .publisher = {call->account, call->access_key_id, http_peer_address(call->connection)},
+        .deduplicates_content = p->request->deduplication.set,
+    };
+    buffer_reserve(p->writer.command, billed_bytes + 128 * (entries->count + 1));
+    publish_begin(&p->writer, COMMAND_PUBLISH, call->resource->record.number, entries->count);
+    for (size_t i = 0; i < entries->count; i++)
+        form->add(p, (const char *)entries->items + i * form->entry_size, &p->results[i]);
+    ASSERT(p->writer.command->size <= COMMAND_BYTES_MAX);
 }
 
 static int publish(struct call *call, const struct entry_form *form) {
@@ -208,8 +150,9 @@ static int publish(struct call *call, const struct entry_form *form) {
         return r;
 
     struct publish *p = call->notes = ARENA_NEW(&call->arena, struct publish, 1);
-    *p = (struct publish){call, in, &call->proposal.command,
-                          ARENA_NEW(&call->arena, struct publish_result, count), 0};
+    *p = (struct publish){.call = call,
+                          .request = in,
+                          .results = ARENA_NEW(&call->arena, struct publish_result, count)};
     call->proposal.outcome.items = ARENA_NEW(&call->arena, struct item_result, count);
     write_command(p, form, billed_bytes);
     if (p->failed_count == count)

@@ -69,9 +69,7 @@ static int read_events(struct call *call) {
         log_error("%s", call->error->text);
         return r;
     }
-    char next[SEQUENCE_NUMBER_CHARS];
-    sequence_number_write(next, reader.offset);
-    reply.next_sequence_number = slice_make(next, sizeof next);
+    reply.next_sequence_number = sequence_number_text(reader.offset, &call->arena);
     call_reply(call, &reply);
     return 0;
 }

@@ -5,8 +5,16 @@
 #include "base/clock.h"
 #include "broker/api/handlers.h"
 
-static const struct handler *const tables[] = {publish_handlers, read_handlers, bus_handlers,
-                                               subscriber_handlers, tag_handlers};
+static const struct handler *const tables[] = {
+    publish_handlers,
+    read_handlers,
+    bus_handlers,
+    subscriber_handlers,
+    subscriber_control_handlers,
+    subscriber_status_handlers,
+    failure_handlers,
+    tag_handlers,
+};
 
 void api_loop_init(struct api_loop *on, struct api *api, struct loop *loop, struct event_ids *ids) {
     *on = (struct api_loop){.api = api, .loop = loop, .ids = ids};

@@ -56,6 +56,11 @@ static void hand_back(struct proposal *p) {
 
 static void enqueue(struct task *task) {
     struct proposal *p = CONTAINER_OF(task, struct proposal, task);
+    if (p->read) {
+        p->read(p, p->committer->node->state);
+        hand_back(p);
+        return;
+    }
     p->link = (GList){.data = p};
     g_queue_push_tail_link(&p->committer->waiting, &p->link);
 }
@@ -127,7 +132,7 @@ static bool adds_keys(const struct proposal *p) {
 /* 1: the proposal can join a group of `body_bytes`. 0: it must wait. Negative: it is refused. */
 static int admit(const struct committer *c, struct proposal *p, size_t body_bytes) {
     const struct journal *journal = c->node->journal;
-    bool is_publish = header_of(p)->kind == COMMAND_PUBLISH;
+    bool is_publish = command_publishes(header_of(p));
     size_t spare_bytes = is_publish ? journal_capacity(journal) / JOURNAL_SPARE_SHARE : 0;
     size_t total_bytes = body_bytes + journal_entry_bytes(p->command.size);
     bool fits = total_bytes <= JOURNAL_BODY_BYTES_MAX &&
@@ -165,7 +170,7 @@ static bool commit_group(struct committer *c) {
             continue;
         }
         header_of(p)->stamp_ms = stamp_ms;
-        has_publish |= header_of(p)->kind == COMMAND_PUBLISH;
+        has_publish |= command_publishes(header_of(p));
         body_bytes += journal_entry_bytes(p->command.size);
         struct replica_command command = {buffer_slice(&p->command), &p->outcome};
         g_array_append_val(c->group, command);

@@ -11,6 +11,8 @@ struct committer;
 struct proposal {
     /* The proposer's. */
     struct buffer command;
+    /* Instead of a command: looks at the state, on the commit thread, and may set the error. */
+    void (*read)(struct proposal *proposal, struct state *state);
     struct loop *loop;
     void (*on_done)(struct proposal *proposal); /* Runs on `loop`. */
     /* With FAULT_THROTTLING the command was not journaled, and may be proposed again. */

@@ -1,62 +1,121 @@
 #include "broker/delivery/courier.h"
 
-#include "base/clock.h"
+#define SWEEP_MS 1000
+/* A subscriber that matches nothing saves its frontier this often, at a time of its own. Until then
+ * it holds back retention, and would read those events again after a crash. */
+#define SWEEPS_PER_FRONTIER_SAVE 10
 
 /* A bus that has runners here. */
-struct feed {
-    const struct bus_log *log;
-    uint64_t seen_offset;
-    GHashTable *runners; /* By subscriber number. */
+struct station {
+    struct feeder feeder;
+    struct bus_log *log;
+    size_t runner_count;
+    uint64_t end_offset; /* How far its feeder may read. */
+    GList active_link;
 };
 
 struct courier {
     struct runner_context context;
-    GHashTable *feeds; /* By bus number. */
-    bool draining;
+    struct subscription_context shared;
+    struct delivery_log log;
+    GHashTable *stations; /* By bus number. */
+    GHashTable *runners;  /* By subscriber number. */
+    GQueue active;        /* Stations that may have reading to do. */
+    bool is_draining;
+
+    uv_prepare_t turn;
+    uv_idle_t more; /* Keeps the loop from sleeping while there is work. */
+    uv_timer_t sweep;
+    uint64_t sweeps;
+    int open_handles;
+
     struct task wake;
     atomic_bool wake_posted;
     atomic_size_t subscriber_count;
+    atomic_size_t changes_posted;
 };
 
-/* A subscriber on its way to the loop, to be added or removed. */
+/* Something about one subscriber, on its way to the loop. */
 struct errand {
     struct task task;
+    void (*run)(struct errand *errand, struct runner *runner);
     struct courier *courier;
     struct resource *subscriber;
     struct buffer cursor;
+    uint64_t first_offset;
+    uint64_t end_offset;
+    struct visit *visit;
 };
 
-static void feed_free(void *pointer) {
-    struct feed *feed = pointer;
-    g_hash_table_unref(feed->runners);
-    g_free(feed);
+static struct station *station_of(const struct runner *r) {
+    return CONTAINER_OF(r->feeder, struct station, feeder);
 }
 
-static void for_each_runner(const struct feed *feed, void (*visit)(struct runner *)) {
+static void activate(struct courier *c, struct station *station) {
+    if (station->active_link.data)
+        return;
+    station->active_link.data = station;
+    g_queue_push_tail_link(&c->active, &station->active_link);
+}
+
+/* Reading stops short of any event that came after a change which has not arrived here yet. In this
+ * order: a change is counted before a later event is published. */
+static void look_for_events(struct courier *c, bool even_if_unchanged) {
+    GHashTableIter stations;
+    g_hash_table_iter_init(&stations, c->stations);
+    for (struct station *station; g_hash_table_iter_next(&stations, NULL, (void **)&station);) {
+        uint64_t end_offset = station->log->end_offset;
+        if (c->changes_posted > 0)
+            return;
+        if (end_offset != station->end_offset || even_if_unchanged)
+            activate(c, station);
+        station->end_offset = end_offset;
+    }
+}
+
+static void stay_awake(uv_idle_t *unused) {}
+
+/* Before the loop waits: one share of reading for each bus, and then whatever each runner has due.
+ * Calls that ended together thus free their lanes for the same batch. */
+static void on_turn(uv_prepare_t *turn) {
+    struct courier *c = CONTAINER_OF(turn, struct courier, turn);
+    for (guint n = c->active.length; n > 0; n--) {
+        GList *link = g_queue_pop_head_link(&c->active);
+        struct station *station = g_steal_pointer(&link->data);
+        if (feeder_run(&station->feeder, station->end_offset, runner_now_ms(&c->context)))
+            activate(c, station);
+    }
+    for (guint n = c->context.due.length; n > 0; n--) {
+        GList *link = g_queue_pop_head_link(&c->context.due);
+        struct runner *r = g_steal_pointer(&link->data);
+        bool was_fed = r->subscription.feed;
+        runner_advance(r);
+        if (!was_fed && r->subscription.feed)
+            activate(c, station_of(r));
+    }
+    if (c->active.length > 0 || c->context.due.length > 0)
+        uv_idle_start(&c->more, stay_awake);
+    else
+        uv_idle_stop(&c->more);
+}
+
+static void on_sweep(uv_timer_t *sweep) {
+    struct courier *c = CONTAINER_OF(sweep, struct courier, sweep);
+    look_for_events(c, true); /* Feeds that met damage try again. */
+    if (++c->sweeps % SWEEPS_PER_FRONTIER_SAVE != 0)
+        return;
+    int64_t now_ms = runner_now_ms(&c->context);
     GHashTableIter runners;
-    g_hash_table_iter_init(&runners, feed->runners);
+    g_hash_table_iter_init(&runners, c->runners);
     for (void *runner; g_hash_table_iter_next(&runners, NULL, &runner);)
-        visit(runner);
-}
-
-static void for_all_runners(const struct courier *c, void (*visit)(struct runner *)) {
-    GHashTableIter feeds;
-    g_hash_table_iter_init(&feeds, c->feeds);
-    for (void *feed; g_hash_table_iter_next(&feeds, NULL, &feed);)
-        for_each_runner(feed, visit);
+        runner_save_frontier(runner,
+                             now_ms + g_random_int_range(0, SWEEPS_PER_FRONTIER_SAVE * SWEEP_MS));
 }
 
 static void on_wake(struct task *task) {
     struct courier *c = CONTAINER_OF(task, struct courier, wake);
     c->wake_posted = false;
-    GHashTableIter feeds;
-    g_hash_table_iter_init(&feeds, c->feeds);
-    for (struct feed *feed; g_hash_table_iter_next(&feeds, NULL, (void **)&feed);) {
-        uint64_t end_offset = feed->log->end_offset;
-        if (end_offset != feed->seen_offset)
-            for_each_runner(feed, runner_wake);
-        feed->seen_offset = end_offset;
-    }
+    look_for_events(c, false);
 }
 
 void courier_wake(struct courier *c) {
@@ -64,17 +123,46 @@ void courier_wake(struct courier *c) {
         loop_post(c->context.loop, &c->wake);
 }
 
-struct courier *courier_new(struct loop *loop, struct event_ids *ids,
-                            const struct address_guard *guard) {
+static void on_fed(struct subscription *s) {
+    runner_wake(CONTAINER_OF(s, struct runner, subscription));
+}
+
+static void end_runner(void *pointer) {
+    struct runner *r = pointer;
+    struct courier *c = CONTAINER_OF(r->context, struct courier, context);
+    struct station *station = station_of(r);
+    runner_free(r);
+    if (--station->runner_count > 0)
+        return;
+    if (station->active_link.data)
+        g_queue_unlink(&c->active, &station->active_link);
+    g_hash_table_remove(c->stations, GSIZE_TO_POINTER(station->log->bus));
+    feeder_free(&station->feeder);
+    bus_log_unref(station->log);
+    g_free(station);
+}
+
+struct courier *courier_new(const struct courier_options *options) {
     struct courier *c = g_new0(struct courier, 1);
+    uv_loop_t *uv = &options->loop->uv;
     c->context = (struct runner_context){
-        .loop = loop,
-        .client = http_client_new(&loop->uv, guard),
-        .ids = ids,
+        .loop = options->loop,
+        .catalog = options->catalog,
+        .hash_key = options->hash_key,
+        .client = http_client_new(uv, options->guard),
+        .calls_max = options->calls_max,
         .clock_offset_ms = clock_wall_ms() - clock_steady_ms(),
     };
-    c->feeds = g_hash_table_new_full(NULL, NULL, NULL, feed_free);
+    c->log.file = options->log;
+    c->shared = (struct subscription_context){options->ids, NULL, &c->log, on_fed};
+    c->stations = g_hash_table_new(NULL, NULL);
+    c->runners = g_hash_table_new_full(NULL, NULL, NULL, end_runner);
     c->wake.run = on_wake;
+    uv_idle_init(uv, &c->more);
+    uv_prepare_init(uv, &c->turn);
+    uv_prepare_start(&c->turn, on_turn);
+    uv_timer_init(uv, &c->sweep);
+    uv_timer_start(&c->sweep, on_sweep, SWEEP_MS, SWEEP_MS);
     return c;
 }
 
@@ -82,89 +170,142 @@ void courier_set_committer(struct courier *c, struct committer *committer) {
     c->context.committer = committer;
 }
 
-static void errand_free(struct errand *errand) {
+static void *key_of(const struct resource *subscriber) {
+    return GSIZE_TO_POINTER(subscriber->record.number);
+}
+
+static void run_errand(struct task *task) {
+    g_autofree struct errand *errand = CONTAINER_OF(task, struct errand, task);
+    struct courier *c = errand->courier;
+    errand->run(errand, g_hash_table_lookup(c->runners, key_of(errand->subscriber)));
     resource_unref(errand->subscriber);
     buffer_free(&errand->cursor);
-    g_free(errand);
+    if (--c->changes_posted == 0)
+        look_for_events(c, false);
 }
 
-static void run_add(struct task *task) {
-    struct errand *errand = CONTAINER_OF(task, struct errand, task);
+static void send_errand(struct courier *c, struct resource *subscriber, struct errand errand) {
+    errand.task.run = run_errand;
+    errand.courier = c;
+    errand.subscriber = resource_ref(subscriber);
+    c->changes_posted++;
+    loop_post(c->context.loop, &((struct errand *)g_memdup2(&errand, sizeof errand))->task);
+}
+
+/* It replaces the subscriber's runner, if there is one. */
+static void run_add(struct errand *errand, struct runner *old) {
     struct courier *c = errand->courier;
-    struct resource *subscriber = errand->subscriber;
-    if (!c->draining) {
-        struct feed *feed = g_hash_table_lookup(c->feeds, GSIZE_TO_POINTER(subscriber->log->bus));
-        if (!feed) {
-            feed = g_new0(struct feed, 1);
-            feed->log = subscriber->log;
-            feed->runners = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)runner_free);
-            g_hash_table_insert(c->feeds, GSIZE_TO_POINTER(subscriber->log->bus), feed);
-        }
-        g_hash_table_insert(feed->runners, GSIZE_TO_POINTER(subscriber->record.number),
-                            runner_new(&c->context, subscriber, buffer_slice(&errand->cursor)));
+    struct bus_log *log = errand->subscriber->log;
+    if (c->is_draining) {
+        g_hash_table_remove(c->runners, key_of(errand->subscriber));
+        return;
     }
-    errand_free(errand);
-}
-
-static void run_remove(struct task *task) {
-    struct errand *errand = CONTAINER_OF(task, struct errand, task);
-    void *bus = GSIZE_TO_POINTER(errand->subscriber->log->bus);
-    struct feed *feed = g_hash_table_lookup(errand->courier->feeds, bus);
-    if (feed) {
-        g_hash_table_remove(feed->runners, GSIZE_TO_POINTER(errand->subscriber->record.number));
-        if (g_hash_table_size(feed->runners) == 0)
-            g_hash_table_remove(errand->courier->feeds, bus);
+    struct station *station = g_hash_table_lookup(c->stations, GSIZE_TO_POINTER(log->bus));
+    if (!station) {
+        station = g_new0(struct station, 1);
+        station->log = bus_log_ref(log);
+        feeder_init(&station->feeder, log, &c->shared);
+        g_hash_table_insert(c->stations, GSIZE_TO_POINTER(log->bus), station);
     }
-    errand_free(errand);
-}
-
-static void send_errand(struct courier *c, void (*run)(struct task *), struct resource *subscriber,
-                        struct slice cursor) {
-    struct errand *errand = g_new(struct errand, 1);
-    *errand =
-        (struct errand){.task.run = run, .courier = c, .subscriber = resource_ref(subscriber)};
-    buffer_add(&errand->cursor, cursor);
-    loop_post(c->context.loop, &errand->task);
+    station->runner_count++;
+    struct runner *r = runner_new(&c->context, &station->feeder, errand->subscriber,
+                                  buffer_slice(&errand->cursor));
+    if (old)
+        r->subscription.expired = old->subscription.expired;
+    g_hash_table_insert(c->runners, key_of(errand->subscriber), r);
 }
 
 void courier_add(struct courier *c, struct resource *subscriber, struct slice cursor) {
+    struct errand errand = {.run = run_add};
+    buffer_add(&errand.cursor, cursor);
     c->subscriber_count++;
-    send_errand(c, run_add, subscriber, cursor);
+    send_errand(c, subscriber, errand);
 }
 
-void courier_remove(struct courier *c, const struct resource *subscriber) {
+static void run_update(struct errand *errand, struct runner *r) {
+    if (r && r->subscription.record->epoch == errand->subscriber->record.subscriber.epoch)
+        runner_update(r, errand->subscriber);
+    else
+        run_add(errand, r);
+}
+
+void courier_update(struct courier *c, struct resource *subscriber) {
+    send_errand(c, subscriber, (struct errand){.run = run_update});
+}
+
+static void run_remove(struct errand *errand, struct runner *unused) {
+    g_hash_table_remove(errand->courier->runners, key_of(errand->subscriber));
+}
+
+void courier_remove(struct courier *c, struct resource *subscriber) {
     c->subscriber_count--;
-    send_errand(c, run_remove, (struct resource *)subscriber, SLICE(""));
+    send_errand(c, subscriber, (struct errand){.run = run_remove});
+}
+
+static void run_redrive(struct errand *errand, struct runner *r) {
+    if (r)
+        runner_redrive(r, errand->first_offset, errand->end_offset);
+}
+
+void courier_redrive(struct courier *c, struct resource *subscriber, uint64_t first_offset,
+                     uint64_t end_offset) {
+    send_errand(c, subscriber,
+                (struct errand){
+                    .run = run_redrive, .first_offset = first_offset, .end_offset = end_offset});
+}
+
+static void run_visit(struct errand *errand, struct runner *r) {
+    runner_visit(r, errand->visit);
+}
+
+void courier_visit(struct courier *c, struct resource *subscriber, struct visit *visit) {
+    send_errand(c, subscriber, (struct errand){.run = run_visit, .visit = visit});
+}
+
+static void for_each_runner(const struct courier *c, void (*visit)(struct runner *)) {
+    GHashTableIter runners;
+    g_hash_table_iter_init(&runners, c->runners);
+    for (void *runner; g_hash_table_iter_next(&runners, NULL, &runner);)
+        visit(runner);
 }
 
 void courier_drain(struct courier *c) {
-    c->draining = true;
-    for_all_runners(c, runner_drain);
+    c->is_draining = true;
+    uv_timer_stop(&c->sweep);
+    for_each_runner(c, runner_drain);
 }
 
 void courier_cancel_calls(struct courier *c) {
-    for_all_runners(c, runner_cancel_calls);
+    for_each_runner(c, runner_cancel_calls);
 }
 
-static gboolean is_idle_runner(void *number, void *runner, void *unused) {
+static gboolean is_idle(void *number, void *runner, void *unused) {
     return runner_is_idle(runner);
 }
 
-static gboolean reap_feed(void *bus, void *pointer, void *unused) {
-    struct feed *feed = pointer;
-    g_hash_table_foreach_remove(feed->runners, is_idle_runner, NULL);
-    return g_hash_table_size(feed->runners) == 0;
+bool courier_reap(struct courier *c) {
+    g_hash_table_foreach_remove(c->runners, is_idle, NULL);
+    return c->context.runner_count == 0;
 }
 
-bool courier_reap(struct courier *c) {
-    g_hash_table_foreach_remove(c->feeds, reap_feed, NULL);
-    return c->context.runner_count == 0;
+static void on_closed(uv_handle_t *handle) {
+    struct courier *c = handle->data;
+    if (--c->open_handles > 0)
+        return;
+    g_hash_table_unref(c->runners);
+    g_hash_table_unref(c->stations);
+    buffer_free(&c->context.scratch);
+    buffer_free(&c->log.line);
+    g_free(c);
 }
 
 void courier_free(struct courier *c) {
     ASSERT(c->context.runner_count == 0);
-    g_hash_table_unref(c->feeds);
     http_client_free(c->context.client);
-    buffer_free(&c->context.scratch);
-    g_free(c);
+    uv_handle_t *handles[] = {(uv_handle_t *)&c->turn, (uv_handle_t *)&c->more,
+                              (uv_handle_t *)&c->sweep};
+    for (size_t i = 0; i < G_N_ELEMENTS(handles); i++, c->open_handles++) {
+        handles[i]->data = c;
+        uv_close(handles[i], on_closed);
+    }
 }

@@ -1,21 +1,35 @@
-/* The subscribers that one loop delivers for. */
+/* The subscribers that one loop delivers for, and the feeders of their buses. */
 #pragma once
 
 #include "broker/delivery/runner.h"
 
 struct courier;
 
-/* The loop must not be running yet. */
-struct courier *courier_new(struct loop *loop, struct event_ids *ids,
-                            const struct address_guard *guard);
+struct courier_options {
+    struct loop *loop; /* It must not be running yet. */
+    struct event_ids *ids;
+    const struct address_guard *guard;
+    struct catalog *catalog;
+    struct slice hash_key;
+    struct log_file *log;
+    size_t calls_max;
+};
+
+struct courier *courier_new(const struct courier_options *options);
 
 /* Must come before the loop starts. */
 void courier_set_committer(struct courier *c, struct committer *committer);
 
-/* From any thread. */
+/* From the commit thread. Each takes effect before any event that is applied after it is read. */
 void courier_add(struct courier *c, struct resource *subscriber, struct slice cursor);
-void courier_remove(struct courier *c, const struct resource *subscriber);
+void courier_update(struct courier *c, struct resource *subscriber);
+void courier_remove(struct courier *c, struct resource *subscriber);
+void courier_redrive(struct courier *c, struct resource *subscriber, uint64_t first_offset,
+                     uint64_t end_offset);
 void courier_wake(struct courier *c); /* Some log has grown. */
+
+/* From any thread. */
+void courier_visit(struct courier *c, struct resource *subscriber, struct visit *visit);
 
 /* On its loop, in this order. */
 void courier_drain(struct courier *c);

@@ -3,80 +3,111 @@
 #include "base/varint.h"
 
 void cursor_load(struct cursor *c, struct slice stored, uint64_t start_offset) {
-    *c = (struct cursor){.runs = g_array_new(false, false, sizeof(struct cursor_run))};
-    c->frontier = stored.size > 0 ? varint_take(&stored) : start_offset;
+    *c = (struct cursor){
+        .frontier = start_offset,
+        .lanes = g_array_new(false, false, sizeof(struct cursor_lane)),
+        .runs = g_array_new(false, false, sizeof(struct cursor_run)),
+    };
+    if (stored.size == 0)
+        return;
+    c->frontier = varint_take(&stored);
+    c->expired = varint_take(&stored);
+    for (uint64_t lanes = varint_take(&stored); lanes > 0; lanes--) {
+        struct cursor_lane lane;
+        lane.key = varint_take(&stored);
+        lane.resume_offset = varint_take(&stored);
+        lane.backlog = varint_take(&stored);
+        g_array_append_val(c->lanes, lane);
+    }
     for (uint64_t end = 0; stored.size > 0;) {
-        struct cursor_run run;
-        run.offset = end + varint_take(&stored);
+        struct cursor_run run = {.offset = end + varint_take(&stored)};
         run.count = varint_take(&stored);
         run.attempts.count = varint_take(&stored);
-        run.attempts.first_ms = (int64_t)varint_take(&stored);
+        if (run.attempts.count > 0) {
+            run.attempts.excused = varint_take(&stored);
+            run.attempts.first_ms = (int64_t)varint_take(&stored);
+            run.is_listed = varint_take(&stored);
+        }
         g_array_append_val(c->runs, run);
         end = run.offset + run.count;
     }
 }
 
 void cursor_free(struct cursor *c) {
+    g_clear_pointer(&c->lanes, g_array_unref);
     g_clear_pointer(&c->runs, g_array_unref);
 }
 
-static struct cursor_run *run_at(const struct cursor *c, guint i) {
-    return i < c->runs->len ? &g_array_index(c->runs, struct cursor_run, i) : NULL;
+static bool continues(const struct cursor_run *run, const struct cursor_run *next) {
+    return next->offset == run->offset + run->count && next->is_listed == run->is_listed &&
+           next->attempts.count == run->attempts.count &&
+           next->attempts.excused == run->attempts.excused &&
+           next->attempts.first_ms == run->attempts.first_ms;
 }
 
-uint64_t cursor_peek(const struct cursor *c) {
-    const struct cursor_run *run = run_at(c, c->next_run);
-    return run ? run->offset : c->frontier;
+static int compare_runs(const void *a, const void *b) {
+    return COMPARE(((const struct cursor_run *)a)->offset, ((const struct cursor_run *)b)->offset);
 }
 
-struct attempts cursor_take(struct cursor *c) {
-    struct cursor_run *run = run_at(c, c->next_run);
-    if (!run) {
-        c->frontier++;
-        return (struct attempts){0};
+static bool is_owed(const struct parcel *p, bool as_delivered) {
+    return p->listing < LISTING_REDRIVING && !(as_delivered && p->in_flight);
+}
+
+uint64_t cursor_first_owed(const struct window *w, bool as_delivered) {
+    uint64_t first = UINT64_MAX;
+    for (const GList *link = w->parked.head; link; link = link->next)
+        first = MIN(first, ((const struct lane *)link->data)->resume_offset);
+    for (const GList *link = w->parcels.head; link; link = link->next) {
+        const struct parcel *p = link->data;
+        if (is_owed(p, as_delivered))
+            first = MIN(first, p->record.offset);
     }
-    run->offset++;
-    c->next_run += --run->count == 0;
-    return run->attempts;
+    return first;
 }
 
-uint64_t cursor_skip_to(struct cursor *c, uint64_t offset) {
-    uint64_t skipped = 0;
-    for (; run_at(c, c->next_run) && cursor_peek(c) < offset; skipped++)
-        cursor_take(c);
-    if (c->frontier < offset) {
-        skipped += offset - c->frontier;
-        c->frontier = offset;
+/* Parcels are mostly in order already, so joining them first leaves little to sort. */
+static GArray *collect_runs(const struct window *w, bool as_delivered) {
+    GArray *runs = g_array_new(false, false, sizeof(struct cursor_run));
+    for (const GList *link = w->parcels.head; link; link = link->next) {
+        const struct parcel *p = link->data;
+        if (!is_owed(p, as_delivered))
+            continue;
+        struct cursor_run run = {p->record.offset, 1, p->attempts, p->listing == LISTING_RETRYING};
+        struct cursor_run *last =
+            runs->len > 0 ? &g_array_index(runs, struct cursor_run, runs->len - 1) : NULL;
+        if (last && continues(last, &run))
+            last->count++;
+        else
+            g_array_append_val(runs, run);
     }
-    return skipped;
+    g_array_sort(runs, compare_runs);
+    return runs;
 }
 
-struct cursor_writer cursor_write_begin(const struct cursor *c, struct buffer *out) {
-    varint_add(out, c->frontier);
-    return (struct cursor_writer){.out = out};
-}
-
-/* Writes the run in hand, if there is one, and takes up the next. */
-static void start_run(struct cursor_writer *w, struct cursor_run next) {
-    if (w->run.count > 0) {
-        varint_add(w->out, w->run.offset - w->written_end);
-        varint_add(w->out, w->run.count);
-        varint_add(w->out, w->run.attempts.count);
-        varint_add(w->out, w->run.attempts.first_ms);
-        w->written_end = w->run.offset + w->run.count;
+void cursor_write(struct buffer *out, uint64_t frontier, uint64_t expired, const struct window *w,
+                  bool as_delivered) {
+    varint_add(out, frontier);
+    varint_add(out, expired);
+    varint_add(out, w->parked.length);
+    for (const GList *link = w->parked.head; link; link = link->next) {
+        const struct lane *lane = link->data;
+        varint_add(out, lane->key);
+        varint_add(out, lane->resume_offset);
+        varint_add(out, lane->backlog);
     }
-    w->run = next;
-}
 
-void cursor_write_owed(struct cursor_writer *w, uint64_t offset, struct attempts attempts) {
-    if (offset != w->run.offset + w->run.count || attempts.count != w->run.attempts.count ||
-        attempts.first_ms != w->run.attempts.first_ms)
-        start_run(w, (struct cursor_run){offset, 0, attempts});
-    w->run.count++;
-}
-
-void cursor_write_end(struct cursor_writer *w, const struct cursor *c) {
-    for (guint i = c->next_run; run_at(c, i); i++)
-        start_run(w, *run_at(c, i));
-    start_run(w, (struct cursor_run){0});
+    g_autoptr(GArray) runs = collect_runs(w, as_delivered);
+    uint64_t end = 0;
+    for (guint i = 0; i < runs->len; i++) {
+        const struct cursor_run *run = &g_array_index(runs, struct cursor_run, i);
+        varint_add(out, run->offset - end);
+        varint_add(out, run->count);
+        varint_add(out, run->attempts.count);
+        if (run->attempts.count > 0) {
+            varint_add(out, run->attempts.excused);
+            varint_add(out, run->attempts.first_ms);
+            varint_add(out, run->is_listed);
+        }
+        end = run->offset + run->count;
+    }
 }

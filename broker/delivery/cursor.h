@@ -1,51 +1,43 @@
-/* Which of a bus's records a subscriber has yet to be given: everything from a frontier on, and
- * sparse runs before it. It does no I/O. Stored, in varints:
+/* A subscriber's place in its stored form. It is owed everything from a frontier on, sparse runs of
+ * records before that, and the backlogs of parked lanes. In varints:
  *
- *   | frontier | run ... |      run: | gap since the last | count | attempts | first attempt ms |
- */
+ *   | frontier | expired | lane count | lane ... | run ... |
+ *   lane:  | key | resume offset | backlog |
+ *   run:   | gap since the last | count | attempts | and if there are any:
+ *          | excused | first attempt ms | is listed | */
 #pragma once
 
 #include "base/buffer.h"
-
-struct attempts {
-    uint32_t count; /* That have failed. */
-    int64_t first_ms;
-};
+#include "broker/delivery/window.h"
 
 struct cursor_run {
     uint64_t offset;
     uint64_t count;
     struct attempts attempts;
+    bool is_listed;
 };
 
-/* What is still to be read. Records that were read, and are not settled, are the dispatcher's. */
+struct cursor_lane {
+    uint64_t key;
+    uint64_t resume_offset;
+    uint64_t backlog;
+};
+
 struct cursor {
-    GArray *runs; /* struct cursor_run, in order. Only a restart leaves any. */
-    guint next_run;
     uint64_t frontier;
+    uint64_t expired; /* How many owed events retention has taken. */
+    GArray *lanes;    /* struct cursor_lane */
+    GArray *runs;     /* struct cursor_run, in order. */
 };
 
 /* An empty `stored` starts at `start_offset`. */
 void cursor_load(struct cursor *c, struct slice stored, uint64_t start_offset);
 void cursor_free(struct cursor *c);
 
-/* The next offset to read. */
-uint64_t cursor_peek(const struct cursor *c);
+/* Appends the cursor that a window amounts to. With `as_delivered`, here and below, the events that
+ * are in calls are left out. */
+void cursor_write(struct buffer *out, uint64_t frontier, uint64_t expired, const struct window *w,
+                  bool as_delivered);
 
-/* Moves past that offset, and returns the attempts that it has had. */
-struct attempts cursor_take(struct cursor *c);
-
-/* Gives up on everything before `offset`, and returns how many records that was. */
-uint64_t cursor_skip_to(struct cursor *c, uint64_t offset);
-
-/* Stores a cursor, together with records taken from it that are still owed. */
-struct cursor_writer {
-    struct buffer *out;
-    struct cursor_run run;
-    uint64_t written_end;
-};
-
-struct cursor_writer cursor_write_begin(const struct cursor *c, struct buffer *out);
-/* In rising order of offset. */
-void cursor_write_owed(struct cursor_writer *w, uint64_t offset, struct attempts attempts);
-void cursor_write_end(struct cursor_writer *w, const struct cursor *c);
+/* The first offset that the window is owed, or UINT64_MAX. */
+uint64_t cursor_first_owed(const struct window *w, bool as_delivered);

@@ -1,236 +1,194 @@
 #include "broker/delivery/dispatcher.h"
 
 #include <stdlib.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
-/* It exists while it has parcels, and is then ready, waiting, or in a batch. */
-struct lane {
-    struct slice key; /* First, so that a lane is its own key in a hash table. */
-    struct parcel *first;
-    struct parcel *last;
-    size_t count;
-    size_t in_batch;
-    bool is_ready;
-    GList link;
-    int64_t due_ms;
-};
-
-static guint hash_key(const void *key) {
-    const struct slice *text = key;
-    return (guint)XXH3_64bits(text->data, text->size);
-}
-
-static gboolean equal_keys(const void *a, const void *b) {
-    return slice_equal(*(const struct slice *)a, *(const struct slice *)b);
-}
-
-void dispatcher_init(struct dispatcher *d, const struct dispatch_policy *policy, uint32_t seed) {
-    *d = (struct dispatcher){
-        .policy = *policy,
-        .lanes = g_hash_table_new(hash_key, equal_keys),
-        .window_end_ms = NEVER,
-        .waiting = g_sequence_new(NULL),
-        .jitter = g_rand_new_with_seed(seed),
-    };
-}
-
-static size_t parcel_bytes(const struct parcel *p) {
-    return sizeof *p + p->group_id.size + p->payload.size;
-}
-
-/* False if it was the lane's last, and the lane is gone too. */
-static bool remove_parcel(struct dispatcher *d, struct parcel *p) {
-    struct lane *lane = p->lane;
-    struct parcel *before = NULL;
-    struct parcel **place = &lane->first;
-    for (; *place != p; place = &before->next_in_lane)
-        before = *place;
-    *place = p->next_in_lane;
-    if (lane->last == p)
-        lane->last = before;
-
-    g_queue_unlink(&d->parcels, &p->link);
-    d->bytes -= parcel_bytes(p);
-    g_free(p);
-    if (--lane->count > 0)
-        return true;
-    if (lane->key.size > 0)
-        g_hash_table_remove(d->lanes, lane);
-    g_free(lane);
-    return false;
+void dispatcher_init(struct dispatcher *d, unsigned seed) {
+    *d = (struct dispatcher){.seed = seed};
+    window_init(&d->window);
 }
 
 void dispatcher_free(struct dispatcher *d) {
-    while (d->parcels.head)
-        remove_parcel(d, d->parcels.head->data);
-    g_hash_table_unref(d->lanes);
-    g_sequence_free(d->waiting);
-    g_rand_free(d->jitter);
+    window_free(&d->window);
 }
 
-static void make_ready(struct dispatcher *d, struct lane *lane) {
-    const struct parcel *first = lane->first;
-    lane->is_ready = true;
-    g_queue_push_tail_link(&d->ready, &lane->link);
-    d->ready_count += lane->count;
-    int64_t window_ms = first->attempts.count > 0 ? 0 : d->policy.batch_window_ms;
-    d->window_end_ms = MIN(d->window_end_ms, first->added_ms + window_ms);
+void dispatcher_configure(struct dispatcher *d, const struct dispatch_policy *policy) {
+    d->policy = *policy;
+    pacer_configure(&d->pacer, &(struct pacer_settings){policy->calls_max, policy->calls_per_second,
+                                                        !policy->limits_are_given});
+    d->window.moving_events_max =
+        MIN(WINDOW_MOVING_EVENTS, MAX(4 * policy->batch_size * policy->calls_max, 1024));
 }
 
-/* Copies `text` to `*room`, and moves that past it. */
-static struct slice place_text(char **room, struct slice text) {
-    struct slice copy = slice_make(*room, text.size);
-    if (text.size > 0)
-        *room = mempcpy(*room, text.data, text.size);
-    return copy;
+static void wake_until(struct dispatcher *d, int64_t time_ms) {
+    for (struct lane *lane; (lane = window_first_waiting(&d->window)) && lane->due_ms <= time_ms;)
+        window_schedule(&d->window, lane, 0);
 }
 
-void dispatcher_add(struct dispatcher *d, const struct parcel *event, struct slice lane_key,
-                    int64_t now_ms) {
-    struct parcel *p = g_malloc(parcel_bytes(event));
-    *p = (struct parcel){.offset = event->offset,
-                         .group_sequence = event->group_sequence,
-                         .attempts = event->attempts,
-                         .link.data = p,
-                         .added_ms = now_ms};
-    char *room = (char *)(p + 1);
-    p->group_id = place_text(&room, event->group_id);
-    p->payload = place_text(&room, event->payload);
-    g_queue_push_tail_link(&d->parcels, &p->link);
-    d->bytes += parcel_bytes(p);
-
-    struct lane *lane = lane_key.size > 0 ? g_hash_table_lookup(d->lanes, &lane_key) : NULL;
-    if (lane) {
-        p->lane = lane;
-        lane->last = lane->last->next_in_lane = p;
-        lane->count++;
-        d->ready_count += lane->is_ready;
-        return;
-    }
-    lane = p->lane = g_malloc(sizeof *lane + lane_key.size);
-    room = (char *)(lane + 1);
-    *lane = (struct lane){
-        .key = place_text(&room, lane_key), .first = p, .last = p, .count = 1, .link.data = lane};
-    if (lane_key.size > 0)
-        g_hash_table_add(d->lanes, lane);
-    make_ready(d, lane);
-}
-
-static struct lane *first_waiting(const struct dispatcher *d) {
-    GSequenceIter *first = g_sequence_get_begin_iter(d->waiting);
-    return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
+void dispatcher_retry_now(struct dispatcher *d) {
+    wake_until(d, NEVER);
+    d->pacer.probe_ms = 0;
 }
 
 static bool has_room(const struct dispatcher *d, const struct batch *batch, size_t bytes,
                      const struct parcel *p) {
-    return batch->count == 0 ||
-           (batch->count < d->policy.batch_size && bytes + p->payload.size < BATCH_BYTES_MAX &&
-            !p->goes_alone && !batch->parcels[0]->goes_alone);
+    if (batch->count == 0)
+        return true;
+    const struct parcel *first = batch->parcels[0];
+    return batch->count < d->policy.batch_size && bytes + p->record.body.size <= BATCH_BYTES_MAX &&
+           !p->goes_alone && !first->goes_alone && p->version == first->version;
 }
 
 static int compare_offsets(const void *a, const void *b) {
-    return COMPARE((*(struct parcel *const *)a)->offset, (*(struct parcel *const *)b)->offset);
+    return COMPARE((*(struct parcel *const *)a)->record.offset,
+                   (*(struct parcel *const *)b)->record.offset);
 }
 
-struct batch *dispatcher_take(struct dispatcher *d, int64_t now_ms, bool hurry) {
-    for (struct lane *lane; (lane = first_waiting(d)) && lane->due_ms <= now_ms;) {
-        g_sequence_remove(g_sequence_get_begin_iter(d->waiting));
-        make_ready(d, lane);
-    }
-    if (d->ready_count == 0 ||
-        (d->ready_count < d->policy.batch_size && now_ms < d->window_end_ms && !hurry))
-        return NULL;
-
+static struct batch *gather(struct dispatcher *d, int64_t now_ms) {
+    struct window *w = &d->window;
     struct batch *batch =
-        g_malloc(sizeof *batch + MIN(d->ready_count, d->policy.batch_size) * sizeof(void *));
-    *batch = (struct batch){.taken_ms = now_ms};
-    size_t bytes = 1; /* Of an array's brackets and commas. */
+        g_malloc(sizeof *batch + MIN(w->ready_count, d->policy.batch_size) * sizeof(void *));
+    batch->count = 0;
+    size_t bytes = 0;
     bool is_sorted = true;
     for (struct lane *lane;
-         (lane = g_queue_peek_head(&d->ready)) && has_room(d, batch, bytes, lane->first);) {
-        g_queue_pop_head_link(&d->ready);
-        lane->is_ready = false;
-        d->ready_count -= lane->count;
-        is_sorted &=
-            batch->count == 0 || batch->parcels[batch->count - 1]->offset < lane->first->offset;
+         (lane = g_queue_peek_head(&w->ready)) && has_room(d, batch, bytes, lane->first);) {
+        window_unschedule(w, lane);
+        is_sorted &= batch->count == 0 ||
+                     batch->parcels[batch->count - 1]->record.offset < lane->first->record.offset;
         for (struct parcel *p = lane->first; p && has_room(d, batch, bytes, p);
              p = p->next_in_lane) {
             batch->parcels[batch->count++] = p;
-            bytes += p->payload.size + 1;
+            bytes += p->record.body.size;
+            p->in_flight = true;
             lane->in_batch++;
         }
     }
-    if (d->ready_count == 0)
-        d->window_end_ms = NEVER;
+    ASSERT(batch->count > 0);
     if (!is_sorted)
         qsort(batch->parcels, batch->count, sizeof(void *), compare_offsets);
+    const struct parcel *first = batch->parcels[0];
+    batch->call = (struct paced_call){now_ms, first->record.offset, first->attempts.count > 0};
     return batch;
 }
 
-int64_t dispatcher_next_due_ms(const struct dispatcher *d) {
-    const struct lane *lane = first_waiting(d);
-    return MIN(d->window_end_ms, lane ? lane->due_ms : NEVER);
+/* If bad events are all that is wrong, the newest untried one is the likeliest to show it. */
+static void prefer_untried(struct window *w) {
+    const struct lane *first = g_queue_peek_head(&w->ready);
+    for (GList *link = w->ready.tail; link && first->first->goes_alone; link = link->prev) {
+        if (!((const struct lane *)link->data)->first->goes_alone) {
+            g_queue_unlink(&w->ready, link);
+            g_queue_push_head_link(&w->ready, link);
+            return;
+        }
+    }
 }
 
-/* Counts a failed attempt. True if it was the last. */
-static bool count_failure(const struct dispatcher *d, struct parcel *p, const struct batch *batch,
-                          const struct call_result *result, int64_t now_ms) {
-    if (result->verdict == CALL_NOT_MADE)
-        return false;
-    if (p->attempts.count++ == 0)
-        p->attempts.first_ms = batch->taken_ms;
-    /* Any one event may be why the target refused. Alone, each stands or falls by itself. */
-    p->goes_alone |= result->verdict == CALL_REFUSED;
-    return d->policy.retries_end && (p->attempts.count > d->policy.retries_max ||
-                                     now_ms - p->attempts.first_ms >= d->policy.age_max_ms);
+struct batch *dispatcher_take(struct dispatcher *d, int64_t now_ms, bool hurry,
+                              int64_t *ret_due_ms) {
+    const struct window *w = &d->window;
+    wake_until(d, now_ms);
+    int64_t due_ms = NEVER;
+    if (w->ready_count >= d->policy.batch_size || (w->ready_count > 0 && hurry))
+        due_ms = now_ms;
+    else if (w->ready_count > 0)
+        due_ms = w->ready_since_ms + d->policy.batch_window_ms;
+    const struct lane *waiting = window_first_waiting(w);
+    if (waiting)
+        due_ms = MIN(due_ms, waiting->due_ms);
+    if (due_ms <= now_ms)
+        due_ms = pacer_next_call_ms(&d->pacer, now_ms);
+
+    *ret_due_ms = due_ms;
+    if (due_ms > now_ms)
+        return NULL;
+    if (d->pacer.is_down)
+        prefer_untried(&d->window);
+    pacer_start_call(&d->pacer, now_ms);
+    return gather(d, now_ms);
 }
 
-static int compare_due(const void *a, const void *b, void *unused) {
-    return COMPARE(((const struct lane *)a)->due_ms, ((const struct lane *)b)->due_ms);
+/* Counts a failed attempt. */
+static enum fate judge(const struct dispatcher *d, struct parcel *p, const struct batch *batch,
+                       enum call_verdict verdict, int64_t now_ms) {
+    struct attempts *attempts = &p->attempts;
+    bool is_excused =
+        verdict == CALL_UNREACHABLE || (d->pacer.is_down && d->policy.limits_are_given);
+    if (attempts->count++ == attempts->excused)
+        attempts->first_ms = batch->call.started_ms;
+    attempts->excused += is_excused;
+    p->goes_alone |= verdict != CALL_UNREACHABLE;
+
+    /* Any one event may be why a batch failed, so each must fail alone before it is given up. */
+    if (is_excused || batch->count > 1)
+        return FATE_RETRIED;
+    if (verdict == CALL_HOPELESS)
+        return FATE_GIVEN_UP;
+    if (attempts->count - attempts->excused <= d->policy.retries_max &&
+        now_ms - attempts->first_ms < d->policy.age_max_ms)
+        return FATE_RETRIED;
+    bool may_end = d->policy.limits_are_given || p->listing == LISTING_REDRIVING ||
+                   (p->lane->key == 0 && d->pacer.success_ms > attempts->first_ms);
+    return may_end ? FATE_GIVEN_UP : FATE_LISTED;
 }
 
-static void schedule_retry(struct dispatcher *d, struct lane *lane,
-                           const struct call_result *result, double jitter, int64_t now_ms) {
-    const struct attempts *attempts = &lane->first->attempts;
-    unsigned doublings = CLAMP(attempts->count, 1, 20) - 1;
+static int64_t retry_time(const struct dispatcher *d, const struct attempts *attempts,
+                          const struct call_result *result, double jitter, int64_t now_ms) {
+    if (result->verdict == CALL_HOPELESS)
+        return 0;
+    unsigned doublings = CLAMP(attempts->count - attempts->excused, 1, 20) - 1;
     int64_t backoff_ms = MIN((int64_t)BACKOFF_FIRST_MS << doublings, BACKOFF_MAX_MS);
-    lane->due_ms = now_ms + MAX((int64_t)((double)backoff_ms * jitter), result->retry_after_ms);
-    if (d->policy.retries_end && result->verdict != CALL_NOT_MADE)
-        lane->due_ms = MIN(lane->due_ms, attempts->first_ms + d->policy.age_max_ms);
-    g_sequence_insert_sorted(d->waiting, lane, compare_due, NULL);
+    int64_t due_ms = now_ms + MAX((int64_t)((double)backoff_ms * jitter), result->retry_after_ms);
+    int64_t last_ms = attempts->first_ms + d->policy.age_max_ms;
+    return d->policy.limits_are_given && last_ms > now_ms ? MIN(due_ms, last_ms) : due_ms;
+}
+
+/* An outage ages no event. */
+static void end_outage(struct dispatcher *d, int64_t now_ms) {
+    for (const GList *link = d->window.parcels.head; link; link = link->next) {
+        struct parcel *p = link->data;
+        if (p->attempts.count > 0)
+            p->attempts.first_ms = now_ms;
+    }
+    dispatcher_retry_now(d);
 }
 
 void dispatcher_settle(struct dispatcher *d, struct batch *batch, const struct call_result *result,
-                       int64_t now_ms, void (*on_exhausted)(void *context, const struct parcel *),
-                       void *context) {
-    bool failed = result->verdict != CALL_SUCCEEDED;
-    uint64_t last_offset = batch->parcels[batch->count - 1]->offset;
-    double jitter = failed ? g_rand_double_range(d->jitter, 0.75, 1) : 0;
+                       int64_t now_ms) {
+    enum call_verdict verdict = result->verdict;
+    bool was_down = d->pacer.is_down;
+    pacer_end_call(&d->pacer, &batch->call, verdict,
+                   d->window.ready_count >= d->policy.batch_size &&
+                       d->pacer.limit < 2.0 * d->pacer.in_flight,
+                   now_ms);
+    if (was_down && !d->pacer.is_down)
+        end_outage(d, now_ms);
+
+    double jitter = verdict == CALL_SUCCEEDED ? 0 : 0.75 + 0.25 * rand_r(&d->seed) / RAND_MAX;
     for (size_t i = 0; i < batch->count; i++) {
         struct parcel *p = batch->parcels[i];
         struct lane *lane = p->lane;
-        bool exhausted = failed && count_failure(d, p, batch, result, now_ms);
-        if (exhausted)
-            on_exhausted(context, p);
-        if ((exhausted || !failed) && !remove_parcel(d, p))
+        enum fate fate = verdict == CALL_SUCCEEDED       ? FATE_DELIVERED
+                         : p->listing == LISTING_SKIPPED ? FATE_GIVEN_UP
+                         : verdict == CALL_NOT_MADE      ? FATE_RETRIED
+                                                         : judge(d, p, batch, verdict, now_ms);
+        p->in_flight = false;
+        if (verdict != CALL_NOT_MADE)
+            d->on_fate(d, p, fate, batch, result, now_ms);
+        bool is_over = fate == FATE_DELIVERED || fate == FATE_GIVEN_UP;
+        if ((is_over && !window_remove(&d->window, p)) || --lane->in_batch > 0)
             continue;
-        if (--lane->in_batch > 0)
-            continue;
-        bool first_has_failed = lane->first->attempts.count > 0 || result->verdict == CALL_NOT_MADE;
-        if (failed && first_has_failed && lane->first->offset <= last_offset)
-            schedule_retry(d, lane, result, jitter, now_ms);
-        else
-            make_ready(d, lane);
+        bool must_wait = verdict != CALL_SUCCEEDED && lane->first && (!is_over || batch->count > 1);
+        window_schedule(&d->window, lane,
+                        must_wait ? retry_time(d, &lane->first->attempts, result, jitter, now_ms)
+                                  : 0);
     }
     g_free(batch);
 }
 
-void dispatcher_save(const struct dispatcher *d, const struct cursor *cursor, struct buffer *out) {
-    struct cursor_writer writer = cursor_write_begin(cursor, out);
-    for (const GList *link = d->parcels.head; link; link = link->next) {
-        const struct parcel *p = link->data;
-        cursor_write_owed(&writer, p->offset, p->attempts);
-    }
-    cursor_write_end(&writer, cursor);
+void dispatcher_drop(struct dispatcher *d, struct parcel *p) {
+    struct lane *lane = p->lane;
+    if (p->in_flight)
+        p->listing = LISTING_SKIPPED;
+    else if (window_remove(&d->window, p) && lane->in_batch == 0)
+        window_schedule(&d->window, lane, 0);
 }

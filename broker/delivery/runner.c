@@ -1,392 +1,235 @@
 #include "broker/delivery/runner.h"
 
-#include <inttypes.h>
+#include "base/limits.h"
+#include "broker/targets/forward.h"
 
-#include "base/clock.h"
-#include "base/log.h"
-#include "broker/delivery/dispatcher.h"
-#include "broker/event/event_json.h"
-#include "broker/targets/webhook.h"
-#include "storage/log_reader.h"
-
-#define CALLS_MAX 16
-#define READ_AHEAD_EVENTS_MAX 8192
-#define READ_AHEAD_BYTES_MAX (8 * MiB)
-/* Past these totals, for a loop and for the process, a subscriber gets only enough to go on. */
-#define LOOP_CALLS_MAX 512
-#define SHARED_READ_AHEAD_BYTES_MAX (256 * MiB)
-
+/* Saves come further apart when there are many to make, or much to save. */
 #define SAVE_EVERY_MS 100
-/* Keeps a progress command well under COMMAND_BYTES_MAX. */
-#define FAILURES_PER_SAVE_MAX 4096
-#define READ_RETRY_MS (5 * SECOND_MS)
-#define COMPLAIN_EVERY_MS (30 * SECOND_MS)
+#define SAVES_PER_MS 2
+#define SAVED_EVENTS_PER_MS 100
 
-struct call {
-    struct http_post post;
-    struct runner *runner;
-    struct batch *batch;
-    struct buffer body;
-    struct arena arena;
-    GList link;
-};
+/* What a subscriber may have in flight even when its loop is at its limit. */
+#define CALLS_MIN 4
 
-struct runner {
-    struct runner_context *context;
-    struct resource *subscriber;
-    const struct subscriber_view *definition;
-    struct webhook webhook;
-    struct event_view view;
-    bool is_fifo;
-    bool with_metadata;
-    uv_timer_t timer;
-
-    struct cursor cursor;
-    struct log_reader reader;
-    int64_t read_again_ms; /* After a failed read. */
-    bool reached_end_point;
-
-    struct dispatcher dispatcher;
-    size_t shared_bytes; /* Its part of the process's total. */
-    GQueue calls;
-    int64_t complain_again_ms;
-
-    struct proposal save;
-    GArray *failures; /* struct failure: not yet journaled. */
-    guint failures_in_save;
-    int64_t save_due_ms; /* NEVER while the journal is up to date. */
-    bool saving;
-    bool draining;
-    bool freed;
-};
-
-static atomic_size_t shared_read_ahead_bytes;
-
-static void advance(struct runner *r);
-
-static int64_t now_of(const struct runner *r) {
-    return clock_steady_ms() + r->context->clock_offset_ms;
-}
-
-static struct slice name_of(const struct runner *r) {
-    return r->subscriber->record.name;
-}
-
-static void note_change(struct runner *r, int64_t now_ms) {
-    r->save_due_ms = MIN(r->save_due_ms, now_ms + SAVE_EVERY_MS);
-}
-
-static void share_bytes(struct runner *r, size_t bytes) {
-    shared_read_ahead_bytes += bytes - r->shared_bytes;
-    r->shared_bytes = bytes;
-}
-
-static bool read_ahead_is_full(const struct runner *r) {
-    const struct dispatcher *d = &r->dispatcher;
-    return d->parcels.length >= READ_AHEAD_EVENTS_MAX || d->bytes >= READ_AHEAD_BYTES_MAX ||
-           (d->parcels.length > 0 &&
-            shared_read_ahead_bytes + d->bytes - r->shared_bytes >= SHARED_READ_AHEAD_BYTES_MAX);
-}
-
-static void add_record(struct runner *r, const struct record *record, int64_t now_ms) {
-    struct event event;
-    event_read(record, &event);
-
-    /* | account | group id | payload |, of which the first two are the lane's key. */
-    struct buffer *text = &r->context->scratch;
-    text->size = 0;
-    buffer_add(text, event.account);
-    event_add_group_id(text, &event, &r->view);
-    size_t key_size = text->size;
-    (r->with_metadata ? event_add_with_metadata : event_add_data)(text, &event, &r->view);
-
-    struct parcel parcel = {
-        .offset = record->offset,
-        .group_sequence = record->group_sequence,
-        .group_id = slice_make(text->data + event.account.size, key_size - event.account.size),
-        .payload = slice_make(text->data + key_size, text->size - key_size),
-        .attempts = cursor_take(&r->cursor),
-    };
-    bool is_ordered = r->is_fifo && record->group_sequence > 0;
-    dispatcher_add(&r->dispatcher, &parcel, slice_make(text->data, is_ordered ? key_size : 0),
-                   now_ms);
-}
-
-static void skip_expired(struct runner *r, int64_t now_ms) {
-    uint64_t first = cursor_peek(&r->cursor);
-    uint64_t kept = r->reader.log->kept_offset;
-    uint64_t lost = cursor_skip_to(&r->cursor, kept);
-    log_error("subscriber %.*s: %" PRIu64 " events, from sequence number %llu to %llu, expired "
-              "before they could be delivered",
-              SLICE_ARGS(name_of(r)), lost, SEQUENCE_NUMBER_BASE + first,
-              SEQUENCE_NUMBER_BASE + kept - 1);
-    note_change(r, now_ms);
-}
-
-static void read_ahead(struct runner *r, int64_t now_ms) {
-    if (r->read_again_ms > now_ms)
+void runner_wake(struct runner *r) {
+    if (r->due_link.data)
         return;
-    r->read_again_ms = 0;
-    const struct number *end_ms = &r->definition->point_in_time.end_ms;
-    while (!r->reached_end_point && !read_ahead_is_full(r)) {
-        struct error error;
-        r->reader.offset = cursor_peek(&r->cursor);
-        int result = log_reader_next(&r->reader, &error);
-        if (result == -ERANGE && r->reader.log->kept_offset != OFFSET_NONE) {
-            skip_expired(r, now_ms);
-            continue;
-        }
-        if (result < 0 && result != -ERANGE) {
-            log_error("subscriber %.*s is waiting: %s", SLICE_ARGS(name_of(r)), error.text);
-            r->read_again_ms = now_ms + READ_RETRY_MS;
-        }
-        if (result <= 0)
-            break;
-        r->reached_end_point = end_ms->set && r->reader.record.time_ms > end_ms->value;
-        if (r->reached_end_point)
-            note_change(r, now_ms);
-        else
-            add_record(r, &r->reader.record, now_ms);
-    }
+    r->due_link.data = r;
+    g_queue_push_tail_link(&r->context->due, &r->due_link);
 }
 
-static void call_free(struct call *call) {
-    g_queue_unlink(&call->runner->calls, &call->link);
-    buffer_free(&call->body);
-    arena_free(&call->arena);
-    g_free(call->batch);
-    g_free(call);
-}
-
-struct ending {
-    struct runner *runner;
-    const struct call_result *result;
-    int64_t now_ms;
-};
-
-static void on_exhausted(void *context, const struct parcel *p) {
-    const struct ending *ending = context;
-    struct runner *r = ending->runner;
-    struct failure failure = {true, p->offset, p->attempts.count, ending->now_ms,
-                              slice_from_string(g_intern_string(ending->result->cause))};
-    g_array_append_val(r->failures, failure);
-
-    char id[UUID_CHARS];
-    event_ids_write(r->view.ids, ID_EVENT, r->view.bus, &p->offset, 1, &id);
-    log_error("subscriber %.*s: event %.*s (sequence number %llu) ran out of retries after %" PRIu32
-              " attempts: %s",
-              SLICE_ARGS(name_of(r)), UUID_CHARS, id, SEQUENCE_NUMBER_BASE + p->offset,
-              p->attempts.count, ending->result->cause);
-}
-
-static void on_call_done(struct http_post *post, const struct call_result *result) {
-    struct call *call = CONTAINER_OF(post, struct call, post);
-    struct runner *r = call->runner;
-    int64_t now_ms = now_of(r);
-    if (result->verdict != CALL_SUCCEEDED && now_ms >= r->complain_again_ms) {
-        const struct parcel *first = call->batch->parcels[0];
-        log_warning("subscriber %.*s: attempt %" PRIu32 " for sequence number %llu failed: %s",
-                    SLICE_ARGS(name_of(r)), first->attempts.count + 1,
-                    SEQUENCE_NUMBER_BASE + first->offset, result->cause);
-        r->complain_again_ms = now_ms + COMPLAIN_EVERY_MS;
-    }
-    dispatcher_settle(&r->dispatcher, g_steal_pointer(&call->batch), result, now_ms, on_exhausted,
-                      &(struct ending){r, result, now_ms});
-    call_free(call);
-    note_change(r, now_ms);
-    advance(r);
-}
-
-static struct slice body_of(struct call *call) {
-    const struct batch *batch = call->batch;
-    if (call->runner->dispatcher.policy.batch_size == 1)
-        return batch->parcels[0]->payload;
-    size_t size = batch->count + 1;
-    for (size_t i = 0; i < batch->count; i++)
-        size += batch->parcels[i]->payload.size;
-    buffer_reserve(&call->body, size);
-    for (size_t i = 0; i < batch->count; i++) {
-        buffer_add_byte(&call->body, i == 0 ? '[' : ',');
-        buffer_add(&call->body, batch->parcels[i]->payload);
-    }
-    buffer_add_byte(&call->body, ']');
-    return buffer_slice(&call->body);
-}
-
-static void start_call(struct runner *r, struct batch *batch) {
-    struct call *call = g_new(struct call, 1);
-    *call = (struct call){.runner = r, .batch = batch, .link.data = call};
-    g_queue_push_tail_link(&r->calls, &call->link);
-
-    const struct parcel *p = batch->parcels[0];
-    struct webhook_event event = {.group_id = p->group_id,
-                                  .offset = p->offset,
-                                  .group_sequence = p->group_sequence,
-                                  .attempt = p->attempts.count + 1};
-    event_ids_write(r->view.ids, ID_EVENT, r->view.bus, &p->offset, 1, &event.id);
-    webhook_address(&r->webhook, batch->count == 1 ? &event : NULL, &call->arena, &call->post);
-    call->post.body = body_of(call);
-    call->post.on_done = on_call_done;
-    http_post_start(r->context->client, &call->post);
-}
-
-/* When it is false, a call or a save is in progress, whose end brings the runner back. */
-static bool may_call(const struct runner *r) {
-    if (r->draining || r->failures->len >= FAILURES_PER_SAVE_MAX)
-        return false;
-    return r->calls.length == 0 ||
-           (r->calls.length < CALLS_MAX &&
-            http_client_posts_in_progress(r->context->client) < LOOP_CALLS_MAX);
+static void on_timer(uv_timer_t *timer) {
+    runner_wake(CONTAINER_OF(timer, struct runner, timer));
 }
 
 static void on_closed(uv_handle_t *timer) {
     struct runner *r = CONTAINER_OF(timer, struct runner, timer);
     r->context->runner_count--;
-    share_bytes(r, 0);
-    dispatcher_free(&r->dispatcher);
-    log_reader_release(&r->reader);
-    cursor_free(&r->cursor);
-    webhook_free(&r->webhook);
     buffer_free(&r->save.command);
-    g_array_unref(r->failures);
-    resource_unref(r->subscriber);
     g_free(r);
+}
+
+static void end_visits(GSList **visits, bool is_saved) {
+    for (const GSList *link = *visits; link; link = link->next) {
+        struct visit *visit = link->data;
+        visit->is_saved = is_saved;
+        loop_post(visit->loop, &visit->done);
+    }
+    g_clear_slist(visits, NULL);
+}
+
+static void set_save_due(struct runner *r, int64_t due_ms) {
+    r->context->busy_count += (due_ms != NEVER) - (r->save_due_ms != NEVER);
+    r->save_due_ms = due_ms;
 }
 
 static void on_saved(struct proposal *save) {
     struct runner *r = CONTAINER_OF(save, struct runner, save);
-    r->saving = false;
-    if (r->freed) {
+    bool is_saved = save->outcome.error.code == 0;
+    r->is_saving = false;
+    end_visits(&r->save_visits, is_saved);
+    if (r->is_freed) {
         uv_close((uv_handle_t *)&r->timer, on_closed);
         return;
     }
-    if (save->outcome.error.code == 0)
-        g_array_remove_range(r->failures, 0, r->failures_in_save);
-    else if (!r->draining) /* Unsaved progress only means repeats after a restart. */
-        note_change(r, now_of(r));
-    advance(r);
+    r->save_was_refused = !is_saved && !r->forwarded;
+    subscription_end_save(&r->subscription, is_saved);
+    if (r->forwarded) {
+        struct call_result result = forward_result(&save->outcome.error);
+        dispatcher_settle(&r->subscription.dispatcher, g_steal_pointer(&r->forwarded), &result,
+                          runner_now_ms(r->context));
+    } else {
+        buffer_free(&save->command);
+    }
+    runner_wake(r);
 }
 
+/* The command has been started. */
 static void start_save(struct runner *r) {
-    const struct parcel *oldest = g_queue_peek_head(&r->dispatcher.parcels);
-    AUTO_BUFFER cursor = {0};
-    dispatcher_save(&r->dispatcher, &r->cursor, &cursor);
-    struct progress_command progress = {
-        .subscriber = r->subscriber->record.number,
-        .owed_offset = oldest                 ? oldest->offset
-                       : r->reached_end_point ? OFFSET_NONE
-                                              : cursor_peek(&r->cursor),
-        .cursor = buffer_slice(&cursor),
-        .failures = LIST(r->failures->data, r->failures->len),
-    };
-    command_write(&r->save.command, COMMAND_PROGRESS, &progress);
-    r->failures_in_save = r->failures->len;
-    r->save_due_ms = NEVER;
-    r->saving = true;
+    subscription_begin_save(&r->subscription, r->forwarded, &r->save.command);
+    r->save_visits = g_steal_pointer(&r->next_save_visits);
+    r->is_saving = true;
+    set_save_due(r, NEVER);
     committer_propose(r->context->committer, &r->save);
 }
 
-static void on_timer(uv_timer_t *timer) {
-    advance(CONTAINER_OF(timer, struct runner, timer));
+static void start_forward(struct runner *r, struct batch *batch, int64_t now_ms) {
+    struct subscription *s = &r->subscription;
+    const struct record *records[PUBLISH_ENTRIES_MAX];
+    for (size_t i = 0; i < batch->count; i++)
+        records[i] = &batch->parcels[i]->record;
+    struct filter_version version = subscriber_version_at(s->record, records[0]->offset);
+    struct forward forward = {
+        r->context->catalog, r->context->hash_key, s->subscriber, &version, &s->view,
+        &r->context->scratch};
+    struct call_result failure;
+    if (forward_write(&forward, records, batch->count, &r->save.command, &failure)) {
+        r->forwarded = batch;
+        start_save(r);
+    } else {
+        dispatcher_settle(&s->dispatcher, batch, &failure, now_ms);
+    }
 }
 
-/* Does whatever is due, and sets the timer for what comes next. */
-static void advance(struct runner *r) {
-    int64_t now_ms = now_of(r);
-    if (!r->draining)
-        read_ahead(r, now_ms);
-    share_bytes(r, r->dispatcher.bytes);
-    bool hurry = r->reached_end_point || read_ahead_is_full(r);
-    for (struct batch *b; may_call(r) && (b = dispatcher_take(&r->dispatcher, now_ms, hurry));)
-        start_call(r, b);
+/* Returns when more may be due. If that is NEVER because of a limit here, then a call or a save is
+ * in progress, whose end wakes the runner. */
+static int64_t start_calls(struct runner *r, int64_t now_ms) {
+    const struct runner_context *context = r->context;
+    bool forwards = target_is_bus(r->subscription.record->definition.invoke.target_arn);
+    for (;;) {
+        /* After a change of target, the calls to the old kind end first. */
+        bool may_call =
+            forwards ? !r->is_saving && r->calls.length == 0
+                     : !r->forwarded &&
+                           (r->calls.length < CALLS_MIN ||
+                            http_client_posts_in_progress(context->client) < context->calls_max);
+        int64_t due_ms = NEVER;
+        struct batch *batch =
+            may_call ? subscription_take(&r->subscription, now_ms, &due_ms) : NULL;
+        if (!batch)
+            return due_ms;
+        if (forwards)
+            start_forward(r, batch, now_ms);
+        else
+            runner_call_webhook(r, batch);
+    }
+}
 
-    bool is_last_save = r->draining && r->calls.length == 0 && r->save_due_ms != NEVER;
-    if (!r->saving && (r->save_due_ms <= now_ms || is_last_save))
-        start_save(r);
+static int64_t consider_save(struct runner *r, int64_t now_ms) {
+    const struct subscription *s = &r->subscription;
+    if (r->is_saving || !subscription_is_restored(s))
+        return NEVER;
+    if (s->is_dirty && !(r->is_draining && r->save_was_refused)) {
+        int64_t gap_ms = SAVE_EVERY_MS + (int64_t)r->context->busy_count / SAVES_PER_MS +
+                         s->dispatcher.window.parcels.length / SAVED_EVENTS_PER_MS;
+        bool is_urgent = (r->is_draining && r->calls.length == 0) ||
+                         (s->failures->len >= UNSAVED_FAILURES_MAX / 2 && !r->save_was_refused);
+        set_save_due(r, MIN(r->save_due_ms, is_urgent ? now_ms : now_ms + gap_ms));
+    }
+    if (r->save_due_ms > now_ms && !r->next_save_visits)
+        return r->save_due_ms;
+    command_write(&r->save.command, COMMAND_PROGRESS, NULL);
+    start_save(r);
+    return NEVER;
+}
 
-    int64_t due_ms = r->saving ? NEVER : r->save_due_ms;
-    if (may_call(r))
-        due_ms = MIN(due_ms, dispatcher_next_due_ms(&r->dispatcher));
-    if (r->read_again_ms > now_ms)
-        due_ms = MIN(due_ms, r->read_again_ms);
-    if (due_ms == NEVER)
+void runner_advance(struct runner *r) {
+    struct subscription *s = &r->subscription;
+    int64_t now_ms = runner_now_ms(r->context);
+    int64_t due_ms = NEVER;
+    if (!r->is_draining) {
+        due_ms = subscription_read(s, now_ms);
+        runner_fetch_redrives(r, now_ms);
+        int64_t call_ms = start_calls(r, now_ms);
+        due_ms = MIN(due_ms, call_ms);
+        if (!s->feed && subscription_wants_events(s, now_ms, &due_ms))
+            feeder_join(r->feeder, s);
+    }
+    int64_t save_ms = consider_save(r, now_ms);
+    due_ms = MIN(due_ms, save_ms);
+
+    if (due_ms <= now_ms)
+        runner_wake(r);
+    else if (due_ms == NEVER)
         uv_timer_stop(&r->timer);
     else
-        uv_timer_start(&r->timer, on_timer, MAX(due_ms - now_ms, 1), 0);
+        uv_timer_start(&r->timer, on_timer, due_ms - now_ms, 0);
 }
 
-static struct dispatch_policy policy_of(const struct subscriber_view *definition) {
-    return (struct dispatch_policy){
-        .batch_size = number_or(definition->batch.size, BATCH_SIZE_DEFAULT),
-        .batch_window_ms = number_or(definition->batch.window_s, 0) * SECOND_MS,
-        .retries_end = definition->retry.set,
-        .retries_max = number_or(definition->retry.attempts, RETRY_ATTEMPTS_DEFAULT),
-        .age_max_ms = number_or(definition->retry.age_s, EVENT_AGE_SECONDS_DEFAULT) * SECOND_MS,
-    };
-}
-
-struct runner *runner_new(struct runner_context *context, struct resource *subscriber,
-                          struct slice cursor) {
-    const struct subscriber_record *record = &subscriber->record.subscriber;
-    struct runner *r = g_new(struct runner, 1);
-    *r = (struct runner){
-        .context = context,
-        .subscriber = resource_ref(subscriber),
-        .definition = &record->definition,
-        .view = {context->ids, record->bus, subscriber->record.region, record->live_offset},
-        .is_fifo = slice_is(record->definition.type, "FIFO"),
-        .with_metadata = slice_is(record->definition.transformer.type, "WITH_METADATA"),
-        .reader = log_reader_at(subscriber->log, 0),
-        .save = {.loop = context->loop, .on_done = on_saved},
-        .failures = g_array_new(false, false, sizeof(struct failure)),
-        .save_due_ms = NEVER,
-        .draining = slice_is(record->definition.state, "STOPPED"),
-    };
-    context->runner_count++;
+struct runner *runner_new(struct runner_context *context, struct feeder *feeder,
+                          struct resource *subscriber, struct slice cursor) {
+    struct runner *r = g_new0(struct runner, 1);
+    r->context = context;
+    r->feeder = feeder;
+    r->save.loop = context->loop;
+    r->save.on_done = on_saved;
+    r->save_due_ms = NEVER;
+    r->redrive_end_offset = OFFSET_NONE;
+    subscription_init(&r->subscription, &feeder->context, subscriber, cursor, g_random_int());
     uv_timer_init(&context->loop->uv, &r->timer);
-    cursor_load(&r->cursor, cursor, record->start_offset);
-    struct dispatch_policy policy = policy_of(r->definition);
-    dispatcher_init(&r->dispatcher, &policy, g_random_int());
-
-    struct error error;
-    if (webhook_init(&r->webhook, &r->definition->invoke, &error) < 0) {
-        log_error("subscriber %.*s cannot deliver: %s", SLICE_ARGS(name_of(r)), error.text);
-        r->draining = true;
-    }
-    advance(r);
+    context->runner_count++;
+    runner_wake(r);
     return r;
 }
 
-void runner_wake(struct runner *r) {
-    advance(r);
+void runner_free(struct runner *r) {
+    runner_cancel_calls(r);
+    runner_abandon_fetch(r);
+    end_visits(&r->next_save_visits, false);
+    set_save_due(r, NEVER);
+    if (r->due_link.data)
+        g_queue_unlink(&r->context->due, &r->due_link);
+    feeder_leave(r->feeder, &r->subscription);
+    subscription_free(&r->subscription);
+    g_clear_pointer(&r->webhook, webhook_unref);
+    g_clear_pointer(&r->forwarded, g_free);
+    uv_timer_stop(&r->timer);
+    r->is_freed = true;
+    if (!r->is_saving)
+        uv_close((uv_handle_t *)&r->timer, on_closed);
 }
 
-void runner_drain(struct runner *r) {
-    r->draining = true;
-    advance(r);
+void runner_update(struct runner *r, struct resource *subscriber) {
+    struct subscription *s = &r->subscription;
+    if (!slice_equal(subscriber->record.subscriber.definition.invoke.target_arn,
+                     s->record->definition.invoke.target_arn)) {
+        /* Nothing learned about the old target holds for the new one. */
+        runner_cancel_calls(r);
+        s->dispatcher.pacer = (struct pacer){.in_flight = s->dispatcher.pacer.in_flight};
+    }
+    feeder_leave(r->feeder, s);
+    subscription_update(s, subscriber);
+    g_clear_pointer(&r->webhook, webhook_unref);
+    runner_wake(r);
 }
 
-static void cancel_calls(struct runner *r) {
-    for (struct call *call; (call = g_queue_peek_head(&r->calls));) {
-        http_post_cancel(&call->post);
-        call_free(call);
+void runner_visit(struct runner *r, struct visit *visit) {
+    struct subscription *s = r && !r->is_draining ? &r->subscription : NULL;
+    if (visit->inspect(visit, s, s ? runner_now_ms(r->context) : 0) && s &&
+        subscription_is_restored(s)) {
+        r->next_save_visits = g_slist_prepend(r->next_save_visits, visit);
+        runner_wake(r);
+    } else {
+        loop_post(visit->loop, &visit->done);
     }
 }
 
-void runner_cancel_calls(struct runner *r) {
-    ASSERT(r->draining);
-    cancel_calls(r);
-    advance(r);
+void runner_save_frontier(struct runner *r, int64_t due_ms) {
+    if (subscription_frontier(&r->subscription) == r->subscription.saved_frontier)
+        return;
+    set_save_due(r, MIN(r->save_due_ms, due_ms));
+    runner_wake(r);
+}
+
+void runner_drain(struct runner *r) {
+    struct subscription *s = &r->subscription;
+    r->is_draining = true;
+    r->save_was_refused = false;
+    feeder_leave(r->feeder, s);
+    s->is_dirty |= subscription_frontier(s) != s->saved_frontier;
+    runner_wake(r);
 }
 
 bool runner_is_idle(const struct runner *r) {
-    return r->calls.length == 0 && !r->saving;
-}
-
-void runner_free(struct runner *r) {
-    cancel_calls(r);
-    uv_timer_stop(&r->timer);
-    r->freed = true;
-    if (!r->saving)
-        uv_close((uv_handle_t *)&r->timer, on_closed);
+    return r->calls.length == 0 && !r->is_saving && !r->due_link.data;
 }

@@ -12,13 +12,17 @@ struct plain_id {
 void event_ids_init(struct event_ids *ids, struct slice key) {
     ASSERT(key.size == EVENT_ID_KEY_BYTES);
     ids->cipher = EVP_CIPHER_CTX_new();
-    int ok =
-        EVP_EncryptInit_ex(ids->cipher, EVP_aes_128_ecb(), NULL, (const uint8_t *)key.data, NULL);
+    ids->decipher = EVP_CIPHER_CTX_new();
+    const uint8_t *bytes = (const uint8_t *)key.data;
+    bool ok = EVP_EncryptInit_ex(ids->cipher, EVP_aes_128_ecb(), NULL, bytes, NULL) &&
+              EVP_DecryptInit_ex(ids->decipher, EVP_aes_128_ecb(), NULL, bytes, NULL) &&
+              EVP_CIPHER_CTX_set_padding(ids->decipher, 0);
     ASSERT(ok);
 }
 
 void event_ids_free(struct event_ids *ids) {
     g_clear_pointer(&ids->cipher, EVP_CIPHER_CTX_free);
+    g_clear_pointer(&ids->decipher, EVP_CIPHER_CTX_free);
 }
 
 void event_ids_write(struct event_ids *ids, enum id_purpose purpose, uint64_t bus,
@@ -33,4 +37,49 @@ void event_ids_write(struct event_ids *ids, enum id_purpose purpose, uint64_t bu
     ASSERT(ok);
     for (size_t i = 0; i < count; i++)
         text_write_uuid(ret[i], (const uint8_t *)&blocks[i]);
+}
+
+static bool parse_uuid(struct slice text, uint8_t ret[16]) {
+    size_t digits = 0;
+    for (size_t i = 0; text.size == UUID_CHARS && i < text.size && digits < 32; i++) {
+        int value = g_ascii_xdigit_value(text.data[i]);
+        if (value < 0)
+            continue;
+        ret[digits / 2] = digits % 2 ? ret[digits / 2] | value : value << 4;
+        digits++;
+    }
+    return digits == 32 && ret[6] >> 4 == 4 && ret[8] >> 6 == 2;
+}
+
+bool event_ids_find(struct event_ids *ids, uint64_t bus, uint64_t end_offset, struct slice id,
+                    uint64_t *ret_offset) {
+    uint8_t bytes[16];
+    if (!parse_uuid(id, bytes))
+        return false;
+    for (unsigned lost = 0; lost < 64; lost++) {
+        bytes[6] = (bytes[6] & 0x0f) | (lost & 15) << 4;
+        bytes[8] = (bytes[8] & 0x3f) | (lost >> 4) << 6;
+        struct plain_id plain[2]; /* OpenSSL asks for a block to spare. */
+        int size;
+        int ok = EVP_DecryptUpdate(ids->decipher, (uint8_t *)plain, &size, bytes, sizeof bytes);
+        ASSERT(ok && size == sizeof bytes);
+        if (plain->bus_and_purpose == (bus << 2 | ID_EVENT) && plain->offset < end_offset) {
+            *ret_offset = plain->offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct slice event_id_text(struct event_ids *ids, uint64_t bus, uint64_t offset,
+                           struct arena *arena) {
+    void *text = arena_alloc(arena, UUID_CHARS);
+    event_ids_write(ids, ID_EVENT, bus, &offset, 1, text);
+    return slice_make(text, UUID_CHARS);
+}
+
+struct slice sequence_number_text(uint64_t offset, struct arena *arena) {
+    char *text = arena_alloc(arena, SEQUENCE_NUMBER_CHARS);
+    sequence_number_write(text, offset);
+    return slice_make(text, SEQUENCE_NUMBER_CHARS);
 }

@@ -19,6 +19,7 @@ enum id_purpose {
 /* For one thread at a time. */
 struct event_ids {
     EVP_CIPHER_CTX *cipher;
+    EVP_CIPHER_CTX *decipher;
 };
 
 void event_ids_init(struct event_ids *ids, struct slice key);
@@ -27,6 +28,14 @@ void event_ids_free(struct event_ids *ids);
 /* Writes one id for each of up to PUBLISH_ENTRIES_MAX offsets, without terminators. */
 void event_ids_write(struct event_ids *ids, enum id_purpose purpose, uint64_t bus,
                      const uint64_t *offsets, size_t count, char (*ret)[UUID_CHARS]);
+
+/* The offset, below `end_offset`, of the bus's event with that id. False if it has none. */
+bool event_ids_find(struct event_ids *ids, uint64_t bus, uint64_t end_offset, struct slice id,
+                    uint64_t *ret_offset);
+
+struct slice event_id_text(struct event_ids *ids, uint64_t bus, uint64_t offset,
+                           struct arena *arena);
+struct slice sequence_number_text(uint64_t offset, struct arena *arena);
 
 static inline void sequence_number_write(char ret[SEQUENCE_NUMBER_CHARS], uint64_t offset) {
     ret[0] = '1';

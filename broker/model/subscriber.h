@@ -4,6 +4,7 @@
 #include "broker/model/publish.h"
 
 #define BATCH_SIZE_DEFAULT 10
+#define BUS_BATCH_SIZE_DEFAULT 100
 #define RETRY_ATTEMPTS_DEFAULT 5
 #define EVENT_AGE_SECONDS_DEFAULT 300
 
@@ -106,6 +107,11 @@ struct subscriber_view {
     struct list tags; /* struct pair */
     struct slice client_token;
 };
+
+/* A target that has passed its checks is a URL or a bus. */
+static inline bool target_is_bus(struct slice target_arn) {
+    return slice_starts_with(target_arn, SLICE("arn:"));
+}
 
 /* The inputs of CreateSubscriber and UpdateSubscriber, and some of their parts. */
 extern const struct shape shape_subscriber_definition, shape_subscriber_update,

@@ -1,5 +1,9 @@
-/* Adding to a bus's log, recording subscribers' way through it, and trimming it. */
+/* Adding to a bus's log, and trimming it. */
+#include <inttypes.h>
+
+#include "base/log.h"
 #include "broker/state/apply.h"
+#include "broker/state/failure_list.h"
 
 /* Far enough ahead to hide a cache miss, and near enough for the line to be there still. */
 #define PREFETCH_ITEMS 16
@@ -57,33 +61,6 @@ int apply_publish(struct state *s, struct slice body, struct outcome *outcome) {
     return 0;
 }
 
-static void list_failure(struct state *s, uint64_t subscriber, struct subscriber_debt *debt,
-                         const struct failure *failure) {
-    AUTO_BUFFER packed = {0};
-    shape_to_msgpack(&shape_failure, failure, &packed);
-    overlay_put(s->overlay, store_key(TABLE_FAILURES, subscriber, failure->offset),
-                buffer_slice(&packed));
-    if (debt->failed_end_offset == 0 || failure->offset < debt->first_failed_offset)
-        debt->first_failed_offset = failure->offset;
-    debt->failed_end_offset = MAX(debt->failed_end_offset, failure->offset + 1);
-}
-
-void apply_progress(struct state *s, const struct progress_command *progress) {
-    g_autoptr(Resource) r = catalog_find_number(s->catalog, progress->subscriber);
-    if (!r)
-        return; /* It was deleted meanwhile. */
-    const struct bus_state *bus = state_find_bus(s, r->record.subscriber.bus);
-    struct subscriber_debt *debt =
-        g_hash_table_lookup(bus->debts, GSIZE_TO_POINTER(progress->subscriber));
-    debt->owed_offset = progress->owed_offset;
-    if (debt->failed_end_offset <= r->log->kept_offset)
-        debt->failed_end_offset = 0;
-    const struct failure *failures = progress->failures.items;
-    for (size_t i = 0; i < progress->failures.count; i++)
-        list_failure(s, progress->subscriber, debt, &failures[i]);
-    state_save_progress(s, progress->subscriber, debt, progress->cursor);
-}
-
 uint64_t state_kept_after(const struct bus_state *bus, const struct expire_command *expire) {
     uint64_t kept = bus->resource->log->kept_offset;
     uint64_t needed = expire->expired_offset;
@@ -91,9 +68,7 @@ uint64_t state_kept_after(const struct bus_state *bus, const struct expire_comma
     g_hash_table_iter_init(&debts, bus->debts);
     for (struct subscriber_debt *debt;
          needed > kept && g_hash_table_iter_next(&debts, NULL, (void **)&debt);) {
-        needed = MIN(needed, debt->owed_offset);
-        if (debt->failed_end_offset > kept)
-            needed = MIN(needed, debt->first_failed_offset);
+        needed = MIN(needed, MIN(debt->owed_offset, debt->first_failed_offset));
     }
     return MAX(kept, MAX(needed, expire->overdue_offset));
 }
@@ -101,12 +76,15 @@ uint64_t state_kept_after(const struct bus_state *bus, const struct expire_comma
 static void trim_failures(struct state *s, const struct bus_state *bus, uint64_t kept) {
     GHashTableIter debts;
     g_hash_table_iter_init(&debts, bus->debts);
-    void *subscriber;
-    for (struct subscriber_debt *debt;
-         g_hash_table_iter_next(&debts, &subscriber, (void **)&debt);) {
-        if (debt->failed_end_offset > 0 && debt->first_failed_offset < kept)
-            overlay_delete_range(
-                s->overlay, store_items(TABLE_FAILURES, GPOINTER_TO_SIZE(subscriber), 0, kept));
+    void *number;
+    for (struct subscriber_debt *debt; g_hash_table_iter_next(&debts, &number, (void **)&debt);) {
+        if (debt->first_failed_offset >= kept)
+            continue;
+        g_autoptr(Resource) subscriber = catalog_find_number(s->catalog, GPOINTER_TO_SIZE(number));
+        uint64_t count = failure_list_trim(s, subscriber, kept);
+        state_save_progress(s, subscriber, (struct slice){0});
+        log_error("subscriber %.*s: %" PRIu64 " events expired on its failure list",
+                  SLICE_ARGS(subscriber->record.name), count);
     }
 }
 

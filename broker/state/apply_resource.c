@@ -52,9 +52,9 @@ static int create_subscriber(struct state *s, struct resource_record *record,
         CLAMP(subscriber->start_offset, log->kept_offset, subscriber->live_offset);
     outcome->resource = save(s, record);
 
-    struct subscriber_debt debt = {.owed_offset = subscriber->start_offset};
+    struct subscriber_debt debt = {subscriber->start_offset, OFFSET_NONE, 0, 0};
     state_add_subscriber(s, outcome->resource, &debt);
-    state_save_progress(s, record->number, &debt, SLICE(""));
+    state_save_progress(s, outcome->resource, SLICE(""));
     if (s->observer.subscriber_added)
         s->observer.subscriber_added(s->observer.context, outcome->resource, SLICE(""));
     return 0;
@@ -112,7 +112,6 @@ static int change_bus(struct resource_record *record, const struct change_comman
     bus->retention_days = number_or(change->retention_days, bus->retention_days);
     bus->deduplication_window_s =
         number_or(change->deduplication_window_s, bus->deduplication_window_s);
-    record->modified_ms = now_ms;
     if (bus->deduplication_window_s * SECOND_MS <= bus->retention_days * DAY_MS)
         return 0;
     return error_set(error, FAULT_INVALID_INPUT,
@@ -129,12 +128,15 @@ int apply_change(struct state *s, const struct change_command *change, struct ou
     AUTO_ARENA arena = {0};
     struct resource_record record = old->record;
     int r;
-    if (change->added_tags.set || change->removed_tags.set) {
+    bool is_tagging = change->added_tags.set || change->removed_tags.set;
+    if (is_tagging) {
         record.tags = merge_tags(&record.tags, change, &arena);
         r = check_tag_count(&record, &outcome->error);
     } else {
-        ASSERT(old->kind == RESOURCE_BUS);
-        r = change_bus(&record, change, s->stamp_ms, &outcome->error);
+        record.modified_ms = s->stamp_ms;
+        r = old->kind == RESOURCE_BUS
+                ? change_bus(&record, change, s->stamp_ms, &outcome->error)
+                : change_subscriber(s, old, &record.subscriber, change, &arena, &outcome->error);
     }
     if (r < 0)
         return r;
@@ -146,6 +148,13 @@ int apply_change(struct state *s, const struct change_command *change, struct ou
     if (bus) {
         resource_unref(bus->resource);
         bus->resource = resource_ref(outcome->resource);
+    } else if (!is_tagging) {
+        if (record.subscriber.epoch != old->record.subscriber.epoch) {
+            state_debt(s, old)->owed_offset = record.subscriber.start_offset;
+            state_save_progress(s, old, SLICE(""));
+        }
+        if (s->observer.subscriber_changed)
+            s->observer.subscriber_changed(s->observer.context, outcome->resource);
     }
     return 0;
 }

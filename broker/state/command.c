@@ -9,20 +9,35 @@ static const struct shape change = STRUCTURE_OF(struct change_command,
     OPTIONAL(removed_tags, "removed_tags", shape_string_list),
     OPTIONAL(description, "description", shape_string),
     OPTIONAL(retention_days, "retention_days", shape_integer),
-    OPTIONAL(deduplication_window_s, "deduplication_window_s", shape_integer));
+    OPTIONAL(deduplication_window_s, "deduplication_window_s", shape_integer),
+    OPTIONAL(update, "update", shape_subscriber_update),
+    OPTIONAL(settings, "settings", shape_subscriber_settings_update),
+    OPTIONAL(seek_offset, "seek_offset", shape_integer));
 
 const struct shape shape_failure = STRUCTURE_OF(struct failure,
     REQUIRED(offset, "offset", shape_counter),
+    REQUIRED(state, "state", shape_counter),
+    REQUIRED(epoch, "epoch", shape_counter),
     REQUIRED(attempts, "attempts", shape_counter),
     REQUIRED(time_ms, "time_ms", shape_counter),
-    REQUIRED(cause, "cause", shape_string));
+    OPTIONAL(code, "code", shape_string),
+    OPTIONAL(cause, "cause", shape_string));
 static const struct shape failures = LIST_OF(shape_failure);
 
 static const struct shape progress = STRUCTURE_OF(struct progress_command,
     REQUIRED(subscriber, "subscriber", shape_counter),
+    REQUIRED(epoch, "epoch", shape_counter),
     REQUIRED(owed_offset, "owed_offset", shape_counter),
     REQUIRED(cursor, "cursor", shape_blob),
     OPTIONAL(failures, "failures", failures));
+
+static const struct shape offsets = LIST_OF(shape_counter);
+static const struct shape review = STRUCTURE_OF(struct review_command,
+    REQUIRED(arn, "arn", shape_string),
+    REQUIRED(discards, "discards", shape_counter),
+    OPTIONAL(offsets, "offsets", offsets),
+    REQUIRED(first_offset, "first_offset", shape_counter),
+    REQUIRED(end_offset, "end_offset", shape_counter));
 
 static const struct shape expire = STRUCTURE_OF(struct expire_command,
     REQUIRED(bus, "bus", shape_counter),
@@ -38,7 +53,10 @@ const struct shape *command_shape(enum command_kind kind) {
     case COMMAND_DELETE:
         return &change;
     case COMMAND_PROGRESS:
+    case COMMAND_FORWARD:
         return &progress;
+    case COMMAND_REVIEW:
+        return &review;
     case COMMAND_EXPIRE:
         return &expire;
     default:
@@ -50,6 +68,6 @@ void command_write(struct buffer *out, enum command_kind kind, const void *body)
     out->size = 0;
     struct command_header header = {.version = FORMAT_VERSION, .kind = kind};
     buffer_add(out, slice_make(&header, sizeof header));
-    if (command_shape(kind))
+    if (body)
         shape_to_msgpack(command_shape(kind), body, out);
 }

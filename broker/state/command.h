@@ -1,7 +1,10 @@
 /* The commands that the journal holds. Each is a header and then a msgpack structure, except a
  * publish, which is laid out so that apply never looks at a payload:
  *
- *   | command_header | publish_header | publish_item ... | publisher | body ... | */
+ *   | command_header | publish_header | publish_item ... | publisher | body ... |
+ *
+ * A forward is a publish and then a msgpack progress command, which apply together or not at all.
+ */
 #pragma once
 
 #include "broker/state/resource.h"
@@ -16,6 +19,8 @@ enum command_kind {
     COMMAND_DELETE = 4,   /* struct change_command, with only the ARN */
     COMMAND_PROGRESS = 5, /* struct progress_command */
     COMMAND_EXPIRE = 6,   /* struct expire_command */
+    COMMAND_FORWARD = 7,
+    COMMAND_REVIEW = 8, /* struct review_command */
 };
 
 struct command_header {
@@ -52,25 +57,49 @@ struct change_command {
     struct slice description;
     struct number retention_days;
     struct number deduplication_window_s;
+    struct subscriber_view update;
+    struct subscriber_settings settings;
+    struct number seek_offset;
+};
+
+/* The numbers are stored. */
+enum failure_state {
+    FAILURE_CLEARED = 0, /* Only in a command: it leaves the list. */
+    FAILURE_FAILED = 1,
+    FAILURE_RETRYING = 2, /* The cursor of its epoch still has it. */
+    FAILURE_REDRIVING = 3,
 };
 
 /* An event that ran out of retries. */
 struct failure {
     bool set;
     uint64_t offset;
+    uint64_t state;
+    uint64_t epoch;
     uint64_t attempts;
     int64_t time_ms;
+    struct slice code;
     struct slice cause;
 };
-
-#define OFFSET_NONE UINT64_MAX
 
 struct progress_command {
     bool set;
     uint64_t subscriber;
+    uint64_t epoch;
     uint64_t owed_offset; /* The first that is still to be delivered, or OFFSET_NONE. */
     struct slice cursor;  /* See broker/delivery/cursor.h. */
     struct list failures; /* struct failure: those since the last command. */
+};
+
+/* Redrives or discards the failures at `offsets`, and as many as one command may of those from
+ * `first_offset` up to `end_offset`. */
+struct review_command {
+    bool set;
+    struct slice arn;
+    uint64_t discards;
+    struct list offsets; /* uint64_t */
+    uint64_t first_offset;
+    uint64_t end_offset;
 };
 
 /* Also drops the deduplication keys that have left the window by the command's stamp. */
@@ -83,8 +112,12 @@ struct expire_command {
 
 extern const struct shape shape_failure;
 
-/* NULL for a publish. */
+static inline bool command_publishes(const struct command_header *header) {
+    return header->kind == COMMAND_PUBLISH || header->kind == COMMAND_FORWARD;
+}
+
+/* The shape of its msgpack part. NULL for a publish. */
 const struct shape *command_shape(enum command_kind kind);
 
-/* Starts `out` with a header, and adds `body` if the kind has a shape. */
+/* Starts `out` with a header, and adds `body` if there is one. */
 void command_write(struct buffer *out, enum command_kind kind, const void *body);

@@ -10,11 +10,33 @@ static const struct shape bus_shape = STRUCTURE_OF(struct bus_record,
     REQUIRED(retention_floor_ms, "retention_floor_ms", shape_counter),
     REQUIRED(deduplication_floor_ms, "deduplication_floor_ms", shape_counter));
 
+static const struct shape version_shape = STRUCTURE_OF(struct filter_version,
+    REQUIRED(first_offset, "first_offset", shape_counter),
+    REQUIRED(end_offset, "end_offset", shape_counter),
+    OPTIONAL(filters, "filters", shape_filter_configuration),
+    OPTIONAL(transformer, "transformer", shape_transformer),
+    REQUIRED(invoke, "invoke", shape_invoke_configuration));
+static const struct shape versions_shape = LIST_OF(version_shape);
+
+static const struct shape jump_shape = STRUCTURE_OF(struct jump,
+    REQUIRED(time_ms, "time_ms", shape_counter),
+    REQUIRED(from_offset, "from_offset", shape_counter),
+    REQUIRED(to_offset, "to_offset", shape_counter),
+    REQUIRED(end_offset, "end_offset", shape_counter));
+static const struct shape jumps_shape = LIST_OF(jump_shape);
+
 static const struct shape subscriber_shape = STRUCTURE_OF(struct subscriber_record,
     REQUIRED(bus, "bus", shape_counter),
+    REQUIRED(epoch, "epoch", shape_counter),
     REQUIRED(start_offset, "start_offset", shape_counter),
     REQUIRED(live_offset, "live_offset", shape_counter),
-    REQUIRED(definition, "definition", shape_subscriber_definition));
+    REQUIRED(definition, "definition", shape_subscriber_definition),
+    REQUIRED(version_offset, "version_offset", shape_counter),
+    OPTIONAL(past_versions, "past_versions", versions_shape),
+    OPTIONAL(jumps, "jumps", jumps_shape),
+    REQUIRED(max_concurrency, "max_concurrency", shape_counter),
+    REQUIRED(max_calls_per_second, "max_calls_per_second", shape_counter),
+    OPTIONAL(signing_secret, "signing_secret", shape_string));
 
 const struct shape shape_resource_record = STRUCTURE_OF(struct resource_record,
     REQUIRED(number, "number", shape_counter),
@@ -67,4 +89,39 @@ int64_t bus_retention_start_ms(const struct resource_record *bus, int64_t now_ms
 
 int64_t bus_deduplication_cutoff_ms(const struct bus_record *bus, int64_t now_ms) {
     return MAX(now_ms - bus->deduplication_window_s * SECOND_MS, bus->deduplication_floor_ms);
+}
+
+struct subscriber_view subscriber_resolve(const struct subscriber_view *definition) {
+    struct subscriber_view v = *definition;
+    int64_t batch_size =
+        target_is_bus(v.invoke.target_arn) ? BUS_BATCH_SIZE_DEFAULT : BATCH_SIZE_DEFAULT;
+    v.type = slice_or(v.type, SLICE("UNORDERED"));
+    v.starting_position = slice_or(v.starting_position, SLICE("LATEST"));
+    v.state = slice_or(v.state, SLICE("RUNNING"));
+    if (v.filters.set)
+        v.filters.language = SLICE("EVENT_BRIDGE_PATTERN");
+    v.batch = (struct batch_configuration){true, NUMBER(number_or(v.batch.size, batch_size)),
+                                           NUMBER(number_or(v.batch.window_s, 0))};
+    v.retry = (struct retry_policy){
+        true, NUMBER(number_or(v.retry.attempts, RETRY_ATTEMPTS_DEFAULT)),
+        NUMBER(number_or(v.retry.age_s, EVENT_AGE_SECONDS_DEFAULT)), SLICE("ALL")};
+    v.transformer =
+        (struct transformer){.set = true, .type = slice_or(v.transformer.type, SLICE("RAW"))};
+    return v;
+}
+
+struct filter_version subscriber_version(const struct subscriber_record *record, size_t index) {
+    if (index < record->past_versions.count)
+        return ((const struct filter_version *)record->past_versions.items)[index];
+    const struct subscriber_view *v = &record->definition;
+    return (struct filter_version){true,       record->version_offset, OFFSET_NONE,
+                                   v->filters, v->transformer,         v->invoke};
+}
+
+size_t subscriber_version_index(const struct subscriber_record *record, uint64_t offset) {
+    const struct filter_version *past = record->past_versions.items;
+    size_t index = record->past_versions.count;
+    while (index > 0 && offset < past[index - 1].end_offset)
+        index--;
+    return index;
 }

@@ -2,7 +2,7 @@
  * using the one that it has a reference to. */
 #pragma once
 
-#include "broker/model/subscriber.h"
+#include "broker/model/delivery.h"
 #include "storage/bus_log.h"
 
 enum resource_kind {
@@ -20,12 +20,40 @@ struct bus_record {
     int64_t deduplication_floor_ms;
 };
 
+#define OFFSET_NONE UINT64_MAX
+
+/* What holds for the events from `first_offset` up to `end_offset`. */
+struct filter_version {
+    bool set;
+    uint64_t first_offset;
+    uint64_t end_offset;
+    struct filter_configuration filters;
+    struct transformer transformer;
+    struct invoke_configuration invoke;
+};
+
+/* A seek, or a resume at the end. It says why some events were not delivered, or were again. */
+struct jump {
+    bool set;
+    int64_t time_ms;
+    uint64_t from_offset; /* The first that was owed. */
+    uint64_t to_offset;
+    uint64_t end_offset; /* Of the bus at the time. */
+};
+
 struct subscriber_record {
     bool set;
     uint64_t bus;
-    uint64_t start_offset;
+    uint64_t epoch;                    /* Counts its jumps. Progress from an earlier one is void. */
+    uint64_t start_offset;             /* Of this epoch. */
     uint64_t live_offset;              /* The bus's end when the subscriber was created. */
     struct subscriber_view definition; /* As it was given, less tags and token. */
+    uint64_t version_offset;           /* From which the definition's filters hold. */
+    struct list past_versions;         /* struct filter_version */
+    struct list jumps;                 /* struct jump */
+    int64_t max_concurrency;
+    int64_t max_calls_per_second;
+    struct slice signing_secret;
 };
 
 struct resource_record {
@@ -70,3 +98,15 @@ int64_t bus_retention_start_ms(const struct resource_record *bus, int64_t now_ms
 
 /* A key that arrived at or before this time no longer makes a duplicate. */
 int64_t bus_deduplication_cutoff_ms(const struct bus_record *bus, int64_t now_ms);
+
+/* The definition with its defaults filled in. */
+struct subscriber_view subscriber_resolve(const struct subscriber_view *definition);
+
+/* Filter versions count from the oldest. The one after the past ones is the current. */
+struct filter_version subscriber_version(const struct subscriber_record *record, size_t index);
+size_t subscriber_version_index(const struct subscriber_record *record, uint64_t offset);
+
+static inline struct filter_version subscriber_version_at(const struct subscriber_record *record,
+                                                          uint64_t offset) {
+    return subscriber_version(record, subscriber_version_index(record, offset));
+}

@@ -29,12 +29,10 @@ void state_add_subscriber(struct state *s, struct resource *subscriber,
     catalog_put(s->catalog, subscriber);
 }
 
-void state_save_progress(struct state *s, uint64_t subscriber, const struct subscriber_debt *debt,
-                         struct slice cursor) {
-    AUTO_BUFFER row = {0};
-    buffer_add(&row, slice_make(debt, sizeof *debt));
-    buffer_add(&row, cursor);
-    overlay_put(s->overlay, store_key(TABLE_PROGRESS, subscriber, 0), buffer_slice(&row));
+struct subscriber_debt *state_debt(const struct state *s, const struct resource *subscriber) {
+    const struct bus_state *bus = state_find_bus(s, subscriber->record.subscriber.bus);
+    return bus ? g_hash_table_lookup(bus->debts, GSIZE_TO_POINTER(subscriber->record.number))
+               : NULL;
 }
 
 /* Copies the struct that leads a row, and returns the rest of the row. */
@@ -46,6 +44,17 @@ static struct slice read_row(struct state *s, enum table table, uint64_t owner, 
         store_damaged(s->home->store, key, "is missing or short");
     memcpy(ret, slice_take(&row, size).data, size);
     return row;
+}
+
+void state_save_progress(struct state *s, const struct resource *subscriber, struct slice cursor) {
+    uint64_t number = subscriber->record.number;
+    struct subscriber_debt stored;
+    if (!cursor.data)
+        cursor = read_row(s, TABLE_PROGRESS, number, &stored, sizeof stored);
+    AUTO_BUFFER row = {0};
+    buffer_add(&row, slice_make(state_debt(s, subscriber), sizeof stored));
+    buffer_add(&row, cursor);
+    overlay_put(s->overlay, store_key(TABLE_PROGRESS, number, 0), buffer_slice(&row));
 }
 
 /* In order of creation, so a bus comes before its subscribers. */
@@ -109,6 +118,16 @@ void state_observe(struct state *s, const struct state_observer *observer) {
     }
 }
 
+/* Takes the events of a forward off its front. */
+static struct slice take_publish(struct slice *command) {
+    const struct publish_header *header = (const void *)command->data;
+    const struct publish_item *items = (const void *)(header + 1);
+    size_t size = sizeof *header + header->item_count * sizeof *items + header->publisher_bytes;
+    for (size_t i = 0; i < header->item_count; i++)
+        size += items[i].body_bytes;
+    return slice_take(command, size);
+}
+
 void state_apply(struct state *s, struct slice command, struct outcome *outcome) {
     const struct command_header *header = (const void *)slice_take(&command, sizeof *header).data;
     ASSERT(header->stamp_ms >= s->stamp_ms);
@@ -118,6 +137,7 @@ void state_apply(struct state *s, struct slice command, struct outcome *outcome)
         return;
     }
 
+    struct slice publish = header->kind == COMMAND_FORWARD ? take_publish(&command) : SLICE("");
     AUTO_ARENA arena = {0};
     const struct shape *shape = command_shape(header->kind);
     void *body = shape ? arena_alloc(&arena, shape->size) : NULL;
@@ -136,6 +156,12 @@ void state_apply(struct state *s, struct slice command, struct outcome *outcome)
         break;
     case COMMAND_PROGRESS:
         apply_progress(s, body);
+        break;
+    case COMMAND_FORWARD:
+        apply_forward(s, publish, body, outcome);
+        break;
+    case COMMAND_REVIEW:
+        apply_review(s, body, outcome);
         break;
     default:
         apply_expire(s, body);

@@ -9,8 +9,9 @@
 /* A subscriber's row in TABLE_PROGRESS is this and then its cursor. */
 struct subscriber_debt {
     uint64_t owed_offset;
-    uint64_t first_failed_offset; /* With `failed_end_offset`, spans its failure list. */
-    uint64_t failed_end_offset;
+    uint64_t first_failed_offset; /* OFFSET_NONE if its failure list is empty. */
+    uint64_t failed_count;
+    uint64_t expired_failures;
 };
 
 /* A bus's row in TABLE_LOGS. */
@@ -41,7 +42,10 @@ struct state_totals {
 /* Told on the commit thread. The arguments are borrowed. */
 struct state_observer {
     void (*subscriber_added)(void *context, struct resource *subscriber, struct slice cursor);
-    void (*subscriber_removed)(void *context, const struct resource *subscriber);
+    void (*subscriber_changed)(void *context, struct resource *subscriber);
+    void (*subscriber_removed)(void *context, struct resource *subscriber);
+    /* Its failure list has events to send again between those offsets. */
+    void (*redrive)(void *context, struct resource *subscriber, uint64_t first, uint64_t end);
     void *context;
 };
 
@@ -67,6 +71,8 @@ struct outcome {
     struct error error;
     struct resource *resource; /* A reference to what was created or changed. */
     struct item_result *items; /* For a publish, the caller's array with one for each item. */
+    uint64_t count;            /* For a review: the failures that it took, and where it stopped. */
+    uint64_t offset;
 };
 
 /* Loads the last checkpoint. */
@@ -83,6 +89,9 @@ void state_apply(struct state *s, struct slice command, struct outcome *outcome)
 static inline struct bus_state *state_find_bus(const struct state *s, uint64_t number) {
     return g_hash_table_lookup(s->buses, GSIZE_TO_POINTER(number));
 }
+
+/* NULL if the subscriber is gone. */
+struct subscriber_debt *state_debt(const struct state *s, const struct resource *subscriber);
 
 /* The offset from which the bus would keep records after that command. */
 uint64_t state_kept_after(const struct bus_state *bus, const struct expire_command *expire);

@@ -4,8 +4,10 @@
 
 #include "base/clock.h"
 
-#define IDLE_CONNECTIONS_MAX 512L
-#define SPARE_HANDLES_MAX 32
+#define TARGET_FAULT "INVOCATION_DEPENDENCY_INTERNAL"
+
+#define IDLE_CONNECTIONS_MAX 2048L
+#define SPARE_HANDLES_MAX 256
 /* Replies are read only so that the connection can be used again. */
 #define REPLY_BYTES_MAX MiB
 
@@ -37,6 +39,32 @@ static curl_socket_t open_socket(void *argument, curlsocktype purpose, struct cu
     return fd;
 }
 
+static void judge_status(int status, struct call_result *ret) {
+    static const struct {
+        int status;
+        enum call_verdict verdict;
+        const char *code;
+    } rows[] = {
+        {401, CALL_REFUSED, "ACCESS_DENIED"},      {403, CALL_REFUSED, "ACCESS_DENIED"},
+        {404, CALL_REFUSED, "RESOURCE_NOT_FOUND"}, {408, CALL_OVERLOADED, "EXECUTION_TIMEOUT"},
+        {409, CALL_REFUSED, "RESOURCE_CONFLICT"},  {413, CALL_REFUSED, "REQUEST_TOO_LARGE"},
+        {429, CALL_OVERLOADED, "THROTTLING"},      {502, CALL_OVERLOADED, TARGET_FAULT},
+        {503, CALL_OVERLOADED, TARGET_FAULT},      {504, CALL_OVERLOADED, TARGET_FAULT},
+    };
+    ret->http_status = status;
+    ret->verdict = status < 300 ? CALL_SUCCEEDED : CALL_REFUSED;
+    if (ret->verdict == CALL_SUCCEEDED)
+        return;
+    ret->code = status < 500 ? "CUSTOMER_VALIDATION" : TARGET_FAULT;
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        if (rows[i].status == status) {
+            ret->verdict = rows[i].verdict;
+            ret->code = rows[i].code;
+        }
+    }
+    g_snprintf(ret->cause, sizeof ret->cause, "HTTP status %d", status);
+}
+
 static void judge(const struct http_post *post, CURLcode code, struct call_result *ret) {
     long status = 0;
     long request_bytes = 0;
@@ -44,21 +72,22 @@ static void judge(const struct http_post *post, CURLcode code, struct call_resul
     curl_easy_getinfo(post->easy, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(post->easy, CURLINFO_REQUEST_SIZE, &request_bytes);
     curl_easy_getinfo(post->easy, CURLINFO_RETRY_AFTER, &retry_after_s);
-    ret->retry_after_ms = CLAMP(retry_after_s, 0, DAY_MS / SECOND_MS) * SECOND_MS;
+    *ret = (struct call_result){
+        .verdict = CALL_UNREACHABLE,
+        .retry_after_ms = CLAMP(retry_after_s, 0, DAY_MS / SECOND_MS) * SECOND_MS,
+        .code = code == CURLE_OPERATION_TIMEDOUT ? "EXECUTION_TIMEOUT" : TARGET_FAULT,
+    };
 
     /* The status is the target's answer, whatever became of the rest of its reply. */
     if (status >= 200) {
-        ret->verdict = status < 300 ? CALL_SUCCEEDED : CALL_REFUSED;
-        g_snprintf(ret->cause, sizeof ret->cause, "HTTP status %ld", status);
+        judge_status((int)status, ret);
     } else if (code == CURLE_COULDNT_CONNECT && post->socket_error) {
         ret->verdict = CALL_NOT_MADE;
-        g_snprintf(ret->cause, sizeof ret->cause, "no socket: %s", g_strerror(post->socket_error));
     } else if (code == CURLE_COULDNT_CONNECT && post->guard_objection) {
-        ret->verdict = CALL_UNREACHABLE;
         g_snprintf(ret->cause, sizeof ret->cause, "the host resolves to %s", post->guard_objection);
     } else {
-        ret->verdict =
-            request_bytes > 0 && code != CURLE_COULDNT_CONNECT ? CALL_REFUSED : CALL_UNREACHABLE;
+        if (request_bytes > 0 && code != CURLE_COULDNT_CONNECT)
+            ret->verdict = CALL_OVERLOADED;
         g_strlcpy(ret->cause, curl_easy_strerror(code), sizeof ret->cause);
     }
 }

@@ -7,21 +7,9 @@
 
 #include "base/buffer.h"
 #include "broker/targets/address_guard.h"
+#include "broker/targets/call_result.h"
 
 struct http_client;
-
-enum call_verdict {
-    CALL_SUCCEEDED,
-    CALL_REFUSED,     /* The target got the request, and answered with an error or not at all. */
-    CALL_UNREACHABLE, /* The request never got there. */
-    CALL_NOT_MADE,    /* For lack of something in the broker. */
-};
-
-struct call_result {
-    enum call_verdict verdict;
-    int64_t retry_after_ms; /* 0 if the target did not say. */
-    char cause[128];        /* Of a failure. It never holds the URL or the target's reply. */
-};
 
 /* The caller sets the first five members, and keeps them and the post alive until it ends. */
 struct http_post {

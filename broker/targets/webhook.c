@@ -1,19 +1,13 @@
 #include "broker/targets/webhook.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
+#include "broker/targets/expression.h"
 
 #define TIMEOUT_SECONDS_MAX 30
 
 #define refuse(error, ...) error_set(error, FAULT_INVALID_INPUT, __VA_ARGS__)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
-
-static bool is_expression(struct slice text) {
-    return text.size >= 4 && slice_starts_with(text, SLICE("{%")) &&
-           slice_is(slice_make(text.data + text.size - 2, 2), "%}");
-}
 
 static int check_literals(const struct http_parameters *http, struct error *error) {
     /* A pair is two slices, so all three are arrays of slices. */
@@ -22,19 +16,15 @@ static int check_literals(const struct http_parameters *http, struct error *erro
         size_t count;
         const char *member;
     } members[] = {
-        {http->path_values.items, http->path_values.count, "PathParameterValues"},
-        {http->headers.items, 2 * http->headers.count, "HeaderParameters"},
-        {http->query.items, 2 * http->query.count, "QueryStringParameters"},
-        {&http->timeout_s, 1, "InvocationTimeoutSeconds"},
+        {http->path_values.items, http->path_values.count, "HttpParameters.PathParameterValues"},
+        {http->headers.items, 2 * http->headers.count, "HttpParameters.HeaderParameters"},
+        {http->query.items, 2 * http->query.count, "HttpParameters.QueryStringParameters"},
+        {&http->timeout_s, 1, "HttpParameters.InvocationTimeoutSeconds"},
     };
-    for (size_t m = 0; m < G_N_ELEMENTS(members); m++) {
-        for (size_t i = 0; i < members[m].count; i++) {
-            if (is_expression(members[m].texts[i]))
-                return refuse(error, "JSONata expressions are not supported in HttpParameters.%s",
-                              members[m].member);
-        }
-    }
-    return 0;
+    int r = 0;
+    for (size_t m = 0; r == 0 && m < G_N_ELEMENTS(members); m++)
+        r = expressions_refuse(members[m].texts, members[m].count, members[m].member, error);
+    return r;
 }
 
 /* Null if the URL has no such part. The caller frees it. */
@@ -115,11 +105,17 @@ static bool is_reserved_header(struct slice name) {
     return slice_is_folded(slice_make(name.data, MIN(name.size, strlen("trestle-"))), "trestle-");
 }
 
+static bool is_signature_header(struct slice name) {
+    return slice_is_folded(name, "webhook-id") || slice_is_folded(name, "webhook-timestamp") ||
+           slice_is_folded(name, "webhook-signature");
+}
+
 static int build_headers(struct webhook *w, const struct list *headers, struct error *error) {
     const struct pair *pairs = headers->items;
     bool has_content_type = false;
     for (size_t i = 0; i < headers->count; i++) {
-        if (is_reserved_header(pairs[i].key))
+        if (is_reserved_header(pairs[i].key) ||
+            (w->key.size > 0 && is_signature_header(pairs[i].key)))
             return refuse(error, "HeaderParameters must not set %.*s", SLICE_ARGS(pairs[i].key));
         has_content_type |= slice_is_folded(pairs[i].key, "content-type");
         /* To libcurl, `Name:` removes a header and `Name;` sends an empty one. */
@@ -134,9 +130,8 @@ static int build_headers(struct webhook *w, const struct list *headers, struct e
     return 0;
 }
 
-int webhook_init(struct webhook *w, const struct invoke_configuration *invoke,
-                 struct error *error) {
-    *w = (struct webhook){0};
+static int configure(struct webhook *w, const struct invoke_configuration *invoke,
+                     struct error *error) {
     int r = check_literals(&invoke->http, error);
     if (r < 0)
         return r;
@@ -150,9 +145,31 @@ int webhook_init(struct webhook *w, const struct invoke_configuration *invoke,
     return r < 0 ? r : build_headers(w, &invoke->http.headers, error);
 }
 
-void webhook_free(struct webhook *w) {
-    g_clear_pointer(&w->url, g_free);
-    g_clear_pointer(&w->headers, curl_slist_free_all);
+int webhook_new(const struct invoke_configuration *invoke, struct slice signing_secret,
+                struct webhook **ret, struct error *error) {
+    struct webhook *w = g_rc_box_new0(struct webhook);
+    int r = signing_key_parse(signing_secret, &w->key, error);
+    if (r == 0)
+        r = configure(w, invoke, error);
+    if (r < 0)
+        webhook_unref(w);
+    else
+        *ret = w;
+    return r;
+}
+
+struct webhook *webhook_ref(struct webhook *w) {
+    return g_rc_box_acquire(w);
+}
+
+static void destroy(void *pointer) {
+    struct webhook *w = pointer;
+    g_free(w->url);
+    curl_slist_free_all(w->headers);
+}
+
+void webhook_unref(struct webhook *w) {
+    g_rc_box_release_full(w, destroy);
 }
 
 int webhook_check_address(const struct webhook *w, const struct address_guard *guard,
@@ -168,32 +185,57 @@ int webhook_check_address(const struct webhook *w, const struct address_guard *g
     return objection ? refuse(error, "TargetArn must not be %s", objection) : 0;
 }
 
-static void prepend_header(struct http_post *post, struct arena *arena, struct slice line) {
-    struct curl_slist *item = ARENA_NEW(arena, struct curl_slist, 1);
-    *item = (struct curl_slist){(char *)line.data, post->headers};
-    post->headers = item;
+/* Headers as they are gathered: each a line of its own in `text`, ended by a NUL. */
+static void add_header(struct buffer *text, struct slice name, struct slice value) {
+    buffer_add(text, name);
+    buffer_add(text, value);
+    buffer_add_byte(text, '\0');
 }
 
-void webhook_address(const struct webhook *w, const struct webhook_event *event,
+static void add_number_header(struct buffer *text, struct slice name, uint64_t value) {
+    buffer_add(text, name);
+    text_add_decimal(text, value);
+    buffer_add_byte(text, '\0');
+}
+
+static void describe_event(struct buffer *text, const struct webhook_message *message) {
+    add_header(text, SLICE("Trestle-Event-Id: "), slice_make(message->id, UUID_CHARS));
+    buffer_add(text, SLICE("Trestle-Event-Group-Id: "));
+    text_add_percent_encoded(text, message->group_id, "");
+    buffer_add_byte(text, '\0');
+    add_number_header(text, SLICE("Trestle-Sequence-Number: "),
+                      SEQUENCE_NUMBER_BASE + message->offset);
+    if (message->group_sequence > 0)
+        add_number_header(text, SLICE("Trestle-Group-Sequence: "), message->group_sequence);
+    add_number_header(text, SLICE("Trestle-Attempt: "), message->attempt);
+}
+
+static void sign(struct buffer *text, const struct signing_key *key, struct slice id,
+                 struct slice body) {
+    int64_t now_s = clock_wall_ms() / SECOND_MS;
+    add_header(text, SLICE("webhook-id: "), id);
+    add_number_header(text, SLICE("webhook-timestamp: "), now_s);
+    buffer_add(text, SLICE("webhook-signature: "));
+    signature_add(text, key, id, now_s, body);
+    buffer_add_byte(text, '\0');
+}
+
+void webhook_address(const struct webhook *w, const struct webhook_message *message,
                      struct arena *arena, struct http_post *post) {
+    AUTO_BUFFER text = {0};
+    buffer_reserve(&text, 512);
+    if (message->is_one_event)
+        describe_event(&text, message);
+    if (w->key.size > 0)
+        sign(&text, &w->key, slice_make(message->id, UUID_CHARS), post->body);
+
     post->url = w->url;
     post->timeout_ms = w->timeout_ms;
-    post->headers = w->headers;
-    if (!event)
-        return;
-    AUTO_BUFFER group = {0};
-    buffer_add(&group, SLICE("Trestle-Event-Group-Id: "));
-    text_add_percent_encoded(&group, event->group_id, "");
-
-    prepend_header(post, arena, arena_printf(arena, "Trestle-Attempt: %" PRIu64, event->attempt));
-    if (event->group_sequence > 0)
-        prepend_header(
-            post, arena,
-            arena_printf(arena, "Trestle-Group-Sequence: %" PRIu64, event->group_sequence));
-    prepend_header(
-        post, arena,
-        arena_printf(arena, "Trestle-Sequence-Number: %llu", SEQUENCE_NUMBER_BASE + event->offset));
-    prepend_header(post, arena, arena_copy(arena, buffer_slice(&group)));
-    prepend_header(post, arena,
-                   arena_printf(arena, "Trestle-Event-Id: %.*s", UUID_CHARS, event->id));
+    struct curl_slist **next = &post->headers;
+    for (struct slice lines = arena_copy(arena, buffer_slice(&text)); lines.size > 0;) {
+        *next = ARENA_NEW(arena, struct curl_slist, 1);
+        (*next)->data = (char *)slice_split(&lines, '\0').data;
+        next = &(*next)->next;
+    }
+    *next = w->headers;
 }

@@ -5,10 +5,14 @@
 static const struct address_guard guard = {.own_port = 4590};
 
 static int classify(const char *url, struct error *error) {
-    __attribute__((cleanup(webhook_free))) struct webhook webhook;
+    struct webhook *webhook;
     struct invoke_configuration invoke = {.target_arn = slice_from_string(url)};
-    int r = webhook_init(&webhook, &invoke, error);
-    return r < 0 ? r : webhook_check_address(&webhook, &guard, error);
+    int r = webhook_new(&invoke, SLICE(""), &webhook, error);
+    if (r < 0)
+        return r;
+    r = webhook_check_address(webhook, &guard, error);
+    webhook_unref(webhook);
+    return r;
 }
 
 static void expect_all(const char *const *urls, const char *objection) {

@@ -1,0 +1,82 @@
+/* What AWS has no member for: a subscriber's settings, its target, and its place. */
+#include "base/clock.h"
+#include "broker/api/handlers.h"
+#include "broker/api/subscriber_checks.h"
+#include "storage/log_reader.h"
+
+static void reply_with_settings(struct call *call, const struct resource *subscriber) {
+    const struct subscriber_record *record = &subscriber->record.subscriber;
+    call_reply(call, &(struct subscriber_settings){
+                         .arn = subscriber->record.arn,
+                         .target_arn = record->definition.invoke.target_arn,
+                         .max_concurrency = NUMBER(record->max_concurrency),
+                         .max_calls_per_second = NUMBER(record->max_calls_per_second),
+                         .is_signed = NUMBER(record->signing_secret.size > 0),
+                     });
+}
+
+static int describe_settings(struct call *call) {
+    const struct arn_request *in = call->input;
+    int r = call_find(call, in->arn);
+    if (r == 0)
+        reply_with_settings(call, call->resource);
+    return r;
+}
+
+static void finish_update_settings(struct call *call) {
+    reply_with_settings(call, call->proposal.outcome.resource);
+}
+
+static int update_settings(struct call *call) {
+    const struct subscriber_settings *in = call->input;
+    int r = call_find(call, in->arn);
+    if (r < 0)
+        return r;
+    const struct subscriber_record *record = &call->resource->record.subscriber;
+    struct invoke_configuration invoke = record->definition.invoke;
+    invoke.target_arn = slice_or(in->target_arn, invoke.target_arn);
+    r = check_invocation(call, &invoke, record->definition.bus_arn,
+                         slice_or(in->signing_secret, record->signing_secret));
+    if (r < 0)
+        return r;
+    return call_commit(call, COMMAND_CHANGE,
+                       &(struct change_command){.arn = in->arn, .settings = *in},
+                       finish_update_settings);
+}
+
+static void finish_seek(struct call *call) {
+    uint64_t offset = call->proposal.outcome.resource->record.subscriber.start_offset;
+    call_reply(call, &(struct seek_reply){true, sequence_number_text(offset, &call->arena)});
+}
+
+static int seek(struct call *call) {
+    const struct seek_request *in = call->input;
+    int64_t now_ms = clock_wall_ms();
+    if (slice_is(in->position, "TIMESTAMP") != in->time_ms.set)
+        return call_refuse(call, "Time is %s Position TIMESTAMP",
+                           in->time_ms.set ? "only for" : "required for");
+    if (number_or(in->time_ms, 0) > now_ms)
+        return call_refuse(call, "Time must not be in the future");
+    int r = call_find(call, in->arn);
+    if (r < 0)
+        return r;
+
+    uint64_t offset = OFFSET_NONE; /* Apply brings it down to the bus's end. */
+    g_autoptr(Resource) bus = catalog_find_number(call->on->api->catalog, call->resource->log->bus);
+    if (bus && !slice_is(in->position, "LATEST")) {
+        int64_t horizon_ms = bus_retention_start_ms(&bus->record, now_ms);
+        r = log_offset_at(bus->log, MAX(number_or(in->time_ms, 0), horizon_ms), &offset,
+                          call->error);
+        if (r < 0)
+            return r;
+    }
+    struct change_command change = {.arn = in->arn, .seek_offset = NUMBER((int64_t)offset)};
+    return call_commit(call, COMMAND_CHANGE, &change, finish_seek);
+}
+
+const struct handler subscriber_control_handlers[] = {
+    {&operation_describe_subscriber_settings, describe_settings},
+    {&operation_update_subscriber_settings, update_settings},
+    {&operation_seek_subscriber, seek},
+    {0},
+};

@@ -1,0 +1,196 @@
+/* A subscription's settings, and how new events come in and go out. */
+#include "broker/delivery/subscription.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "base/limits.h"
+#include "base/log.h"
+
+/* Once all windows together hold this much, each is held to an equal share of it. */
+#define SHARED_BYTES_MAX (256 * MiB)
+#define SHARED_BYTES_STEP (16 * KiB)
+
+#define SHED_EVERY_MS 250
+/* A long lane is crowding out others, and not just passing through, if it moves this slowly. */
+#define SLOW_LANE_MS 1000
+
+static atomic_size_t shared_bytes;
+static atomic_size_t sharers;
+
+static void share_bytes(struct subscription *s, size_t bytes) {
+    bytes = bytes / SHARED_BYTES_STEP * SHARED_BYTES_STEP;
+    if (bytes == s->shared_bytes)
+        return;
+    sharers += (bytes > 0) - (s->shared_bytes > 0);
+    shared_bytes += bytes - s->shared_bytes;
+    s->shared_bytes = bytes;
+}
+
+static bool is_filled(struct subscription *s, unsigned quarters) {
+    const struct window *w = &s->dispatcher.window;
+    share_bytes(s, w->bytes);
+    return window_is_filled(w, quarters) ||
+           (shared_bytes >= SHARED_BYTES_MAX &&
+            4 * s->shared_bytes * sharers >= quarters * SHARED_BYTES_MAX);
+}
+
+static void drop_rules(struct subscription *s) {
+    for (guint i = 0; i < s->rules->len; i++) {
+        struct match_rule *rule = &g_array_index(s->rules, struct match_rule, i);
+        if (rule->filters) {
+            filter_index_remove(s->context->index, rule->entry);
+            filter_set_free(rule->filters);
+        }
+    }
+    g_array_set_size(s->rules, 0);
+}
+
+static void load_rules(struct subscription *s) {
+    uint64_t first = MIN(subscription_first_owed(s), subscription_frontier(s));
+    size_t skipped = subscriber_version_index(s->record, first);
+    g_array_set_size(s->rules, s->record->past_versions.count + 1 - skipped);
+    s->unfiltered_end_offset = 0;
+    for (guint i = 0; i < s->rules->len; i++) {
+        struct filter_version version = subscriber_version(s->record, skipped + i);
+        struct match_rule *rule = &g_array_index(s->rules, struct match_rule, i);
+        *rule = (struct match_rule){s, version.first_offset, version.end_offset, NULL, NULL};
+        struct error error;
+        if (!version.filters.set)
+            s->unfiltered_end_offset = version.end_offset;
+        else if (filter_set_compile(&version.filters, &rule->filters, &error) < 0)
+            log_fatal("subscriber %.*s has a filter that this Trestle cannot read: %s",
+                      SLICE_ARGS(s->subscriber->record.name), error.text);
+        else
+            rule->entry =
+                filter_index_add(s->context->index, rule->filters, s->view.live_offset, rule);
+    }
+}
+
+static struct dispatch_policy policy_of(const struct subscriber_record *record) {
+    struct subscriber_view v = subscriber_resolve(&record->definition);
+    bool forwards = target_is_bus(v.invoke.target_arn);
+    return (struct dispatch_policy){
+        .batch_size = forwards ? MIN(v.batch.size.value, PUBLISH_ENTRIES_MAX) : v.batch.size.value,
+        .batch_window_ms = v.batch.window_s.value * SECOND_MS,
+        .retries_max = v.retry.attempts.value,
+        .age_max_ms = v.retry.age_s.value * SECOND_MS,
+        .limits_are_given = record->definition.retry.set,
+        .calls_max = forwards ? 1 : record->max_concurrency,
+        .calls_per_second = record->max_calls_per_second,
+    };
+}
+
+void subscription_update(struct subscription *s, struct resource *subscriber) {
+    ASSERT(!s->feed);
+    drop_rules(s);
+    g_autoptr(Resource) old = s->subscriber;
+    s->subscriber = resource_ref(subscriber);
+    s->record = &subscriber->record.subscriber;
+    s->view = (struct event_view){s->context->ids, s->record->bus, subscriber->record.region,
+                                  s->record->live_offset};
+    s->is_fifo = slice_is(s->record->definition.type, "FIFO");
+    s->is_stopped = slice_is(s->record->definition.state, "STOPPED");
+    load_rules(s);
+    struct dispatch_policy policy = policy_of(s->record);
+    dispatcher_configure(&s->dispatcher, &policy);
+    /* The change may be the cure for whatever they are waiting on. */
+    dispatcher_retry_now(&s->dispatcher);
+}
+
+void subscription_init(struct subscription *s, const struct subscription_context *context,
+                       struct resource *subscriber, struct slice cursor, unsigned seed) {
+    *s = (struct subscription){
+        .context = context,
+        .rules = g_array_new(false, false, sizeof(struct match_rule)),
+        .frontier = &s->own_frontier,
+        .feed_link.data = s,
+        .reader = log_reader_at(subscriber->log, 0),
+        .redriving = g_hash_table_new(NULL, NULL),
+        .failures = g_array_new(false, false, sizeof(struct failure)),
+    };
+    dispatcher_init(&s->dispatcher, seed);
+    s->dispatcher.on_fate = subscription_on_fate;
+    cursor_load(&s->restoring, cursor, subscriber->record.subscriber.start_offset);
+    s->own_frontier = s->saved_frontier = s->restoring.frontier;
+    s->expired = s->restoring.expired;
+    subscription_update(s, subscriber);
+}
+
+void subscription_free(struct subscription *s) {
+    ASSERT(!s->feed);
+    share_bytes(s, 0);
+    drop_rules(s);
+    g_array_unref(s->rules);
+    g_array_unref(s->failures);
+    g_hash_table_unref(s->redriving);
+    dispatcher_free(&s->dispatcher);
+    log_reader_release(&s->reader);
+    cursor_free(&s->restoring);
+    resource_unref(s->subscriber);
+}
+
+struct match_rule *subscription_rule_at(const struct subscription *s, uint64_t offset) {
+    struct match_rule *rules = (struct match_rule *)s->rules->data;
+    guint i = s->rules->len - 1;
+    while (i > 0 && rules[i].first_offset > offset)
+        i--;
+    return &rules[i];
+}
+
+/* Two groups with one key would share a lane, which keeps both in order. Keys are stored. */
+uint64_t subscription_lane_key(const struct subscription *s, const struct event *event) {
+    if (!s->is_fifo || event->group_id.size == 0)
+        return 0;
+    uint64_t account = XXH3_64bits(event->account.data, event->account.size);
+    return XXH3_64bits_withSeed(event->group_id.data, event->group_id.size, account) | 1;
+}
+
+bool subscription_offer(struct match_rule *rule, const struct event *event, int64_t now_ms) {
+    struct subscription *s = rule->subscription;
+    const struct record *record = event->record;
+    const struct subscriber_view *definition = &s->record->definition;
+    if (record->time_ms > number_or(definition->point_in_time.end_ms, INT64_MAX)) {
+        s->is_finished = s->is_dirty = true;
+        return false;
+    }
+    if (definition->log.set)
+        delivery_log_matched(s->context->log, s->subscriber, event, &s->view, now_ms);
+
+    struct window *w = &s->dispatcher.window;
+    uint64_t key = subscription_lane_key(s, event);
+    if (window_defer(w, key, record->offset))
+        return true;
+    window_add(w, &(struct parcel){.record = *record, .version = rule->first_offset}, key, now_ms);
+    return !is_filled(s, 4);
+}
+
+bool subscription_wants_events(struct subscription *s, int64_t now_ms, int64_t *ret_due_ms) {
+    struct window *w = &s->dispatcher.window;
+    if (s->is_stopped || s->is_finished || !subscription_is_restored(s))
+        return false;
+    /* Leaving a feed and joining again has a cost, so it waits for some room unless it is idle. */
+    unsigned quarters = w->ready_count > 0 ? 3 : 4;
+    if (!is_filled(s, quarters))
+        return true;
+    if (s->dispatcher.pacer.is_down)
+        return false;
+    if (now_ms >= s->shed_ms) {
+        s->shed_ms = now_ms + SHED_EVERY_MS;
+        window_shed(w, s->dispatcher.policy.batch_size,
+                    w->ready_count == 0 ? now_ms - SLOW_LANE_MS : 0);
+        if (!is_filled(s, quarters))
+            return true;
+    }
+    if (s->is_fifo)
+        *ret_due_ms = MIN(*ret_due_ms, s->shed_ms);
+    return false;
+}
+
+struct batch *subscription_take(struct subscription *s, int64_t now_ms, int64_t *ret_due_ms) {
+    *ret_due_ms = NEVER;
+    if (s->is_stopped || !subscription_is_restored(s) || s->failures->len >= UNSAVED_FAILURES_MAX)
+        return NULL;
+    return dispatcher_take(&s->dispatcher, now_ms, s->is_finished || is_filled(s, 4), ret_due_ms);
+}

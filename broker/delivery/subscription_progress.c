@@ -1,0 +1,135 @@
+/* What becomes of a subscription's events, and the progress that records it. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "broker/delivery/subscription.h"
+
+#define COMPLAINTS_MAX 10
+#define COMPLAINT_PERIOD_MS MINUTE_MS
+
+static bool may_complain(struct subscription *s, int64_t now_ms) {
+    if (now_ms - s->complained_ms >= COMPLAINT_PERIOD_MS) {
+        s->complained_ms = now_ms;
+        s->complaints = 0;
+    }
+    return s->complaints++ < COMPLAINTS_MAX;
+}
+
+static void complain(struct subscription *s, const struct parcel *p, const char *what,
+                     const struct call_result *result) {
+    char id[UUID_CHARS];
+    event_ids_write(s->view.ids, ID_EVENT, s->view.bus, &p->record.offset, 1, &id);
+    log_warning("subscriber %.*s: event %.*s (sequence number %llu) %s after attempt %" PRIu32
+                ": %s",
+                SLICE_ARGS(s->subscriber->record.name), UUID_CHARS, id,
+                SEQUENCE_NUMBER_BASE + p->record.offset, what, p->attempts.count, result->cause);
+}
+
+/* Causes are few, so interning them costs less than a copy for each failure. */
+static void list(struct subscription *s, const struct parcel *p, enum failure_state state,
+                 const struct call_result *result, int64_t now_ms) {
+    struct failure failure = {
+        .offset = p->record.offset, .state = state, .epoch = s->record->epoch};
+    if (state != FAILURE_CLEARED) {
+        failure.attempts = p->attempts.count;
+        failure.time_ms = now_ms;
+        failure.code = slice_from_string(result->code);
+        failure.cause = slice_from_string(g_intern_string(result->cause));
+        if (failure.offset < s->reader.log->kept_offset && state == FAILURE_FAILED &&
+            p->listing == LISTING_NONE)
+            subscription_count_expired(s, 1);
+    }
+    g_array_append_val(s->failures, failure);
+    s->is_dirty = true;
+}
+
+void subscription_on_fate(struct dispatcher *d, struct parcel *p, enum fate fate,
+                          const struct batch *batch, const struct call_result *result,
+                          int64_t now_ms) {
+    struct subscription *s = CONTAINER_OF(d, struct subscription, dispatcher);
+    s->is_dirty = true;
+    if (s->record->definition.log.set)
+        delivery_log_attempt(s->context->log, s->subscriber, &s->view,
+                             &(struct logged_attempt){
+                                 .record = &p->record,
+                                 .count = p->attempts.count + (fate == FATE_DELIVERED),
+                                 .is_last = fate == FATE_DELIVERED || fate == FATE_GIVEN_UP,
+                                 .result = result,
+                                 .started_ms = batch->call.started_ms,
+                                 .ended_ms = now_ms,
+                             });
+    if (fate == FATE_DELIVERED) {
+        if (p->listing != LISTING_NONE)
+            list(s, p, FAILURE_CLEARED, result, now_ms);
+        return;
+    }
+
+    bool is_news = now_ms - s->last_failure_ms >= COMPLAINT_PERIOD_MS ||
+                   now_ms - s->complained_ms >= COMPLAINT_PERIOD_MS;
+    s->last_failure = *result;
+    s->last_failure_ms = now_ms;
+    if (fate == FATE_RETRIED) {
+        if (is_news && may_complain(s, now_ms))
+            complain(s, p, "will be retried", result);
+        return;
+    }
+    if (p->listing == LISTING_SKIPPED)
+        return;
+    if ((fate == FATE_GIVEN_UP || p->listing == LISTING_NONE) && may_complain(s, now_ms))
+        complain(s, p, "ran out of retries, and is on the failure list", result);
+    list(s, p, fate == FATE_LISTED ? FAILURE_RETRYING : FAILURE_FAILED, result, now_ms);
+    if (fate == FATE_LISTED)
+        p->listing = LISTING_RETRYING;
+}
+
+void subscription_skip(struct subscription *s, struct parcel *p, int64_t now_ms) {
+    list(s, p, FAILURE_FAILED,
+         &(struct call_result){.code = "SKIPPED", .cause = "skipped by a user"}, now_ms);
+    dispatcher_drop(&s->dispatcher, p);
+}
+
+uint64_t subscription_first_owed(const struct subscription *s) {
+    uint64_t first = s->is_finished ? OFFSET_NONE : subscription_frontier(s);
+    const struct cursor *c = &s->restoring;
+    for (guint i = 0; c->lanes && i < c->lanes->len; i++)
+        first = MIN(first, g_array_index(c->lanes, struct cursor_lane, i).resume_offset);
+    if (c->runs && s->restored_runs < c->runs->len)
+        first = MIN(first, g_array_index(c->runs, struct cursor_run, s->restored_runs).offset);
+    return MIN(first, cursor_first_owed(&s->dispatcher.window, false));
+}
+
+void subscription_begin_save(struct subscription *s, const struct batch *delivered,
+                             struct buffer *out) {
+    const struct window *w = &s->dispatcher.window;
+    s->failures_in_save = s->failures->len;
+    for (size_t i = 0; delivered && i < delivered->count; i++) {
+        if (delivered->parcels[i]->listing != LISTING_NONE)
+            list(s, delivered->parcels[i], FAILURE_CLEARED, NULL, 0);
+    }
+    s->is_dirty = false;
+    s->saved_frontier = subscription_frontier(s);
+
+    AUTO_BUFFER cursor = {0};
+    cursor_write(&cursor, s->saved_frontier, s->expired, w, delivered);
+    struct progress_command progress = {
+        .subscriber = s->subscriber->record.number,
+        .epoch = s->record->epoch,
+        .owed_offset =
+            MIN(cursor_first_owed(w, delivered), s->is_finished ? OFFSET_NONE : s->saved_frontier),
+        .cursor = buffer_slice(&cursor),
+        .failures = LIST(s->failures->data, s->failures->len),
+    };
+    shape_to_msgpack(command_shape(COMMAND_PROGRESS), &progress, out);
+    g_array_set_size(s->failures, s->failures_in_save);
+}
+
+void subscription_end_save(struct subscription *s, bool is_saved) {
+    s->is_dirty |= !is_saved;
+    if (!is_saved)
+        return;
+    for (guint i = 0; i < s->failures_in_save; i++)
+        g_hash_table_remove(s->redriving,
+                            GSIZE_TO_POINTER(g_array_index(s->failures, struct failure, i).offset));
+    g_array_remove_range(s->failures, 0, s->failures_in_save);
+}

@@ -1,0 +1,88 @@
+/* Recording what has become of a subscriber's events. */
+#include "broker/state/apply.h"
+#include "broker/state/failure_list.h"
+
+#define REVIEW_ROWS_MAX 4096
+
+void apply_progress(struct state *s, const struct progress_command *progress) {
+    g_autoptr(Resource) r = catalog_find_number(s->catalog, progress->subscriber);
+    if (!r)
+        return; /* It was deleted meanwhile. */
+    const struct failure *failures = progress->failures.items;
+    for (size_t i = 0; i < progress->failures.count; i++)
+        failure_list_set(s, r, &failures[i]);
+    if (progress->failures.count > 0)
+        failure_list_settle(s, r);
+
+    bool is_current = progress->epoch == r->record.subscriber.epoch;
+    if (is_current)
+        state_debt(s, r)->owed_offset = progress->owed_offset;
+    state_save_progress(s, r, is_current ? progress->cursor : (struct slice){0});
+}
+
+int apply_forward(struct state *s, struct slice publish, const struct progress_command *progress,
+                  struct outcome *outcome) {
+    g_autoptr(Resource) r = catalog_find_number(s->catalog, progress->subscriber);
+    if (!r || progress->epoch != r->record.subscriber.epoch)
+        return error_set(&outcome->error, FAULT_THROTTLING, "The subscriber has moved meanwhile");
+    int result = apply_publish(s, publish, outcome);
+    if (result == 0)
+        apply_progress(s, progress);
+    return result;
+}
+
+struct review {
+    struct state *state;
+    const struct resource *subscriber;
+    bool discards;
+    uint64_t count;
+    uint64_t first_offset;
+    uint64_t end_offset;
+};
+
+static bool review_failure(void *context, const struct failure *failure) {
+    struct review *r = context;
+    if (r->discards && failure->state != FAILURE_FAILED)
+        return true;
+    r->count++;
+    r->first_offset = MIN(r->first_offset, failure->offset);
+    r->end_offset = MAX(r->end_offset, failure->offset + 1);
+    if (failure->state == FAILURE_FAILED) {
+        struct failure changed = *failure;
+        changed.state = r->discards ? FAILURE_CLEARED : FAILURE_REDRIVING;
+        failure_list_set(r->state, r->subscriber, &changed);
+    }
+    return true;
+}
+
+static bool stop(void *unused, const struct failure *failure) {
+    return false;
+}
+
+int apply_review(struct state *s, const struct review_command *command, struct outcome *outcome) {
+    g_autoptr(Resource) r = catalog_find_arn(s->catalog, command->arn);
+    if (!r)
+        return resource_not_found(command->arn, &outcome->error);
+    const uint64_t *offsets = command->offsets.items;
+    for (size_t i = 0; i < command->offsets.count; i++) {
+        if (failure_list_walk(s, r, offsets[i], offsets[i] + 1, 1, stop, NULL) != offsets[i]) {
+            return error_set(&outcome->error, FAULT_NOT_FOUND,
+                             "The event with sequence number %llu is not on the failure list",
+                             SEQUENCE_NUMBER_BASE + offsets[i]);
+        }
+    }
+
+    struct review review = {s, r, command->discards, 0, OFFSET_NONE, 0};
+    for (size_t i = 0; i < command->offsets.count; i++)
+        failure_list_walk(s, r, offsets[i], offsets[i] + 1, 1, review_failure, &review);
+    outcome->offset = failure_list_walk(s, r, command->first_offset, command->end_offset,
+                                        REVIEW_ROWS_MAX, review_failure, &review);
+    outcome->count = review.count;
+    if (review.count == 0)
+        return 0;
+    failure_list_settle(s, r);
+    state_save_progress(s, r, (struct slice){0});
+    if (!review.discards && s->observer.redrive)
+        s->observer.redrive(s->observer.context, r, review.first_offset, review.end_offset);
+    return 0;
+}

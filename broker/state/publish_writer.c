@@ -1,0 +1,85 @@
+#include "broker/state/publish_writer.h"
+
+#include <sodium.h>
+
+/* An account and two ids of up to 128 characters, with what parts them. */
+#define KEY_TEXT_BYTES_MAX 1100
+
+/* Keeps a key of one kind from ever equalling one of another. */
+enum key_kind {
+    KEY_ID,
+    KEY_DATA_HASH,
+    KEY_DATA_AND_METADATA_HASH,
+    KEY_ENVELOPE_HASH,
+};
+
+void publish_begin(struct publish_writer *w, enum command_kind kind, uint64_t bus, size_t count) {
+    struct buffer *command = w->command;
+    command_write(command, kind, NULL);
+    size_t header_at = command->size;
+    buffer_extend(command, sizeof(struct publish_header));
+    w->next_item_at = command->size;
+    buffer_extend(command, count * sizeof(struct publish_item));
+
+    size_t publisher_at = command->size;
+    publisher_write(command, &w->publisher);
+    *(struct publish_header *)(command->data + header_at) =
+        (struct publish_header){bus, count, command->size - publisher_at};
+}
+
+static struct publish_item *next_item(struct publish_writer *w) {
+    w->next_item_at += sizeof(struct publish_item);
+    return (struct publish_item *)(w->command->data + w->next_item_at) - 1;
+}
+
+/* Both keys are scoped by account, and a deduplication key by group as well. */
+static void add_item(struct publish_writer *w, size_t body_at, const struct system_metadata *system,
+                     enum key_kind hash_kind, const uint8_t *hash) {
+    struct publish_item *item = next_item(w);
+    *item = (struct publish_item){.body_bytes = w->command->size - body_at};
+    struct slice account = w->publisher.account;
+    struct slice id = hash ? slice_make(hash, CONTENT_HASH_BYTES) : system->deduplication_id;
+    ASSERT(account.size + system->group_id.size + 2 + id.size <= KEY_TEXT_BYTES_MAX);
+
+    const uint8_t *secret = (const uint8_t *)w->hash_key.data;
+    uint8_t text[KEY_TEXT_BYTES_MAX];
+    uint8_t *end = mempcpy(text, account.data, account.size);
+    if (system->group_id.data) {
+        end = mempcpy(end, system->group_id.data, system->group_id.size);
+        crypto_shorthash_siphashx24(item->group_key, text, end - text, secret);
+        item->flags |= ITEM_GROUPED;
+    }
+    if (id.data) {
+        *end++ = 0xff; /* In no UTF-8, so it ends the group id. */
+        *end++ = hash ? hash_kind : KEY_ID;
+        end = mempcpy(end, id.data, id.size);
+        crypto_shorthash_siphashx24((uint8_t *)&item->deduplication_key, text, end - text, secret);
+        item->flags |= ITEM_DEDUPLICATED;
+    }
+}
+
+static bool wants_hash(const struct publish_writer *w, const struct system_metadata *system) {
+    return w->deduplicates_content && !system->deduplication_id.data;
+}
+
+void publish_add_raw(struct publish_writer *w, enum event_kind kind, const struct raw_entry *entry,
+                     const struct event_origin *origin) {
+    uint8_t digest[CONTENT_HASH_BYTES];
+    uint8_t *hash = wants_hash(w, &entry->system) ? digest : NULL;
+    size_t body_at = w->command->size;
+    event_write_raw(w->command, kind, entry, origin, hash);
+    add_item(w, body_at, &entry->system,
+             entry->metadata.count ? KEY_DATA_AND_METADATA_HASH : KEY_DATA_HASH, hash);
+}
+
+void publish_add_envelope(struct publish_writer *w, const struct envelope_entry *entry) {
+    uint8_t digest[CONTENT_HASH_BYTES];
+    uint8_t *hash = wants_hash(w, &entry->system) ? digest : NULL;
+    size_t body_at = w->command->size;
+    event_write_envelope(w->command, entry, hash);
+    add_item(w, body_at, &entry->system, KEY_ENVELOPE_HASH, hash);
+}
+
+void publish_add_refused(struct publish_writer *w) {
+    *next_item(w) = (struct publish_item){.flags = ITEM_REFUSED};
+}

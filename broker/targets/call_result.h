@@ -1,0 +1,21 @@
+/* How a call to a target ended, whatever the kind of target. */
+#pragma once
+
+#include "base/macros.h"
+
+enum call_verdict {
+    CALL_SUCCEEDED,
+    CALL_REFUSED,     /* An error, for which an event in the call may be to blame. */
+    CALL_OVERLOADED,  /* No answer, or one that says the target is busy or away. */
+    CALL_UNREACHABLE, /* The request never got there, so no event is to blame. */
+    CALL_HOPELESS,    /* An event in the call can never be delivered. */
+    CALL_NOT_MADE,    /* For lack of something in the broker. It is no attempt. */
+};
+
+struct call_result {
+    enum call_verdict verdict;
+    int64_t retry_after_ms; /* 0 if the target did not say. */
+    int http_status;        /* 0 if there was none. */
+    const char *code;       /* Of a failure: AWS's name for it, as a literal. */
+    char cause[128];        /* It never holds the URL or the target's reply. */
+};

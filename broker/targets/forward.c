@@ -1,0 +1,127 @@
+#include "broker/targets/forward.h"
+
+#include "base/limits.h"
+#include "base/varint.h"
+#include "broker/targets/expression.h"
+
+/* A publish's limit, with room for what wraps an event. The progress needs the rest. */
+#define FORWARD_BYTES_MAX (PUBLISH_BYTES_MAX + 256 * KiB)
+#define METADATA_BYTES_MAX (64 * KiB)
+
+static const struct call_result no_such_bus = {.verdict = CALL_REFUSED,
+                                               .code = "RESOURCE_NOT_FOUND",
+                                               .cause = "the target bus does not exist"};
+
+/* The parameters go into a publish, so they must pass for one. */
+static int check_as_publish(const struct invoke_configuration *invoke, struct error *error) {
+    struct raw_entry entry = {true, SLICE(""), invoke->bus.metadata, invoke->bus.system};
+    entry.system.set = true;
+    entry.system.content_type = event_content_type(EVENT_JSON);
+    struct publish_request request = {.bus_arn = invoke->target_arn, .entries = LIST(&entry, 1)};
+    struct error cause;
+    if (shape_validate(operation_put_raw_events.input, &request, &cause) == 0)
+        return 0;
+    const char *member = strstr(cause.text, " at '");
+    return error_set(error, FAULT_INVALID_INPUT,
+                     "TargetArn and EventBusV2Parameters do not make a valid publish: the value%s",
+                     member ? member : "");
+}
+
+int forward_check(const struct invoke_configuration *invoke, struct slice own_bus_arn,
+                  struct error *error) {
+    if (slice_equal(invoke->target_arn, own_bus_arn))
+        return error_set(error, FAULT_INVALID_INPUT,
+                         "TargetArn must not be the subscriber's own event bus");
+    const struct bus_parameters *p = &invoke->bus;
+    const struct slice *texts = p->metadata.items; /* A pair is two slices. */
+    const struct slice ids[] = {p->system.group_id, p->system.deduplication_id};
+    size_t bytes = 0;
+    for (size_t i = 0; i < 2 * p->metadata.count; i++)
+        bytes += texts[i].size;
+    if (bytes > METADATA_BYTES_MAX)
+        return error_set(error, FAULT_INVALID_INPUT,
+                         "EventBusV2Parameters.Metadata must total at most %zu bytes",
+                         METADATA_BYTES_MAX);
+    int r =
+        expressions_refuse(texts, 2 * p->metadata.count, "EventBusV2Parameters.Metadata", error);
+    if (r == 0)
+        r = expressions_refuse(ids, G_N_ELEMENTS(ids), "EventBusV2Parameters.SystemMetadata",
+                               error);
+    return r < 0 ? r : check_as_publish(invoke, error);
+}
+
+static bool has_passed(struct slice trail, uint64_t bus) {
+    while (trail.size > 0) {
+        if (varint_take(&trail) == bus)
+            return true;
+    }
+    return false;
+}
+
+static void add_event(const struct forward *f, struct publish_writer *writer,
+                      const struct event *event) {
+    /* | trail | data, if it has to be rendered | */
+    struct buffer *text = f->scratch;
+    text->size = 0;
+    buffer_add(text, event->trail);
+    varint_add(text, f->view->bus);
+    size_t trail_size = text->size;
+
+    enum event_kind kind = event->kind;
+    if (slice_is(f->version->transformer.type, "WITH_METADATA")) {
+        kind = EVENT_JSON;
+        event_add_with_metadata(text, event, f->view);
+    } else if (kind == EVENT_ENVELOPE) {
+        kind = EVENT_FORWARDED_ENVELOPE;
+        event_add_data(text, event, f->view);
+    }
+    struct slice rendered = buffer_slice(text);
+    struct event_origin origin = {slice_take(&rendered, trail_size), event->record->offset,
+                                  event->source, event->detail_type};
+    const struct bus_parameters *p = &f->version->invoke.bus;
+    struct raw_entry entry = {true, rendered.size > 0 ? rendered : event->data, p->metadata,
+                              p->system};
+    publish_add_raw(writer, kind, &entry, &origin);
+}
+
+bool forward_write(const struct forward *f, const struct record *const *records, size_t count,
+                   struct buffer *command, struct call_result *ret_failure) {
+    g_autoptr(Resource) bus = catalog_find_arn(f->catalog, f->version->invoke.target_arn);
+    if (!bus) {
+        *ret_failure = no_such_bus;
+        return false;
+    }
+    const struct resource_record *subscriber = &f->subscriber->record;
+    struct publish_writer writer = {
+        .command = command,
+        .hash_key = f->hash_key,
+        .publisher = {subscriber->account, subscriber->arn, SLICE("")},
+        .deduplicates_content = f->version->invoke.bus.deduplication.set,
+    };
+    publish_begin(&writer, COMMAND_FORWARD, bus->record.number, count);
+    for (size_t i = 0; i < count; i++) {
+        struct event event;
+        event_read(records[i], &event);
+        if (has_passed(event.trail, bus->record.number)) {
+            *ret_failure = (struct call_result){
+                .verdict = CALL_HOPELESS,
+                .code = "LOOP_DETECTED",
+                .cause = "the event has already passed through the target bus"};
+            return false;
+        }
+        add_event(f, &writer, &event);
+        if (command->size > FORWARD_BYTES_MAX) {
+            *ret_failure = (struct call_result){.verdict = CALL_HOPELESS,
+                                                .code = "REQUEST_TOO_LARGE",
+                                                .cause = "the event is too large for a bus"};
+            return false;
+        }
+    }
+    return true;
+}
+
+struct call_result forward_result(const struct error *outcome) {
+    if (outcome->code == FAULT_NOT_FOUND)
+        return no_such_bus;
+    return (struct call_result){.verdict = outcome->code ? CALL_NOT_MADE : CALL_SUCCEEDED};
+}
