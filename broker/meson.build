@@ -25,6 +25,7 @@ broker = declare_dependency(
             'commit/genesis.c',
             'commit/node.c',
             'commit/retention.c',
+            'commit/stamp_clock.c',
             'delivery/courier.c',
             'delivery/cursor.c',
             'delivery/delivery_log.c',

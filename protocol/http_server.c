@@ -10,6 +10,7 @@
 
 #define SWEEP_MS 250
 #define READ_BYTES_MIN (4 * KiB)
+#define READ_AHEAD_BYTES (64 * KiB)
 /* A connection's first bytes are outside the shared budget, so small requests always get in. */
 #define UNBUDGETED_BYTES (64 * KiB)
 #define LINGER_MS 2000
@@ -105,7 +106,11 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *ret) {
         buffer_reserve(input, c->phase == PHASE_LINGERING ? UNBUDGETED_BYTES : READ_BYTES_MIN);
         account(c);
     }
-    *ret = uv_buf_init(input->data + input->size, input->capacity - input->size);
+    /* Each request moves what follows it, so little may be read beyond the one in progress. */
+    size_t wanted = MIN(c->parser.llhttp.content_length, HTTP_BODY_BYTES_MAX) + READ_AHEAD_BYTES;
+    size_t unparsed = c->phase == PHASE_LINGERING ? 0 : input->size - c->parser.parsed;
+    *ret = uv_buf_init(input->data + input->size,
+                       MIN(input->capacity - input->size, wanted - MIN(wanted, unparsed)));
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *unused) {

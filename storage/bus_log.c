@@ -67,6 +67,8 @@ void bus_log_append(struct bus_log *log, const struct record *record) {
 
 int bus_log_store(struct bus_log *log, const struct block *block, struct slice stored,
                   struct error *error) {
+    if (bus_log_is_abandoned(log))
+        return 0;
     struct extent extent = segment_place(&log->last_stored, &block->bounds, stored.size);
     int r = segment_write(log->path, &extent, stored, error);
     if (r < 0)

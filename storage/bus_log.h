@@ -47,6 +47,11 @@ struct bus_log *bus_log_new(const struct log_home *home, uint64_t bus, struct lo
 struct bus_log *bus_log_ref(struct bus_log *log);
 void bus_log_unref(struct bus_log *log);
 
+/* Its bus has been deleted. Nothing more of it is written or read. */
+static inline bool bus_log_is_abandoned(const struct bus_log *log) {
+    return log->kept_offset == UINT64_MAX;
+}
+
 /* The commit thread */
 
 static inline uint64_t bus_log_next_offset(const struct bus_log *log) {

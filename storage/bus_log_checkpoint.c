@@ -122,6 +122,29 @@ int bus_log_check(struct bus_log *log, struct error *error) {
     return 0;
 }
 
+int bus_log_check_tail(const struct folder *folder, uint64_t bus, const struct extent *last_stored,
+                       int64_t time_ms, struct error *error) {
+    g_autofree char *bus_path = g_strdup_printf("%s/%" PRIu64, folder->buses_path, bus);
+    g_autoptr(GArray) segments = disk_list_numbered(bus_path, SEGMENT_SUFFIX);
+    if (!segments)
+        return error_set_errno(error, "cannot list %s", bus_path);
+    for (guint i = 0; i < segments->len; i++) {
+        uint64_t segment = g_array_index(segments, uint64_t, i);
+        if (segment < last_stored->segment)
+            continue;
+        g_autofree char *path = segment_path(bus_path, segment);
+        uint64_t position =
+            segment == last_stored->segment ? last_stored->position + last_stored->size : 0;
+        if (segment_has_newer(path, position, time_ms))
+            return error_set(
+                error, EBADMSG,
+                "the journal in %s is damaged or out of date: %s has events from after "
+                "its last command. No file was changed.",
+                folder->journal_path, path);
+    }
+    return 0;
+}
+
 int bus_log_cut(struct bus_log *log, struct error *error) {
     const struct extent *last = &log->last_stored;
     if (last->size > 0) {

@@ -23,5 +23,10 @@ void bus_log_remove_files(const struct folder *folder, uint64_t bus);
 
 /* Checks that every segment in the checkpoint is there, at full length. It changes no file. */
 MUST_USE int bus_log_check(struct bus_log *log, struct error *error);
+/* Checks that the journal, whose last command has the stamp `time_ms`, can supply everything that
+ * lies in the bus's folder beyond `last_stored`. If not, it has lost its end, or is an old copy. */
+MUST_USE int bus_log_check_tail(const struct folder *folder, uint64_t bus,
+                                const struct extent *last_stored, int64_t time_ms,
+                                struct error *error);
 /* Then cuts off what came after the checkpoint, which the journal will supply again. */
 MUST_USE int bus_log_cut(struct bus_log *log, struct error *error);

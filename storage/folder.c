@@ -125,12 +125,24 @@ bool folder_has_room(struct folder *f, uint64_t unwritten_bytes) {
     return f->reserve_held;
 }
 
+const char *folder_explain(const struct folder *f) {
+    int code = f->stall_errno;
+    /* LMDB reports a short write as EIO. */
+    struct statvfs disk;
+    if (f->stalled_writers == 0 || code == ENOSPC || code == EDQUOT ||
+        (code == EIO && fstatvfs(f->lock_fd, &disk) == 0 &&
+         disk.f_bavail * disk.f_frsize < f->reserve_bytes))
+        return "the disk is full";
+    return g_strerror(code);
+}
+
 bool folder_keep_trying(struct folder *f, int (*attempt)(void *argument, struct error *error),
                         void *argument, const atomic_bool *give_up) {
     struct error error;
     if (attempt(argument, &error) == 0)
         return true;
-    log_warning("%s; retrying, with nothing lost", error.text);
+    log_warning("%s; retrying", error.text);
+    f->stall_errno = error.code;
     f->stalled_writers++;
     bool done = false;
     while (!done && !*give_up) {

@@ -19,6 +19,7 @@ struct folder {
     bool reserve_held;
     /* How many background writers are waiting to retry a failed write. */
     atomic_int stalled_writers;
+    atomic_int stall_errno; /* Of the last failure. */
 };
 
 /* Creates the folder if need be, makes it private, and locks it.
@@ -30,6 +31,9 @@ void folder_close(struct folder *f);
  * reserve file up to a stalled writer, so that checkpoints and deletes go on, and takes it back
  * when there is room again. For one thread only. */
 bool folder_has_room(struct folder *f, uint64_t unwritten_bytes);
+
+/* Why there is no room, as a clause. */
+const char *folder_explain(const struct folder *f);
 
 /* Runs `attempt` until it succeeds, counting as a stalled writer meanwhile and logging the first
  * failure. False if `give_up` was set first. */

@@ -1,5 +1,9 @@
 /* Where each event group of a bus stands. Groups in use since the last checkpoint are in the
- * overlay; the rest are only in the store. */
+ * overlay; the rest are only in the store.
+ *
+ * A row also says where its group stood at the checkpoint before. So it may reach the store ahead
+ * of its own checkpoint: if that is never finished, replay sees a row from the future, and goes
+ * back. */
 #pragma once
 
 #include "storage/store_overlay.h"

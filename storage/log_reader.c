@@ -15,6 +15,7 @@ static int load_block(struct log_reader *r, struct error *error) {
         if (result < 0) /* Retention may just have removed the file. */
             return r->offset < r->log->kept_offset ? error_set(error, ERANGE, "it has expired")
                                                    : result;
+        ASSERT(place.block);
         place.size = place.block->size;
     }
 

@@ -71,6 +71,24 @@ int segment_write(const char *folder, const struct extent *extent, struct slice 
     return 0;
 }
 
+bool segment_has_newer(const char *path, uint64_t position, int64_t time_ms) {
+    AUTO_FD fd = disk_open(path, O_RDONLY);
+    struct segment_header header;
+    while (fd >= 0 && disk_read(fd, &header, sizeof header, position) == 0 &&
+           memcmp(header.magic, SEGMENT_MAGIC, sizeof header.magic) == 0 &&
+           header.frame_bytes < SEGMENT_BYTES_MAX) {
+        size_t size = sizeof header + header.frame_bytes;
+        if (header.bounds.last_ms > time_ms) {
+            g_autofree char *stored = g_malloc(size);
+            if (disk_read(fd, stored, size, position) == 0 &&
+                header.checksum == checksum(slice_make(stored, size)))
+                return true;
+        }
+        position += size;
+    }
+    return false;
+}
+
 static void free_decompressor(void *decompressor) {
     ZSTD_freeDCtx(decompressor);
 }

@@ -50,6 +50,9 @@ struct extent segment_place(const struct extent *previous, const struct block_bo
 MUST_USE int segment_write(const char *folder, const struct extent *extent, struct slice stored,
                            struct error *error);
 
+/* Whether the file has a whole block, from `position` on, with a record newer than `time_ms`. */
+bool segment_has_newer(const char *path, uint64_t position, int64_t time_ms);
+
 /* -EBADMSG: the block is damaged. */
 MUST_USE int segment_read(const char *folder, uint64_t bus, const struct extent *extent,
                           struct block **ret, struct error *error);

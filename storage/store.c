@@ -3,6 +3,7 @@
 #include <lmdb.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "storage/disk.h"
 
 /* Only address space. It is mapped once, because growing it needs every reader to stop. */
 #define MAP_BYTES (MiB * MiB)
@@ -22,6 +24,8 @@ struct store {
     MDB_env *env;
     MDB_dbi dbi;
     char *path;
+    GMutex gate; /* Held to begin a read, and while the file is being replaced. */
+    atomic_size_t readers;
     /* LMDB does not tell where its map is, so these span the values that it has handed out. */
     _Atomic(char *) lowest;
     _Atomic(char *) highest;
@@ -78,6 +82,7 @@ int store_open(const char *path, bool create, struct store **ret, struct error *
 
     struct store *s = g_new0(struct store, 1);
     s->path = g_strdup(path);
+    g_mutex_init(&s->gate);
     int status = open_environment(s);
     if (status != 0) {
         store_close(s);
@@ -89,8 +94,41 @@ int store_open(const char *path, bool create, struct store **ret, struct error *
 
 void store_close(struct store *s) {
     mdb_env_close(s->env);
+    g_mutex_clear(&s->gate);
     g_free(s->path);
     g_free(s);
+}
+
+struct store_usage store_usage(struct store *s) {
+    MDB_envinfo info;
+    MDB_stat tree;
+    mdb_env_info(s->env, &info);
+    mdb_env_stat(s->env, &tree);
+    return (struct store_usage){
+        (info.me_last_pgno + 1) * tree.ms_psize,
+        (tree.ms_branch_pages + tree.ms_leaf_pages + tree.ms_overflow_pages) * tree.ms_psize};
+}
+
+int store_compact(struct store *s, struct error *error) {
+    g_autofree char *draft = g_strconcat(s->path, ".new", NULL);
+    g_autofree char *folder = g_path_get_dirname(s->path);
+    AUTO_FD fd = disk_open(draft, O_WRONLY | O_CREAT | O_TRUNC);
+    int status = fd < 0 ? errno : mdb_env_copyfd2(s->env, fd, MDB_CP_COMPACT);
+    if (status != 0) {
+        (void)unlink(draft);
+        return error_set(error, EIO, "cannot compact %s: %s", s->path, mdb_strerror(status));
+    }
+    disk_sync(fd, draft);
+
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&s->gate);
+    while (s->readers > 0)
+        g_thread_yield();
+    mdb_env_close(s->env);
+    s->lowest = s->highest = NULL;
+    status = rename(draft, s->path) < 0 || disk_sync_path(folder) < 0 ? errno : open_environment(s);
+    if (status != 0)
+        log_fatal("cannot replace %s: %s", s->path, mdb_strerror(status));
+    return 0;
 }
 
 void store_damaged(const struct store *s, struct store_key key, const char *what) {
@@ -144,19 +182,45 @@ static struct slice check_value(struct store_txn *txn, const struct store_key *k
 struct store_txn *store_begin_read(struct store *s) {
     struct store_txn *txn = g_new0(struct store_txn, 1);
     txn->store = s;
+    g_mutex_lock(&s->gate);
+    s->readers++;
+    g_mutex_unlock(&s->gate);
     check_read(s, mdb_txn_begin(s->env, NULL, MDB_RDONLY, &txn->mdb));
     return txn;
 }
 
 void store_end_read(struct store_txn *txn) {
     mdb_txn_abort(txn->mdb);
+    txn->store->readers--;
     g_free(txn);
+}
+
+/* A row whose key is damaged would otherwise just be missed. A search for it ends beside it. */
+static void check_neighbours(struct store_txn *txn, struct store_key wanted) {
+    MDB_cursor *cursor;
+    check_read(txn->store, mdb_cursor_open(txn->mdb, txn->store->dbi, &cursor));
+    MDB_val key = {sizeof wanted, &wanted};
+    MDB_val row;
+    MDB_cursor_op how = MDB_SET_RANGE;
+    for (int side = 1; side >= -1; side -= 2) {
+        bool found = check_read(txn->store, mdb_cursor_get(cursor, &key, &row, how));
+        if (found && (key.mv_size != sizeof wanted ||
+                      side * memcmp(key.mv_data, &wanted, sizeof wanted) <= 0))
+            store_damaged(txn->store, wanted, "has a neighbour that is out of order");
+        if (found)
+            check_value(txn, key.mv_data, row);
+        how = found ? MDB_PREV : MDB_LAST;
+    }
+    mdb_cursor_close(cursor);
 }
 
 struct slice store_get(struct store_txn *txn, struct store_key key) {
     MDB_val row;
     int status = mdb_get(txn->mdb, txn->store->dbi, &(MDB_val){sizeof key, &key}, &row);
-    return check_read(txn->store, status) ? check_value(txn, &key, row) : (struct slice){0};
+    if (check_read(txn->store, status))
+        return check_value(txn, &key, row);
+    check_neighbours(txn, key);
+    return (struct slice){0};
 }
 
 /* Moves the cursor, and sets the range's start to its key. False if that is past the range. */

@@ -63,6 +63,17 @@ struct store_txn;
 MUST_USE int store_open(const char *path, bool create, struct store **ret, struct error *error);
 void store_close(struct store *s);
 
+/* The file never shrinks by itself, though LMDB reuses its free pages. */
+struct store_usage {
+    uint64_t file_bytes;
+    uint64_t used_bytes;
+};
+struct store_usage store_usage(struct store *s);
+
+/* Replaces the file with a copy that has no free pages. Nothing may be writing, and the caller must
+ * not be reading; other readers wait. On failure nothing changes. */
+MUST_USE int store_compact(struct store *s, struct error *error);
+
 /* Ends the process over a row that is missing, or is not what its reader expects. */
 _Noreturn void store_damaged(const struct store *s, struct store_key key, const char *what);
 

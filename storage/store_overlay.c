@@ -4,6 +4,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#define GROUPS_PER_TRANSACTION 2048
+
 /* The key comes first, so a row serves as its own key in a hash table. */
 struct row {
     struct store_key key;
@@ -17,6 +19,10 @@ struct changes {
     GTree *ordered;
     GArray *deleted; /* struct store_range */
     size_t bytes;
+    /* Once it is frozen and being written: the rows in order, and how far groups have got. */
+    const struct row **sorted;
+    guint count;
+    guint next_group;
 };
 
 struct overlay {
@@ -51,6 +57,7 @@ static struct changes changes_new(void) {
 }
 
 static void changes_free(struct changes *c) {
+    g_clear_pointer(&c->sorted, g_free);
     g_clear_pointer(&c->ordered, g_tree_unref);
     g_clear_pointer(&c->rows, g_hash_table_unref);
     g_clear_pointer(&c->deleted, g_array_unref);
@@ -134,8 +141,10 @@ struct slice overlay_next(struct overlay *o, struct store_range *range) {
     }
 }
 
-void *overlay_edit(struct overlay *o, const struct store_key *key, size_t size) {
+void *overlay_edit(struct overlay *o, const struct store_key *key, size_t size,
+                   bool *ret_is_first) {
     struct row *row = g_hash_table_lookup(o->active.rows, key);
+    *ret_is_first = !row;
     if (row)
         return row->value;
     struct slice older = get_older(o, key);
@@ -163,23 +172,65 @@ static int compare_rows(const void *a, const void *b) {
     return memcmp(*(const void *const *)a, *(const void *const *)b, sizeof(struct store_key));
 }
 
-void overlay_write_frozen(const struct overlay *o, struct store_txn *txn) {
-    guint count;
-    g_autofree void **rows = g_hash_table_get_keys_as_array(o->frozen.rows, &count);
-    qsort(rows, count, sizeof *rows, compare_rows);
-    for (guint i = 0; i < count; i++) {
-        const struct row *row = rows[i];
+static void sort_frozen(struct changes *c) {
+    if (c->sorted)
+        return;
+    c->sorted = (const struct row **)g_hash_table_get_keys_as_array(c->rows, &c->count);
+    qsort(c->sorted, c->count, sizeof(void *), compare_rows);
+    while (c->next_group < c->count && c->sorted[c->next_group]->key.table < TABLE_GROUPS)
+        c->next_group++;
+}
+
+static bool is_group_at(const struct changes *c, guint i) {
+    return i < c->count && c->sorted[i]->key.table == TABLE_GROUPS;
+}
+
+static void put_next_groups(struct store_txn *txn, void *argument) {
+    const struct changes *c = argument;
+    for (guint i = c->next_group; i < c->next_group + GROUPS_PER_TRANSACTION; i++)
+        store_put(txn, c->sorted[i]->key, value_of(c->sorted[i]));
+}
+
+int overlay_write_groups(struct overlay *o, struct error *error) {
+    struct changes *c = &o->frozen;
+    sort_frozen(c);
+    /* The last few go with the checkpoint itself. */
+    for (; is_group_at(c, c->next_group + GROUPS_PER_TRANSACTION);
+         c->next_group += GROUPS_PER_TRANSACTION) {
+        int r = store_write(o->store, put_next_groups, c, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+void overlay_write_frozen(struct overlay *o, struct store_txn *txn) {
+    struct changes *c = &o->frozen;
+    sort_frozen(c);
+    for (guint i = 0; i < c->count; i++) {
+        const struct row *row = c->sorted[i];
         if (row->is_deleted)
             store_delete_range(txn, (struct store_range){row->key, store_key_after(row->key)});
-        else
+        else if (i >= c->next_group || !is_group_at(c, i))
             store_put(txn, row->key, value_of(row));
     }
-    for (guint i = 0; i < o->frozen.deleted->len; i++)
-        store_delete_range(txn, g_array_index(o->frozen.deleted, struct store_range, i));
+    for (guint i = 0; i < c->deleted->len; i++)
+        store_delete_range(txn, g_array_index(c->deleted, struct store_range, i));
+}
+
+void overlay_refresh(struct overlay *o) {
+    store_end_read(o->view);
+    o->view = store_begin_read(o->store);
+}
+
+int overlay_compact_store(struct overlay *o, struct error *error) {
+    store_end_read(o->view);
+    int r = store_compact(o->store, error);
+    o->view = store_begin_read(o->store);
+    return r;
 }
 
 void overlay_thaw(struct overlay *o) {
-    store_end_read(o->view);
-    o->view = store_begin_read(o->store);
+    overlay_refresh(o);
     changes_free(&o->frozen);
 }

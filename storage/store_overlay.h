@@ -1,6 +1,6 @@
 /* The store as apply sees it: its own changes in memory, over the last checkpoint.
  *
- * For the commit thread only, except overlay_write_frozen(). A value that it gives is valid until
+ * For the commit thread only, except where noted. A value that it gives is valid until
  * the next call that changes that row, or until overlay_thaw(). */
 #pragma once
 
@@ -22,8 +22,9 @@ void overlay_delete(struct overlay *o, struct store_key key);
 /* As store_next(). */
 struct slice overlay_next(struct overlay *o, struct store_range *range);
 
-/* A row of a fixed size, to change in place. A new one is all zeros. */
-void *overlay_edit(struct overlay *o, const struct store_key *key, size_t size);
+/* A row of a fixed size, to change in place. A new one is all zeros. `ret_is_first` tells whether
+ * this is its first change since the last freeze. */
+void *overlay_edit(struct overlay *o, const struct store_key *key, size_t size, bool *ret_is_first);
 
 /* Takes effect at the checkpoint, after every put. The rows must never be read or written again. */
 void overlay_delete_range(struct overlay *o, struct store_range range);
@@ -34,8 +35,20 @@ size_t overlay_bytes(const struct overlay *o);
 /* Sets the changes so far aside for a checkpoint. The previous set must have been thawed. */
 void overlay_freeze(struct overlay *o);
 
-/* Writes the frozen changes, in key order. For the checkpoint thread. */
-void overlay_write_frozen(const struct overlay *o, struct store_txn *txn);
+/* These two write the frozen changes, in key order, for the checkpoint thread.
+ *
+ * Groups come first, in transactions of their own. Their keys are scattered, so each row can dirty
+ * a page, and LMDB holds a transaction's pages in memory. group_table.h says why they may be early.
+ */
+MUST_USE int overlay_write_groups(struct overlay *o, struct error *error);
+void overlay_write_frozen(struct overlay *o, struct store_txn *txn);
+
+/* Moves on to the store's latest transaction, so that LMDB can reuse the pages of older ones. It
+ * ends the life of every value. */
+void overlay_refresh(struct overlay *o);
+
+/* As store_compact(). No checkpoint may be in progress. */
+MUST_USE int overlay_compact_store(struct overlay *o, struct error *error);
 
 /* Drops the frozen changes, now that the store has them. */
 void overlay_thaw(struct overlay *o);

@@ -4,7 +4,7 @@
 
 struct frozen_bus {
     struct bus_log *log;
-    struct log_bounds bounds;
+    struct bus_row row;
     size_t sweep_rows;
     uint8_t sweep_cursor[GROUP_KEY_BYTES];
 };
@@ -30,7 +30,7 @@ static void freeze_bus(struct checkpoint *c, struct bus_state *bus) {
     overlay_put(c->node->state->overlay, store_key(TABLE_LOGS, log->bus, 0),
                 slice_make(&row, sizeof row));
 
-    struct frozen_bus frozen = {bus_log_ref(log), row.log, bus->sweep_rows, {0}};
+    struct frozen_bus frozen = {bus_log_ref(log), row, bus->sweep_rows, {0}};
     memcpy(frozen.sweep_cursor, bus->sweep_cursor, GROUP_KEY_BYTES);
     g_array_append_val(c->buses, frozen);
     bus->sweep_rows = 0;
@@ -66,9 +66,17 @@ static void fill(struct store_txn *txn, void *argument) {
     overlay_write_frozen(c->node->state->overlay, txn);
     for (guint i = 0; i < c->buses->len; i++) {
         struct frozen_bus *bus = bus_at(c, i);
-        bus_log_index(bus->log, bus->bounds, txn);
-        if (bus->bounds.kept_offset > 0 && bus->sweep_rows > 0)
-            group_table_sweep(txn, bus->log->bus, bus->bounds.kept_offset, bus->sweep_rows,
+        if (bus_log_is_abandoned(bus->log)) {
+            /* Deleted since the freeze, so its blocks may not be stored. Recovery must not look for
+             * them on its way to that command. */
+            bus->row.log.kept_offset = bus->row.log.end_offset;
+            store_put(txn, store_key(TABLE_LOGS, bus->log->bus, 0),
+                      slice_make(&bus->row, sizeof bus->row));
+            continue;
+        }
+        bus_log_index(bus->log, bus->row.log, txn);
+        if (bus->row.log.kept_offset > 0 && bus->sweep_rows > 0)
+            group_table_sweep(txn, bus->log->bus, bus->row.log.kept_offset, bus->sweep_rows,
                               bus->sweep_cursor);
     }
     checkpoint_record_put(txn, &c->record);
@@ -77,11 +85,13 @@ static void fill(struct store_txn *txn, void *argument) {
 static int attempt(void *argument, struct error *error) {
     struct checkpoint *c = argument;
     for (guint i = 0; i < c->buses->len; i++) {
-        int r = bus_log_sync(bus_at(c, i)->log, bus_at(c, i)->bounds, error);
+        const struct frozen_bus *bus = bus_at(c, i);
+        int r = bus_log_is_abandoned(bus->log) ? 0 : bus_log_sync(bus->log, bus->row.log, error);
         if (r < 0)
             return r;
     }
-    return store_write(c->node->home.store, fill, c, error);
+    int r = overlay_write_groups(c->node->state->overlay, error);
+    return r < 0 ? r : store_write(c->node->home.store, fill, c, error);
 }
 
 bool checkpoint_write(struct checkpoint *c, const atomic_bool *give_up) {
@@ -91,7 +101,7 @@ bool checkpoint_write(struct checkpoint *c, const atomic_bool *give_up) {
     if (!c->written)
         return false;
     for (guint i = 0; i < c->buses->len; i++)
-        bus_log_settle(bus_at(c, i)->log, bus_at(c, i)->bounds);
+        bus_log_settle(bus_at(c, i)->log, bus_at(c, i)->row.log);
     for (guint i = 0; i < c->deleted->len; i++)
         bus_log_remove_files(home->folder, g_array_index(c->deleted, uint64_t, i));
     return true;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "broker/commit/checkpoint.h"
 #include "broker/commit/retention.h"
+#include "broker/commit/stamp_clock.h"
 
 #define TICK_MS 50
 #define TICKS_PER_RETENTION_CHECK 20
@@ -26,11 +27,13 @@ struct committer {
     uv_check_t turn;
     uv_timer_t tick;
     uint64_t ticks;
+    struct stamp_clock clock;
     GQueue waiting; /* struct proposal */
     GArray *group;  /* struct replica_command */
     bool wrote;     /* Since the last tick. */
     bool disk_has_room;
     uint64_t measured_position;
+    int64_t compact_again_ms;
     bool stopping;
 
     struct loop checkpoint_loop;
@@ -109,8 +112,8 @@ static void measure_disk(struct committer *c) {
     if (has_room && !c->disk_has_room)
         log_info("the disk has room again; accepting publishes");
     else if (!has_room && c->disk_has_room)
-        log_warning("the disk of %s is full; refusing publishes until there is room",
-                    n->home.folder->path);
+        log_warning("refusing publishes, because %s cannot be written to: %s", n->home.folder->path,
+                    folder_explain(n->home.folder));
     c->disk_has_room = has_room;
     c->measured_position = n->journal->tail.position;
 }
@@ -140,8 +143,10 @@ static int admit(const struct committer *c, struct proposal *p, size_t body_byte
     bool never_fits = !fits && body_bytes == 0 && c->node->home.folder->stalled_writers > 0;
 
     if (never_fits || (is_publish && !c->disk_has_room))
-        return error_set(&p->outcome.error, FAULT_THROTTLING,
-                         "The broker's disk is full. Nothing was stored; try again later.");
+        return error_set(
+            &p->outcome.error, FAULT_THROTTLING,
+            "The broker cannot write to its data folder: %s. Nothing was stored; try again later.",
+            folder_explain(c->node->home.folder));
     if (is_publish && dedup_index_total_bytes() >= c->options.deduplication_bytes_max &&
         adds_keys(p))
         return error_set(&p->outcome.error, FAULT_THROTTLING,
@@ -156,7 +161,7 @@ static bool commit_group(struct committer *c) {
     if (n->journal->tail.position - c->measured_position >= MEASURE_EVERY_BYTES)
         measure_disk(c);
 
-    int64_t stamp_ms = MAX(clock_wall_ms(), n->state->stamp_ms);
+    int64_t stamp_ms = stamp_clock_read(&c->clock, clock_wall_ms(), clock_steady_ms());
     size_t body_bytes = 0;
     bool has_publish = false;
     g_array_set_size(c->group, 0);
@@ -202,7 +207,7 @@ static void free_proposal(struct proposal *p) {
 }
 
 static void propose_expiry(struct committer *c) {
-    int64_t now_ms = MAX(clock_wall_ms(), c->node->state->stamp_ms);
+    int64_t now_ms = stamp_clock_read(&c->clock, clock_wall_ms(), clock_steady_ms());
     GHashTableIter buses;
     g_hash_table_iter_init(&buses, c->node->state->buses);
     for (struct bus_state *bus; g_hash_table_iter_next(&buses, NULL, (void **)&bus);) {
@@ -216,8 +221,25 @@ static void propose_expiry(struct committer *c) {
     }
 }
 
+/* Deleted rows leave their pages in the store's file, where segments cannot use them. */
+static void reclaim_store(struct committer *c) {
+    const struct node *n = c->node;
+    if (c->disk_has_room || c->checkpoint || clock_steady_ms() < c->compact_again_ms)
+        return;
+    struct store_usage usage = store_usage(n->home.store);
+    if (usage.file_bytes < 2 * usage.used_bytes + n->home.folder->reserve_bytes / 4)
+        return;
+    struct error error;
+    if (overlay_compact_store(n->state->overlay, &error) < 0) {
+        log_warning("%s", error.text);
+        c->compact_again_ms = clock_steady_ms() + MINUTE_MS;
+    }
+}
+
 static void on_tick(uv_timer_t *tick) {
     struct committer *c = CONTAINER_OF(tick, struct committer, tick);
+    overlay_refresh(c->node->state->overlay);
+    reclaim_store(c);
     measure_disk(c);
     if (!c->wrote)
         replica_vouch(c->node->replica);
@@ -235,6 +257,7 @@ struct committer *committer_start(struct node *node, const struct committer_opti
     c->options = *options;
     c->group = g_array_new(false, false, sizeof(struct replica_command));
     c->disk_has_room = true;
+    c->clock = (struct stamp_clock){node->state->stamp_ms, clock_steady_ms(), false};
     c->checkpoint_began_ms = clock_steady_ms();
     loop_init(&c->checkpoint_loop);
     loop_init(&c->loop);

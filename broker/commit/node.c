@@ -49,6 +49,26 @@ static int for_each_log(struct state *s, int (*visit)(struct bus_log *, struct e
     return r;
 }
 
+static int check_tails(const struct node *n, const struct journal_recovery *recovery,
+                       struct error *error) {
+    int64_t stamp_ms = n->state->stamp_ms;
+    for (guint i = 0; i < recovery->entries->len; i++) {
+        struct slice command = g_array_index(recovery->entries, struct journal_entry, i).bytes;
+        stamp_ms = ((const struct command_header *)command.data)->stamp_ms;
+    }
+    const struct folder *folder = n->home.folder;
+    g_autoptr(GArray) numbers = disk_list_numbered(folder->buses_path, "");
+    int r = numbers ? 0 : error_set_errno(error, "cannot list %s", folder->buses_path);
+    for (guint i = 0; r == 0 && i < numbers->len; i++) {
+        uint64_t number = g_array_index(numbers, uint64_t, i);
+        const struct bus_state *bus = state_find_bus(n->state, number);
+        r = bus_log_check_tail(folder, number,
+                               bus ? &bus->resource->log->last_stored : &(struct extent){0},
+                               stamp_ms, error);
+    }
+    return r;
+}
+
 /* Removes the folders of buses that were deleted before the checkpoint or created after it. */
 static int remove_strays(struct node *n, struct error *error) {
     const struct folder *folder = n->home.folder;
@@ -76,6 +96,8 @@ static int recover(struct node *n, const struct checkpoint_record *checkpoint,
     n->state = state_load(&n->home, &checkpoint->totals);
 
     r = for_each_log(n->state, bus_log_check, error);
+    if (r == 0)
+        r = check_tails(n, &recovery, error);
     if (r == 0)
         r = for_each_log(n->state, bus_log_cut, error);
     if (r == 0)

@@ -27,8 +27,9 @@ void event_ids_free(struct event_ids *ids) {
 
 void event_ids_write(struct event_ids *ids, enum id_purpose purpose, uint64_t bus,
                      const uint64_t *offsets, size_t count, char (*ret)[UUID_CHARS]) {
-    ASSERT(count > 0 && count <= PUBLISH_ENTRIES_MAX);
+    ASSERT(count <= PUBLISH_ENTRIES_MAX);
     struct plain_id blocks[PUBLISH_ENTRIES_MAX];
+    blocks[0] = (struct plain_id){0};
     for (size_t i = 0; i < count; i++)
         blocks[i] = (struct plain_id){offsets[i], bus << 2 | purpose};
     int size;

@@ -25,6 +25,37 @@ static void counts_across_checkpoints(void) {
     g_assert_cmpuint(advance(&s, 1, 7, 10, 0).sequence, ==, 3);
 }
 
+static void advance_many(struct scratch *s, uint64_t round) {
+    enum {
+        GROUPS = 5000
+    };
+    for (uint64_t i = 0; i < GROUPS; i++) {
+        uint64_t key[2] = {i, 0};
+        struct group_place before =
+            group_table_advance(s->overlay, 1, (const uint8_t *)key, round * GROUPS + i, 0);
+        g_assert_cmpuint(before.sequence, ==, round);
+        g_assert_cmpuint(before.last_offset, ==, round ? (round - 1) * GROUPS + i : 0);
+    }
+}
+
+static void rows_ahead_of_their_checkpoint_are_undone(void) {
+    AUTO_SCRATCH s = scratch_new();
+    for (uint64_t round = 0; round < 4; round += 2) {
+        for (int crashes = 2; crashes >= 0; crashes--) {
+            advance_many(&s, round);
+            advance_many(&s, round + 1);
+            if (crashes == 0)
+                break;
+            struct error error;
+            overlay_freeze(s.overlay);
+            assert_ok(overlay_write_groups(s.overlay, &error), &error);
+            g_assert_cmpuint(scratch_count_rows(&s, TABLE_GROUPS), >, 4000);
+            scratch_forget(&s);
+        }
+        scratch_checkpoint(&s);
+    }
+}
+
 static void sweep_30_rows(struct store_txn *txn, void *cursor) {
     group_table_sweep(txn, 1, 60, 30, cursor);
 }
@@ -51,6 +82,8 @@ static void forgets_expired_groups(void) {
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/groups/counts_across_checkpoints", counts_across_checkpoints);
+    g_test_add_func("/groups/rows_ahead_of_their_checkpoint_are_undone",
+                    rows_ahead_of_their_checkpoint_are_undone);
     g_test_add_func("/groups/forgets_expired_groups", forgets_expired_groups);
     return g_test_run();
 }

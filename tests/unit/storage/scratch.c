@@ -35,6 +35,7 @@ static void write_frozen(struct store_txn *txn, void *overlay) {
 void scratch_checkpoint(struct scratch *s) {
     struct error error;
     overlay_freeze(s->overlay);
+    assert_ok(overlay_write_groups(s->overlay, &error), &error);
     assert_ok(store_write(s->store, write_frozen, s->overlay, &error), &error);
     overlay_thaw(s->overlay);
 }
