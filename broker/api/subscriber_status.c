@@ -40,7 +40,7 @@ static GPtrArray *find_retrying(const struct subscription *s) {
     GPtrArray *found = g_ptr_array_new();
     for (const GList *link = s->dispatcher.window.parcels.head; link; link = link->next) {
         struct parcel *p = link->data;
-        if (p->attempts.count > 0 && p == p->lane->first && p->listing != LISTING_SKIPPED)
+        if (p->attempts.count > 0 && p == p->lane->first && p->listing != LISTING_FAILED)
             g_ptr_array_add(found, p);
     }
     g_ptr_array_sort(found, compare_parcels);

@@ -8,6 +8,7 @@ void dispatcher_init(struct dispatcher *d, unsigned seed) {
 }
 
 void dispatcher_free(struct dispatcher *d) {
+    g_queue_clear(&d->held);
     window_free(&d->window);
 }
 
@@ -152,6 +153,12 @@ static void end_outage(struct dispatcher *d, int64_t now_ms) {
     dispatcher_retry_now(d);
 }
 
+static void hold(struct dispatcher *d, struct parcel *p) {
+    p->listing = LISTING_FAILED;
+    p->is_held = true;
+    g_queue_push_tail(&d->held, p);
+}
+
 void dispatcher_settle(struct dispatcher *d, struct batch *batch, const struct call_result *result,
                        int64_t now_ms) {
     enum call_verdict verdict = result->verdict;
@@ -167,14 +174,16 @@ void dispatcher_settle(struct dispatcher *d, struct batch *batch, const struct c
     for (size_t i = 0; i < batch->count; i++) {
         struct parcel *p = batch->parcels[i];
         struct lane *lane = p->lane;
-        enum fate fate = verdict == CALL_SUCCEEDED       ? FATE_DELIVERED
-                         : p->listing == LISTING_SKIPPED ? FATE_GIVEN_UP
-                         : verdict == CALL_NOT_MADE      ? FATE_RETRIED
-                                                         : judge(d, p, batch, verdict, now_ms);
+        enum fate fate = verdict == CALL_SUCCEEDED      ? FATE_DELIVERED
+                         : p->listing == LISTING_FAILED ? FATE_GIVEN_UP
+                         : verdict == CALL_NOT_MADE     ? FATE_RETRIED
+                                                        : judge(d, p, batch, verdict, now_ms);
         p->in_flight = false;
         if (verdict != CALL_NOT_MADE)
             d->on_fate(d, p, fate, batch, result, now_ms);
-        bool is_over = fate == FATE_DELIVERED || fate == FATE_GIVEN_UP;
+        if (fate == FATE_GIVEN_UP && lane->key && p->listing < LISTING_REDRIVING)
+            hold(d, p);
+        bool is_over = (fate == FATE_DELIVERED || fate == FATE_GIVEN_UP) && !p->is_held;
         if ((is_over && !window_remove(&d->window, p)) || --lane->in_batch > 0)
             continue;
         bool must_wait = verdict != CALL_SUCCEEDED && lane->first && (!is_over || batch->count > 1);
@@ -185,10 +194,17 @@ void dispatcher_settle(struct dispatcher *d, struct batch *batch, const struct c
     g_free(batch);
 }
 
-void dispatcher_drop(struct dispatcher *d, struct parcel *p) {
-    struct lane *lane = p->lane;
-    if (p->in_flight)
-        p->listing = LISTING_SKIPPED;
-    else if (window_remove(&d->window, p) && lane->in_batch == 0)
-        window_schedule(&d->window, lane, 0);
+void dispatcher_give_up(struct dispatcher *d, struct parcel *p) {
+    hold(d, p);
+    window_unschedule(&d->window, p->lane);
+}
+
+void dispatcher_release(struct dispatcher *d, size_t count) {
+    while (count-- > 0) {
+        struct parcel *p = g_queue_pop_head(&d->held);
+        struct lane *lane = p->lane;
+        p->is_held = false;
+        if (!p->in_flight && window_remove(&d->window, p))
+            window_schedule(&d->window, lane, 0);
+    }
 }

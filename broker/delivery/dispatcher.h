@@ -42,6 +42,7 @@ struct dispatcher {
     struct window window;
     struct pacer pacer;
     unsigned seed;
+    GQueue held; /* struct parcel */
     /* For each event of each call that was made, before the event is changed or freed. */
     void (*on_fate)(struct dispatcher *d, struct parcel *p, enum fate fate,
                     const struct batch *batch, const struct call_result *result, int64_t now_ms);
@@ -64,8 +65,14 @@ struct batch *dispatcher_take(struct dispatcher *d, int64_t now_ms, bool hurry,
 void dispatcher_settle(struct dispatcher *d, struct batch *batch, const struct call_result *result,
                        int64_t now_ms);
 
-/* Removes an event, or if it is in a call, lets it go when that ends. Its lane moves on. */
-void dispatcher_drop(struct dispatcher *d, struct parcel *p);
+/* Gives up on the first event of a lane.
+ *
+ * Like one that has run out of retries, it is held, and its lane moves on only when it is released.
+ * If a crash brought it back after later events had gone, its group would be out of order. */
+void dispatcher_give_up(struct dispatcher *d, struct parcel *p);
+
+/* Releases the oldest `count` of the held events, once their failures are saved. */
+void dispatcher_release(struct dispatcher *d, size_t count);
 
 /* Ends every wait for a retry. */
 void dispatcher_retry_now(struct dispatcher *d);

@@ -137,7 +137,7 @@ static void match(struct feeder *f, struct feed *feed, const struct event *event
 static void handle_failed_read(struct feeder *f, struct feed *feed, int r,
                                const struct error *error, int64_t now_ms) {
     const struct subscription *any = g_queue_peek_head(&feed->members);
-    if (r != -ERANGE || f->log->kept_offset == OFFSET_NONE) {
+    if (r != -ERANGE || bus_log_is_abandoned(f->log)) {
         log_error("subscriber %.*s%s waiting: %s", SLICE_ARGS(any->subscriber->record.name),
                   feed->members.length > 1 ? " and others are" : " is", error->text);
         feed->read_again_ms = now_ms + READ_RETRY_MS;

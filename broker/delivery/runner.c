@@ -122,8 +122,10 @@ static int64_t consider_save(struct runner *r, int64_t now_ms) {
     if (s->is_dirty && !(r->is_draining && r->save_was_refused)) {
         int64_t gap_ms = SAVE_EVERY_MS + (int64_t)r->context->busy_count / SAVES_PER_MS +
                          s->dispatcher.window.parcels.length / SAVED_EVENTS_PER_MS;
-        bool is_urgent = (r->is_draining && r->calls.length == 0) ||
-                         (s->failures->len >= UNSAVED_FAILURES_MAX / 2 && !r->save_was_refused);
+        bool is_awaited =
+            s->failures->len >= UNSAVED_FAILURES_MAX / 2 || s->dispatcher.held.length > 0;
+        bool is_urgent =
+            (r->is_draining && r->calls.length == 0) || (is_awaited && !r->save_was_refused);
         set_save_due(r, MIN(r->save_due_ms, is_urgent ? now_ms : now_ms + gap_ms));
     }
     if (r->save_due_ms > now_ms && !r->next_save_visits)

@@ -65,6 +65,7 @@ struct subscription {
     uint64_t expired;
     GArray *failures; /* struct failure: changes to the list that are not saved yet. */
     guint failures_in_save;
+    guint held_in_save;
 
     struct call_result last_failure;
     int64_t last_failure_ms;

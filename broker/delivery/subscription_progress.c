@@ -74,7 +74,7 @@ void subscription_on_fate(struct dispatcher *d, struct parcel *p, enum fate fate
             complain(s, p, "will be retried", result);
         return;
     }
-    if (p->listing == LISTING_SKIPPED)
+    if (p->listing == LISTING_FAILED)
         return;
     if ((fate == FATE_GIVEN_UP || p->listing == LISTING_NONE) && may_complain(s, now_ms))
         complain(s, p, "ran out of retries, and is on the failure list", result);
@@ -86,7 +86,7 @@ void subscription_on_fate(struct dispatcher *d, struct parcel *p, enum fate fate
 void subscription_skip(struct subscription *s, struct parcel *p, int64_t now_ms) {
     list(s, p, FAILURE_FAILED,
          &(struct call_result){.code = "SKIPPED", .cause = "skipped by a user"}, now_ms);
-    dispatcher_drop(&s->dispatcher, p);
+    dispatcher_give_up(&s->dispatcher, p);
 }
 
 uint64_t subscription_first_owed(const struct subscription *s) {
@@ -103,6 +103,7 @@ void subscription_begin_save(struct subscription *s, const struct batch *deliver
                              struct buffer *out) {
     const struct window *w = &s->dispatcher.window;
     s->failures_in_save = s->failures->len;
+    s->held_in_save = s->dispatcher.held.length;
     for (size_t i = 0; delivered && i < delivered->count; i++) {
         if (delivered->parcels[i]->listing != LISTING_NONE)
             list(s, delivered->parcels[i], FAILURE_CLEARED, NULL, 0);
@@ -132,4 +133,5 @@ void subscription_end_save(struct subscription *s, bool is_saved) {
         g_hash_table_remove(s->redriving,
                             GSIZE_TO_POINTER(g_array_index(s->failures, struct failure, i).offset));
     g_array_remove_range(s->failures, 0, s->failures_in_save);
+    dispatcher_release(&s->dispatcher, s->held_in_save);
 }

@@ -76,7 +76,7 @@ void window_schedule(struct window *w, struct lane *lane, int64_t due_ms) {
     set_stuck(w, lane, lane->first && lane->first->attempts.count > 0);
     w->is_hungry |= lane->backlog > 0 && !lane->is_stuck && !lane->is_seeking &&
                     lane->count <= w->moving_events_max / 8 / MAX(w->seeker_share, 1);
-    if (!lane->first)
+    if (!lane->first || lane->first->is_held)
         return;
     if (due_ms > 0) {
         lane->due_ms = due_ms;

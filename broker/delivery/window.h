@@ -25,7 +25,7 @@ enum listing {
     LISTING_NONE,
     LISTING_RETRYING,
     LISTING_REDRIVING, /* The list keeps it, so the cursor does not. */
-    LISTING_SKIPPED,   /* It is listed as failed, and only waits for its call to end. */
+    LISTING_FAILED,    /* It is listed as failed, and only keeps its lane from moving on. */
 };
 
 struct parcel {
@@ -35,6 +35,7 @@ struct parcel {
     enum listing listing;
     bool goes_alone;
     bool in_flight;
+    bool is_held; /* Until the failure list has it for certain. */
     int64_t added_ms;
     GList link;
     struct lane *lane;
@@ -50,7 +51,7 @@ struct lane {
     size_t bytes;
     bool is_stuck; /* Its first parcel has failed. */
 
-    /* A lane with parcels is ready, waiting to retry, or in a batch. */
+    /* A lane with parcels is ready, waiting to retry, in a batch, or led by a held parcel. */
     bool is_ready;
     GList ready_link;
     GSequenceIter *waiting;

@@ -1,201 +1,224 @@
 #include "broker/delivery/dispatcher.h"
 
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "tests/unit/support/check.h"
 
 #define AUTO_DISPATCHER __attribute__((cleanup(dispatcher_free))) struct dispatcher
 
-static void add(struct dispatcher *d, uint64_t offset, const char *lane, int64_t now_ms) {
-    dispatcher_add(d, &(struct parcel){.offset = offset, .payload = SLICE("{}")},
-                   slice_from_string(lane), now_ms);
+static enum fate last_fate;
+
+static void note_fate(struct dispatcher *d, struct parcel *p, enum fate fate,
+                      const struct batch *batch, const struct call_result *result, int64_t now_ms) {
+    last_fate = fate;
 }
 
-static void count_exhausted(void *count, const struct parcel *unused) {
-    ++*(size_t *)count;
+/* What `policy` leaves out is as for a subscriber with no settings. */
+static void start(struct dispatcher *d, struct dispatch_policy policy) {
+    policy.calls_max = policy.calls_max ? policy.calls_max : 1024;
+    policy.age_max_ms = policy.age_max_ms ? policy.age_max_ms : 300000;
+    policy.retries_max = policy.limits_are_given ? policy.retries_max : 5;
+    dispatcher_init(d, 1);
+    d->on_fate = note_fate;
+    dispatcher_configure(d, &policy);
 }
 
-/* Returns how many ran out of retries. */
-static size_t settle(struct dispatcher *d, struct batch *batch, enum call_verdict verdict,
-                     int64_t now_ms) {
-    size_t exhausted = 0;
-    dispatcher_settle(d, batch, &(struct call_result){.verdict = verdict}, now_ms, count_exhausted,
-                      &exhausted);
-    return exhausted;
+static void add(struct dispatcher *d, uint64_t offset, uint64_t lane, int64_t now_ms) {
+    struct parcel event = {.record = {.offset = offset, .publisher = SLICE(""), .body = SLICE("")}};
+    window_add(&d->window, &event, lane, now_ms);
+}
+
+static enum fate settle(struct dispatcher *d, struct batch *batch, enum call_verdict verdict,
+                        int64_t now_ms) {
+    dispatcher_settle(d, batch, &(struct call_result){.verdict = verdict}, now_ms);
+    return last_fate;
 }
 
 /* Takes a batch, which must hold these offsets. */
 static struct batch *take(struct dispatcher *d, int64_t now_ms, const char *offsets) {
-    struct batch *batch = dispatcher_take(d, now_ms, false);
+    struct batch *batch = dispatcher_take(d, now_ms, false, &(int64_t){0});
     AUTO_BUFFER seen = {0};
     for (size_t i = 0; batch && i < batch->count; i++)
-        buffer_printf(&seen, "%s%d", i ? " " : "", (int)batch->parcels[i]->offset);
+        buffer_printf(&seen, "%s%d", i ? " " : "", (int)batch->parcels[i]->record.offset);
     g_assert_cmpstr(buffer_string(&seen), ==, offsets);
     return batch;
 }
 
-static void bad_event_holds_back_only_its_group(void) {
-    AUTO_DISPATCHER d;
-    dispatcher_init(&d, &(struct dispatch_policy){.batch_size = 10}, 1);
-    add(&d, 0, "bad", 0);
-    add(&d, 1, "good", 0);
-    add(&d, 2, "bad", 0);
-    struct batch *all = take(&d, 0, "0 1 2");
-    add(&d, 3, "good", 0);
-    take(&d, 0, "");
-    settle(&d, all, CALL_REFUSED, 0);
-    take(&d, 700, "");
-
-    struct batch *good = take(&d, 1000, "1");
-    settle(&d, take(&d, 1000, "0"), CALL_REFUSED, 1000);
-    settle(&d, good, CALL_SUCCEEDED, 1000);
-    settle(&d, take(&d, 1000, "3"), CALL_SUCCEEDED, 1000);
-    take(&d, 1000, "");
-    g_assert_cmpuint(d.parcels.length, ==, 2);
-}
-
-static void backoff_doubles_to_its_cap_and_never_ends(void) {
-    AUTO_DISPATCHER d;
-    dispatcher_init(&d, &(struct dispatch_policy){.batch_size = 1}, 1);
-    add(&d, 0, "", 0);
-    int64_t now_ms = 0;
-    for (int64_t n = 0, full_ms = 1000; n < 500; n++, full_ms = MIN(full_ms * 2, 300000)) {
-        g_assert_cmpuint(settle(&d, take(&d, now_ms, "0"), CALL_UNREACHABLE, now_ms), ==, 0);
-        int64_t wait_ms = dispatcher_next_due_ms(&d) - now_ms;
-        g_assert_true(wait_ms >= full_ms * 3 / 4 && wait_ms <= full_ms);
-        now_ms += wait_ms;
+/* Lets time pass until there is a batch. */
+static struct batch *await(struct dispatcher *d, int64_t *now_ms) {
+    for (;;) {
+        int64_t due_ms;
+        struct batch *batch = dispatcher_take(d, *now_ms, false, &due_ms);
+        if (batch)
+            return batch;
+        g_assert_true(due_ms > *now_ms && due_ms != NEVER);
+        *now_ms = due_ms;
     }
 }
 
-/* How many attempts an event gets when every one fails. */
-static int attempts_until_exhausted(uint32_t retries, int64_t age_ms, int64_t *ret_end_ms) {
+static enum fate fail_next(struct dispatcher *d, enum call_verdict verdict, int64_t *now_ms) {
+    struct batch *batch = await(d, now_ms);
+    return settle(d, batch, verdict, *now_ms);
+}
+
+static void bad_event_takes_no_other_with_it(void) {
     AUTO_DISPATCHER d;
-    dispatcher_init(&d, &(struct dispatch_policy){1, 0, true, retries, age_ms}, 1);
-    add(&d, 0, "g", 0);
-    add(&d, 1, "g", 0);
-    g_assert_cmpuint(settle(&d, take(&d, 0, "0"), CALL_NOT_MADE, 0), ==, 0);
+    start(&d, (struct dispatch_policy){.batch_size = 10, .limits_are_given = true});
+    add(&d, 0, 1, 1);
+    add(&d, 1, 3, 1);
+    add(&d, 2, 1, 1);
+    g_assert_cmpint(settle(&d, take(&d, 1, "0 1 2"), CALL_REFUSED, 1), ==, FATE_RETRIED);
+    take(&d, 700, "");
+
+    struct batch *good = take(&d, 1001, "1");
+    g_assert_cmpint(settle(&d, take(&d, 1001, "0"), CALL_REFUSED, 1001), ==, FATE_GIVEN_UP);
+    settle(&d, good, CALL_SUCCEEDED, 1001);
+    take(&d, 9000, "");
+    dispatcher_release(&d, 1);
+    settle(&d, take(&d, 9000, "2"), CALL_SUCCEEDED, 9000);
+    g_assert_cmpuint(d.window.bytes, ==, 0);
+}
+
+static void group_stays_blocked_without_a_policy(void) {
+    AUTO_DISPATCHER d;
+    start(&d, (struct dispatch_policy){.batch_size = 1});
+    add(&d, 0, 1, 1);
+    add(&d, 1, 1, 1);
+    int64_t now_ms = 1;
+    settle(&d, take(&d, now_ms, "0"), CALL_REFUSED, now_ms);
+    for (int64_t n = 2, full_ms = 1000; n < 500; n++, full_ms = MIN(full_ms * 2, 300000)) {
+        int64_t before_ms = now_ms;
+        g_assert_cmpint(fail_next(&d, CALL_REFUSED, &now_ms), ==,
+                        n <= 5 ? FATE_RETRIED : FATE_LISTED);
+        g_assert_true(now_ms - before_ms >= full_ms * 3 / 4 && now_ms - before_ms <= full_ms);
+    }
+}
+
+static void lone_event_is_given_up_once_the_target_takes_others(void) {
+    AUTO_DISPATCHER d;
+    start(&d, (struct dispatch_policy){.batch_size = 1});
+    add(&d, 0, 0, 1);
+    int64_t now_ms = 1;
+    for (int n = 0; n < 20; n++)
+        g_assert_cmpint(fail_next(&d, CALL_REFUSED, &now_ms), !=, FATE_GIVEN_UP);
+    add(&d, 1, 0, now_ms);
+    settle(&d, take(&d, now_ms, "1"), CALL_SUCCEEDED, now_ms);
+    g_assert_cmpint(fail_next(&d, CALL_REFUSED, &now_ms), ==, FATE_GIVEN_UP);
+}
+
+/* How many attempts an event gets when every one fails. */
+static int count_attempts(uint32_t retries, int64_t age_ms, int64_t *ret_took_ms) {
+    AUTO_DISPATCHER d;
+    start(&d, (struct dispatch_policy){1, 0, retries, age_ms, true, 0, 0});
+    add(&d, 0, 0, 1);
+    settle(&d, take(&d, 1, "0"), CALL_NOT_MADE, 1);
     int64_t now_ms = DAY_MS; /* Age counts from the first attempt, not from arrival. */
     int attempts = 1;
-    for (; settle(&d, take(&d, now_ms, "0"), CALL_REFUSED, now_ms) == 0; attempts++)
-        now_ms = dispatcher_next_due_ms(&d);
-    g_free(take(&d, now_ms, "1"));
-    *ret_end_ms = now_ms - DAY_MS;
+    while (fail_next(&d, CALL_OVERLOADED, &now_ms) != FATE_GIVEN_UP)
+        attempts++;
+    *ret_took_ms = now_ms - DAY_MS;
     return attempts;
 }
 
 static void first_limit_ends_retries(void) {
-    int64_t end_ms;
-    g_assert_cmpint(attempts_until_exhausted(0, HOUR_MS, &end_ms), ==, 1);
-    g_assert_cmpint(attempts_until_exhausted(5, HOUR_MS, &end_ms), ==, 6);
-    g_assert_cmpint(attempts_until_exhausted(185, MINUTE_MS, &end_ms), <, 10);
-    g_assert_cmpint(end_ms, ==, MINUTE_MS);
+    int64_t took_ms;
+    g_assert_cmpint(count_attempts(0, HOUR_MS, &took_ms), ==, 1);
+    g_assert_cmpint(count_attempts(5, HOUR_MS, &took_ms), ==, 6);
+    g_assert_cmpint(count_attempts(185, MINUTE_MS, &took_ms), <, 10);
+    g_assert_cmpint(took_ms, ==, MINUTE_MS);
+}
+
+static void weekend_outage_gives_up_nothing(void) {
+    const enum call_verdict verdicts[] = {CALL_UNREACHABLE, CALL_OVERLOADED};
+    for (size_t v = 0; v < G_N_ELEMENTS(verdicts); v++) {
+        AUTO_DISPATCHER d;
+        start(&d, (struct dispatch_policy){1, 0, 1, MINUTE_MS, true, 0, 0});
+        for (uint64_t offset = 0; offset < 100; offset++)
+            add(&d, offset, offset % 20, 1);
+        int64_t now_ms = 1;
+        int64_t calls = 0;
+        for (; now_ms < 2 * DAY_MS; calls++)
+            g_assert_cmpint(fail_next(&d, verdicts[v], &now_ms), ==, FATE_RETRIED);
+        g_assert_cmpint(calls, <, 2 * DAY_MS / PROBE_MAX_MS + 20);
+        for (int n = 0; n < 100; n++)
+            fail_next(&d, CALL_SUCCEEDED, &now_ms);
+        g_assert_cmpuint(d.window.parcels.length, ==, 0);
+        g_assert_cmpint(now_ms, <=, 2 * DAY_MS + 2L * PROBE_MAX_MS);
+    }
 }
 
 static void window_waits_for_a_full_batch(void) {
     AUTO_DISPATCHER d;
-    dispatcher_init(&d, &(struct dispatch_policy){.batch_size = 3, .batch_window_ms = 500}, 1);
-    add(&d, 0, "a", 0);
-    add(&d, 1, "", 100);
-    take(&d, 499, "");
-    g_assert_cmpint(dispatcher_next_due_ms(&d), ==, 500);
-    settle(&d, take(&d, 500, "0 1"), CALL_SUCCEEDED, 500);
-    g_assert_cmpint(dispatcher_next_due_ms(&d), ==, NEVER);
+    start(&d, (struct dispatch_policy){.batch_size = 3, .batch_window_ms = 500});
+    add(&d, 0, 1, 1);
+    add(&d, 1, 0, 100);
+    take(&d, 500, "");
+    settle(&d, take(&d, 501, "0 1"), CALL_SUCCEEDED, 501);
     for (int offset = 2; offset < 5; offset++)
-        add(&d, offset, "a", 600);
+        add(&d, offset, 1, 600);
     settle(&d, take(&d, 600, "2 3 4"), CALL_SUCCEEDED, 600);
 }
 
-enum {
-    EVENTS = 3000,
-    GROUPS = 7,
-    CALLS = 4
+/* A target that takes 50 ms a call, and answers 429 beyond `capacity` calls at once. */
+struct load {
+    size_t delivered;
+    size_t refused;
+    size_t most_at_once;
 };
 
-/* A subscriber whose target fails at random, and which crashes back to its last saved cursor. */
-struct world {
-    struct dispatcher dispatcher;
-    struct cursor cursor;
-    struct buffer saved;
-    struct batch *calls[CALLS];
-    uint8_t group_of[EVENTS]; /* 0 is none. */
-    bool delivered[EVENTS];
-    bool saved_as_delivered[EVENTS];
-};
-
-static void restart(struct world *w) {
-    for (int i = 0; i < CALLS; i++)
-        g_clear_pointer(&w->calls[i], g_free);
-    if (w->cursor.runs) {
-        dispatcher_free(&w->dispatcher);
-        cursor_free(&w->cursor);
-    }
-    dispatcher_init(&w->dispatcher, &(struct dispatch_policy){.batch_size = 5}, g_test_rand_int());
-    cursor_load(&w->cursor, buffer_slice(&w->saved), 0);
-    memcpy(w->delivered, w->saved_as_delivered, sizeof w->delivered);
-}
-
-/* Everything before an event in its group is delivered, or before it in the same batch. */
-static void check_batch(const struct world *w, const struct batch *batch) {
-    bool done[EVENTS];
-    memcpy(done, w->delivered, sizeof done);
-    for (size_t i = 0; i < batch->count; i++) {
-        uint64_t offset = batch->parcels[i]->offset;
-        g_assert_false(done[offset]);
-        for (uint64_t before = 0; w->group_of[offset] && before < offset; before++)
-            g_assert_true(done[before] || w->group_of[before] != w->group_of[offset]);
-        g_assert_true(i == 0 || batch->parcels[i - 1]->offset < offset);
-        done[offset] = true;
-    }
-}
-
-static void step(struct world *w, int64_t now_ms) {
-    struct dispatcher *d = &w->dispatcher;
-    for (size_t n = random_below(6); n > 0 && cursor_peek(&w->cursor) < EVENTS; n--) {
-        struct parcel event = {.offset = cursor_peek(&w->cursor)};
-        event.attempts = cursor_take(&w->cursor);
-        const uint8_t *group = &w->group_of[event.offset];
-        dispatcher_add(d, &event, slice_make(group, *group != 0), now_ms);
-    }
-    struct batch **call = &w->calls[random_below(CALLS)];
-    if (*call) {
-        enum call_verdict verdict = random_below(3) ? CALL_SUCCEEDED : random_below(4);
-        for (size_t i = 0; verdict == CALL_SUCCEEDED && i < (*call)->count; i++)
-            w->delivered[(*call)->parcels[i]->offset] = true;
-        settle(d, g_steal_pointer(call), verdict, now_ms);
-    } else if ((*call = dispatcher_take(d, now_ms, false))) {
-        check_batch(w, *call);
-    }
-}
-
-static void groups_stay_in_order_through_failures_and_crashes(void) {
-    g_autofree struct world *w = g_new0(struct world, 1);
-    for (size_t i = 0; i < EVENTS; i++)
-        w->group_of[i] = random_below(GROUPS);
-    restart(w);
-    for (int64_t now_ms = 0; memchr(w->delivered, false, EVENTS); now_ms += 200) {
-        g_assert_cmpint(now_ms, <, DAY_MS);
-        step(w, now_ms);
-        if (random_below(20) == 0) {
-            w->saved.size = 0;
-            dispatcher_save(&w->dispatcher, &w->cursor, &w->saved);
-            memcpy(w->saved_as_delivered, w->delivered, sizeof w->delivered);
+static struct load run_for_20_s(struct dispatch_policy policy, size_t capacity) {
+    AUTO_DISPATCHER d;
+    policy.batch_size = 1;
+    start(&d, policy);
+    struct load load = {0};
+    GQueue calls = G_QUEUE_INIT;
+    for (int64_t now_ms = 1, offset = 0; now_ms <= 20000; now_ms++) {
+        for (struct batch *b;
+             (b = g_queue_peek_head(&calls)) && b->call.started_ms + 50 <= now_ms;) {
+            settle(&d, g_queue_pop_head(&calls), CALL_SUCCEEDED, now_ms);
+            load.delivered++;
         }
-        if (random_below(150) == 0)
-            restart(w);
+        while (!window_is_filled(&d.window, 4))
+            add(&d, offset++, 0, now_ms);
+        for (struct batch *b; (b = dispatcher_take(&d, now_ms, false, &(int64_t){0}));) {
+            if (calls.length < capacity) {
+                g_queue_push_tail(&calls, b);
+            } else {
+                settle(&d, b, CALL_OVERLOADED, now_ms);
+                load.refused++;
+            }
+        }
+        load.most_at_once = MAX(load.most_at_once, calls.length);
     }
-    g_assert_cmpuint(w->dispatcher.bytes, ==, 0);
-    dispatcher_free(&w->dispatcher);
-    cursor_free(&w->cursor);
-    buffer_free(&w->saved);
+    g_queue_clear_full(&calls, g_free);
+    return load;
+}
+
+static void concurrency_adapts_within_its_caps(void) {
+    struct load load = run_for_20_s((struct dispatch_policy){0}, SIZE_MAX);
+    g_assert_cmpuint(load.most_at_once, ==, 1024);
+    g_assert_cmpuint(load.delivered, >, 390000);
+
+    load = run_for_20_s((struct dispatch_policy){0}, 100);
+    g_assert_cmpuint(load.delivered, >, 25000);
+    g_assert_cmpuint(load.refused, <, load.delivered / 20);
+
+    g_assert_cmpuint(run_for_20_s((struct dispatch_policy){.calls_max = 3}, 99).most_at_once, ==,
+                     3);
+    load = run_for_20_s((struct dispatch_policy){.calls_per_second = 40}, 99);
+    g_assert_true(load.delivered >= 790 && load.delivered <= 801);
 }
 
 #define ADD(test) g_test_add_func("/dispatcher/" #test, test)
 
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
-    ADD(bad_event_holds_back_only_its_group);
-    ADD(backoff_doubles_to_its_cap_and_never_ends);
+    ADD(bad_event_takes_no_other_with_it);
+    ADD(group_stays_blocked_without_a_policy);
+    ADD(lone_event_is_given_up_once_the_target_takes_others);
     ADD(first_limit_ends_retries);
+    ADD(weekend_outage_gives_up_nothing);
     ADD(window_waits_for_a_full_batch);
-    ADD(groups_stay_in_order_through_failures_and_crashes);
+    ADD(concurrency_adapts_within_its_caps);
     return g_test_run();
 }

@@ -1,1 +1,6 @@
-unit_tests += {'broker': {'names': ['address_guard', 'dispatcher'], 'uses': broker}}
+unit_tests += {
+    'broker': {
+        'names': ['address_guard', 'delivery_model', 'dispatcher', 'event_id', 'stamp_clock'],
+        'uses': [broker, scratch_store],
+    },
+}
