@@ -1,1 +1,37 @@
-language = declare_dependency(dependencies: event)
+# Patterns know nothing of events or subscribers, so the command line can use them alone.
+patterns_deps = [base, m, xxhash, yyjson]
+patterns = declare_dependency(
+    link_with: static_library(
+        'patterns',
+        files(
+            'arrays.c',
+            'casing.c',
+            'cidr.c',
+            'document.c',
+            'expansion.c',
+            'hash.c',
+            'judge.c',
+            'matcher.c',
+            'path.c',
+            'pattern.c',
+            'sieve.c',
+            'term.c',
+            'term_parse.c',
+            'wildcard.c',
+        ),
+        implicit_include_directories: false,
+        dependencies: patterns_deps,
+    ),
+    dependencies: patterns_deps,
+)
+
+language_deps = [event, patterns]
+language = declare_dependency(
+    link_with: static_library(
+        'language',
+        files('filter.c'),
+        implicit_include_directories: false,
+        dependencies: language_deps,
+    ),
+    dependencies: language_deps,
+)

@@ -1,0 +1,106 @@
+#include "broker/language/judge.h"
+
+#include "broker/language/expansion.h"
+
+/* What is known of one condition. Combinations share it, so no leaf is tested twice for each. */
+struct finding {
+    enum {
+        UNTESTED,
+        HOLDS,
+        FAILS,
+        HOLDS_IF_HIDDEN
+    } state;
+    bool listed;
+    uint32_t first_passing; /* In the judge's `passing`, once listed. */
+    uint32_t end_passing;
+};
+
+struct trial {
+    struct judge *judge;
+    const struct document *document;
+    const struct event_pattern *pattern;
+    struct path *const *paths;
+    struct finding *findings;
+    enum verdict verdict;
+};
+
+static bool admit(void *context, size_t index) {
+    struct trial *t = context;
+    struct finding *finding = &t->findings[index];
+    if (finding->state != UNTESTED)
+        return finding->state != FAILS;
+    const struct condition *condition = &t->pattern->conditions[index];
+    const struct path *path = t->paths[condition->field];
+    if (path->leaf_count == 0 ? condition->may_be_absent
+                              : sieve_any(&t->judge->sieve, t->document, path, condition))
+        finding->state = HOLDS;
+    else
+        finding->state = condition->may_be_absent && path->nested ? HOLDS_IF_HIDDEN : FAILS;
+    return finding->state != FAILS;
+}
+
+static int compare_demands(const void *a, const void *b) {
+    return COMPARE(((const struct demand *)a)->field, ((const struct demand *)b)->field);
+}
+
+static enum verdict check_arrays(struct trial *t, const uint16_t *nested, size_t count) {
+    struct judge *judge = t->judge;
+    for (size_t i = 0; i < count; i++) {
+        struct finding *finding = &t->findings[nested[i]];
+        const struct condition *condition = &t->pattern->conditions[nested[i]];
+        if (finding->listed)
+            continue;
+        finding->listed = true;
+        finding->first_passing = VECTOR_COUNT(&judge->passing, uint32_t);
+        sieve_list(&judge->sieve, t->document, t->paths[condition->field], condition,
+                   &judge->passing);
+        finding->end_passing = VECTOR_COUNT(&judge->passing, uint32_t);
+    }
+    const uint32_t *passing = (const void *)buffer_slice(&judge->passing).data;
+    judge->demands.size = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct finding *finding = &t->findings[nested[i]];
+        const struct condition *condition = &t->pattern->conditions[nested[i]];
+        *VECTOR_PUSH(&judge->demands, struct demand) = (struct demand){
+            .field = condition->field,
+            .mode = condition->may_be_absent ? DEMAND_LEAF_OR_ABSENCE : DEMAND_LEAF,
+            .passing = {passing + finding->first_passing, passing + finding->end_passing},
+            .all = document_leaves_at(t->document, t->paths[condition->field]),
+        };
+    }
+    vector_sort(&judge->demands, sizeof(struct demand), compare_demands);
+    return arrays_solve(&judge->arrays, VECTOR_ITEMS(&judge->demands, struct demand), count);
+}
+
+static bool try_combination(void *context, const uint16_t *conditions, size_t count) {
+    struct trial *t = context;
+    uint16_t nested[PATTERN_CONDITIONS_MAX];
+    size_t nested_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (t->paths[t->pattern->conditions[conditions[i]].field]->nested)
+            nested[nested_count++] = conditions[i];
+    if (nested_count > 1)
+        t->verdict = check_arrays(t, nested, nested_count);
+    else if (nested_count == 0 || t->findings[nested[0]].state == HOLDS)
+        t->verdict = VERDICT_YES;
+    return t->verdict != VERDICT_NO;
+}
+
+enum verdict judge_decide(struct judge *judge, const struct document *document,
+                          const struct event_pattern *pattern, struct path *const *paths) {
+    size_t size = pattern->condition_count * sizeof(struct finding);
+    struct finding *findings = memset(buffer_reserve(&judge->findings, size), 0, size);
+    struct trial trial = {judge, document, pattern, paths, findings, VERDICT_NO};
+    arrays_begin(&judge->arrays, document);
+    expansion_run(pattern,
+                  &(struct expansion){.admit = admit, .visit = try_combination, .context = &trial});
+    vector_clear(&judge->passing);
+    return trial.verdict;
+}
+
+void judge_free(struct judge *judge) {
+    arrays_free(&judge->arrays);
+    buffer_free(&judge->findings);
+    buffer_free(&judge->passing);
+    buffer_free(&judge->demands);
+}

@@ -1,0 +1,19 @@
+/* Decides whether the event in a document matches one pattern. */
+#pragma once
+
+#include "broker/language/arrays.h"
+#include "broker/language/sieve.h"
+
+/* Working memory. All zeros is ready for use. */
+struct judge {
+    struct sieve sieve;
+    struct arrays arrays;
+    struct buffer findings;
+    struct buffer passing;
+    struct buffer demands;
+};
+
+/* `paths` are those of the pattern's fields. */
+enum verdict judge_decide(struct judge *judge, const struct document *document,
+                          const struct event_pattern *pattern, struct path *const *paths);
+void judge_free(struct judge *judge);
