@@ -3,6 +3,7 @@
 #include "broker/model/tags.h"
 #include "cli/commands.h"
 #include "cli/resources.h"
+#include "cli/steps.h"
 
 #define DAY_S (DAY_MS / SECOND_MS)
 
@@ -77,35 +78,6 @@ static int command_create(int argc, char **argv) {
     return session_status(&s, r < 0 ? r : create(&s, &c));
 }
 
-struct step {
-    bool wanted;
-    const char *what;
-    const struct operation *operation;
-    const void *input;
-};
-
-static int take_steps(struct session *s, const struct step *steps, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        int r = steps[i].wanted
-                    ? shape_validate(steps[i].operation->input, steps[i].input, &s->error)
-                    : 0;
-        if (r < 0)
-            return r;
-    }
-    AUTO_BUFFER done = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (!steps[i].wanted)
-            continue;
-        int r = session_call(s, steps[i].operation, steps[i].input, NULL);
-        if (r < 0 && done.size)
-            complain("only part of the update was made: %s", buffer_string(&done));
-        if (r < 0)
-            return r;
-        buffer_printf(&done, "%s%s", done.size ? ", " : "", steps[i].what);
-    }
-    return 0;
-}
-
 static int update(struct session *s, struct slice arn, struct changes *c) {
     struct bus_view present = {0};
     int r = session_call(s, &operation_describe_bus, &(struct arn_request){.arn = arn}, &present);
@@ -119,7 +91,7 @@ static int update(struct session *s, struct slice arn, struct changes *c) {
     /* The window must fit in the retention after every step. */
     struct number window_s = c->settings.deduplication_window_s;
     bool fits_now = window_s.value <= days * DAY_S;
-    const struct step steps[] = {
+    struct step steps[] = {
         {window_s.set && fits_now, "the window", &operation_update_bus_settings, &c->settings},
         {c->bus.storage.set || c->bus.description.data, "the description and retention",
          &operation_update_bus, &c->bus},
@@ -127,7 +99,9 @@ static int update(struct session *s, struct slice arn, struct changes *c) {
         {c->tagging.keys.set, "removing tags", &operation_untag_resource, &c->tagging},
         {c->tagging.tags.set, "setting tags", &operation_tag_resource, &c->tagging},
     };
-    r = take_steps(s, steps, G_N_ELEMENTS(steps));
+    r = steps_take(s, steps, G_N_ELEMENTS(steps));
+    if (r < 0)
+        steps_report(steps, G_N_ELEMENTS(steps));
     return r < 0 ? r : show_change(s, "Updated", arn);
 }
 

@@ -7,3 +7,6 @@ int command_bus(int argc, char **argv);
 int command_subscriber(int argc, char **argv);
 int command_publish(int argc, char **argv);
 int command_tail(int argc, char **argv);
+int command_failures(int argc, char **argv);
+int command_redrive(int argc, char **argv); /* In failures.c, as is the next. */
+int command_discard(int argc, char **argv);

@@ -13,9 +13,12 @@ static int command_version(int argc, char **argv) {
 static const struct command commands[] = {
     {"serve", command_serve, "Run the broker"},
     {"bus", command_bus, "Create, list, describe, update or delete buses"},
-    {"subscriber", command_subscriber, "Create, list, describe or delete subscribers"},
+    {"subscriber", command_subscriber, "Create, change, pause or inspect subscribers"},
     {"publish", command_publish, "Publish events to a bus"},
     {"tail", command_tail, "Print a bus's events as they arrive"},
+    {"failures", command_failures, "Show the events that a subscriber could not deliver"},
+    {"redrive", command_redrive, "Send failed events again"},
+    {"discard", command_discard, "Take failed events off the list"},
     {"--version", command_version, "Print the version"},
     {0},
 };

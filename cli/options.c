@@ -36,6 +36,15 @@ void usage_error(const char *format, ...) {
     exit(EXIT_USAGE);
 }
 
+size_t options_choose(const char *option, const char *given, const char *const *words) {
+    for (size_t i = 0; words[i]; i++) {
+        if (g_ascii_strcasecmp(given, words[i]) == 0)
+            return i;
+    }
+    g_autofree char *all = g_strjoinv(", ", (char **)words);
+    usage_error("--%s must be one of %s; not '%s'", option, all, given);
+}
+
 static void print_commands(FILE *out, const struct command *commands, const char *summary) {
     (void)fprintf(out, "Usage:\n  %s COMMAND ...\n\n%s\n\nCommands:\n", command_path, summary);
     for (const struct command *c = commands; c->name; c++)

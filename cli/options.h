@@ -75,6 +75,11 @@ struct usage {
  * ends. */
 char **options_parse(const struct usage *usage, int argc, char **argv);
 
+/* The index of `given` among the words, in any case. Anything else is a usage error. */
+#define OPTIONS_CHOOSE(option, given, ...)                                                         \
+    options_choose(option, given, (const char *const[]){__VA_ARGS__, NULL})
+size_t options_choose(const char *option, const char *given, const char *const *words);
+
 /* Prints the message, and how to get help for the running command. */
 G_GNUC_NORETURN PRINTF(1) void usage_error(const char *format, ...);
 

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "cli/options.h"
 
+#define TIME_FORMS "a time with its zone (2026-08-31T07:00:00Z) or an age (90s, 10m, 2h, 1d)"
+
 static bool parse_age(const char *text, int64_t *ret_ms) {
     static const char units[] = "smhd";
     static const int64_t unit_ms[] = {SECOND_MS, MINUTE_MS, HOUR_MS, DAY_MS};
@@ -14,21 +16,34 @@ static bool parse_age(const char *text, int64_t *ret_ms) {
     return true;
 }
 
-struct position position_parse(const char *text) {
+static bool parse_time(const char *text, int64_t *ret_ms) {
+    int64_t age_ms;
+    if (parse_age(text, &age_ms)) {
+        *ret_ms = MAX(clock_wall_ms() - age_ms, 0);
+        return true;
+    }
+    /* With no default zone, a time that names none is refused rather than guessed at. */
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
+    if (!time)
+        return false;
+    *ret_ms = g_date_time_to_unix(time) * SECOND_MS + g_date_time_get_microsecond(time) / 1000;
+    return true;
+}
+
+struct position position_parse(const char *what, const char *text) {
     if (g_ascii_strcasecmp(text, "latest") == 0)
         return (struct position){.kind = POSITION_LATEST};
     if (g_ascii_strcasecmp(text, "horizon") == 0)
         return (struct position){.kind = POSITION_HORIZON};
-    int64_t age_ms;
-    if (parse_age(text, &age_ms))
-        return (struct position){POSITION_TIME, MAX(clock_wall_ms() - age_ms, 0)};
+    struct position position = {.kind = POSITION_TIME};
+    if (!parse_time(text, &position.time_ms))
+        usage_error("%s must be latest, horizon, " TIME_FORMS ", not '%s'", what, text);
+    return position;
+}
 
-    /* With no default zone, a time that names none is refused rather than guessed at. */
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
-    if (!time)
-        usage_error("--from must be latest, horizon, a time with its zone (2026-08-31T07:00:00Z) "
-                    "or an age (90s, 10m, 2h, 1d), not '%s'",
-                    text);
-    return (struct position){POSITION_TIME, g_date_time_to_unix(time) * SECOND_MS +
-                                                g_date_time_get_microsecond(time) / 1000};
+struct number position_parse_time(const char *what, const char *text) {
+    struct number time_ms = {.set = text != NULL};
+    if (text && !parse_time(text, &time_ms.value))
+        usage_error("%s must be " TIME_FORMS ", not '%s'", what, text);
+    return time_ms;
 }

@@ -1,7 +1,7 @@
-/* A place on a bus, as --from names it. */
+/* A place on a bus, as the command line names it. */
 #pragma once
 
-#include "base/macros.h"
+#include "protocol/shape.h"
 
 #define POSITION_HELP "latest, horizon, a time (2026-08-31T07:00:00Z) or an age (10m)"
 
@@ -14,5 +14,8 @@ struct position {
     int64_t time_ms;
 };
 
-/* Anything else than POSITION_HELP names is a usage error. */
-struct position position_parse(const char *text);
+/* Anything else than POSITION_HELP names is a usage error about `what`, such as "--from". */
+struct position position_parse(const char *what, const char *text);
+
+/* The same for only a time or an age. NULL gives an absent time. */
+struct number position_parse_time(const char *what, const char *text);

@@ -22,6 +22,11 @@ void report_add(struct report *r, const struct shape *shape, const void *value) 
     yyjson_mut_doc_set_root(r->doc, root ? yyjson_mut_merge_patch(r->doc, root, added) : added);
 }
 
+void report_add_json(struct report *r, const char *name, yyjson_val *value) {
+    yyjson_mut_obj_add_val(r->doc, yyjson_mut_doc_get_root(r->doc), name,
+                           yyjson_val_mut_copy(r->doc, value));
+}
+
 static void print(struct slice text) {
     (void)fwrite(text.data, 1, text.size, stdout);
 }
@@ -51,6 +56,10 @@ void report_print_line(const char *format, ...) {
     puts(buffer_string(&line));
 }
 
+void report_print_gap(void) {
+    putchar('\n');
+}
+
 static void print_members(yyjson_mut_val *object, int indent) {
     yyjson_mut_obj_iter members = yyjson_mut_obj_iter_with(object);
     for (yyjson_mut_val *key; (key = yyjson_mut_obj_iter_next(&members));) {
@@ -58,7 +67,12 @@ static void print_members(yyjson_mut_val *object, int indent) {
         yyjson_mut_val *value = yyjson_mut_obj_iter_get_val(key);
         g_autofree char *json = yyjson_mut_val_write(value, 0, NULL);
         const char *text = yyjson_mut_get_str(value) ?: json;
-        if (yyjson_mut_obj_size(value) > 0 || !*text) {
+        if (yyjson_mut_is_obj(yyjson_mut_arr_get_first(value))) {
+            report_print_line("%*s%s", indent, "", label);
+            yyjson_mut_arr_iter items = yyjson_mut_arr_iter_with(value);
+            for (yyjson_mut_val *item; (item = yyjson_mut_arr_iter_next(&items));)
+                print_members(item, indent + 2);
+        } else if (yyjson_mut_obj_size(value) > 0 || !*text) {
             report_print_line("%*s%s", indent, "", label);
             print_members(value, indent + 2);
         } else if (!yyjson_mut_is_obj(value)) {

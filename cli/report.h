@@ -15,6 +15,10 @@ void report_free(struct report *r);
 /* Copies the structure's members, replacing any of the same name. */
 void report_add(struct report *r, const struct shape *shape, const void *value);
 
+/* Copies parsed JSON as one more member, after report_add(). `name` is borrowed. */
+struct yyjson_val;
+void report_add_json(struct report *r, const char *name, struct yyjson_val *value);
+
 /* Prints one line of JSON, or a line for each member. Something must have been added. */
 void report_print(const struct report *r, bool json);
 
@@ -25,6 +29,8 @@ void report_print_value(const struct shape *shape, const void *value);
 void report_print_json(struct slice json);
 
 PRINTF(1) void report_print_line(const char *format, ...);
+
+void report_print_gap(void);
 
 /* All zeros is an empty table. Every column but the last must be ASCII, to line up. */
 struct table {

@@ -21,8 +21,8 @@ struct slice resource_name(struct slice arn) {
     return slice_split(&arn, '/');
 }
 
-static int list_all(struct session *s, const struct operation *operation,
-                    struct list_request request, struct page *ret) {
+int resource_list(struct session *s, const struct operation *operation, struct list_request request,
+                  struct page *ret) {
     size_t item_size = shape_item_size(operation->output->fields[0].shape);
     AUTO_BUFFER items = {0};
     do {
@@ -42,7 +42,7 @@ int resource_print_list(struct session *s, const struct operation *operation,
                         struct list_request request,
                         void (*print_table)(const struct list *items)) {
     struct page page = {0};
-    int r = list_all(s, operation, request, &page);
+    int r = resource_list(s, operation, request, &page);
     if (r == 0 && s->json)
         report_print_value(operation->output, &page);
     else if (r == 0)
@@ -50,7 +50,7 @@ int resource_print_list(struct session *s, const struct operation *operation,
     return r;
 }
 
-static int find_bus(struct session *s, const char *name, struct slice *ret_arn) {
+int resource_find_bus(struct session *s, const char *name, struct slice *ret_arn) {
     if (is_arn(name)) {
         *ret_arn = slice_from_string(name);
         return 0;
@@ -72,11 +72,11 @@ static int find_bus(struct session *s, const char *name, struct slice *ret_arn) 
 
 int resource_open_bus(struct session *s, const char *name, struct slice *ret_arn) {
     int r = session_open(s);
-    return r < 0 ? r : find_bus(s, name, ret_arn);
+    return r < 0 ? r : resource_find_bus(s, name, ret_arn);
 }
 
-int resource_find_subscriber(struct session *s, const char *name, const char *bus,
-                             struct slice *ret_arn) {
+static int find_subscriber(struct session *s, const char *name, const char *bus,
+                           struct slice *ret_arn) {
     if (is_arn(name) && !bus) {
         *ret_arn = slice_from_string(name);
         return 0;
@@ -85,9 +85,9 @@ int resource_find_subscriber(struct session *s, const char *name, const char *bu
     if (!is_arn(name))
         request.name_prefix = resource_check_name(name);
     struct page page = {0};
-    int r = bus ? find_bus(s, bus, &request.bus_arn) : 0;
+    int r = bus ? resource_find_bus(s, bus, &request.bus_arn) : 0;
     if (r == 0)
-        r = list_all(s, &operation_list_subscribers, request, &page);
+        r = resource_list(s, &operation_list_subscribers, request, &page);
     if (r < 0)
         return r;
 
@@ -112,6 +112,12 @@ int resource_find_subscriber(struct session *s, const char *name, const char *bu
     return 0;
 }
 
+int resource_open_subscriber(struct session *s, const char *name, const char *bus,
+                             struct slice *ret_arn) {
+    int r = session_open(s);
+    return r < 0 ? r : find_subscriber(s, name, bus, ret_arn);
+}
+
 int resource_describe(struct session *s, const struct operation *operation, struct slice arn,
                       struct report *report) {
     void *reply = arena_alloc(&s->arena, operation->output->size);
@@ -125,7 +131,7 @@ int resource_delete(struct session *s, const struct operation *operation, const 
                     struct slice arn) {
     /* Not repeatable: a second try would report that there is no such thing. */
     struct arn_request request = {.arn = arn};
-    int r = session_perform(s, &(struct call){operation, &request, .arena = &s->arena});
+    int r = session_call_once(s, operation, &request, NULL);
     if (r < 0)
         return r;
     struct slice name = resource_name(arn);

@@ -12,16 +12,25 @@ struct slice resource_check_name(const char *name);
 /* The name within an ARN. */
 struct slice resource_name(struct slice arn);
 
-/* Prints all pages of ListEventBuses or ListSubscribers, as JSON or with `print_table`. */
+/* All pages of ListEventBuses or ListSubscribers, as one. */
+MUST_USE int resource_list(struct session *s, const struct operation *operation,
+                           struct list_request request, struct page *ret);
+
+/* Prints that as JSON or with `print_table`. */
 MUST_USE int resource_print_list(struct session *s, const struct operation *operation,
                                  struct list_request request,
                                  void (*print_table)(const struct list *items));
 
+MUST_USE int resource_find_bus(struct session *s, const char *name, struct slice *ret_arn);
+
 /* Opens the session, and finds the bus. */
 MUST_USE int resource_open_bus(struct session *s, const char *name, struct slice *ret_arn);
 
-/* `bus` may be NULL, if only one bus has a subscriber of that name. */
-MUST_USE int resource_find_subscriber(struct session *s, const char *name, const char *bus,
+#define SUBSCRIBER_BUS_OPTION(bus)                                                                 \
+    OPTION_STRING("bus", &(bus), "BUS", "Its bus, if several have a subscriber of that name")
+
+/* Opens the session, and finds the subscriber. `bus` may be NULL if only one has that name. */
+MUST_USE int resource_open_subscriber(struct session *s, const char *name, const char *bus,
                                       struct slice *ret_arn);
 
 /* Adds the reply of an operation that takes only the ARN. */

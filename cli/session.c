@@ -68,6 +68,15 @@ int session_call(struct session *s, const struct operation *operation, const voi
     return session_perform(s, &call);
 }
 
+int session_call_once(struct session *s, const struct operation *operation, const void *input,
+                      void *output) {
+    struct call call = {operation, input, output, &s->arena};
+    int r = session_perform(s, &call);
+    if (call.outcome_unknown)
+        complain("%s may or may not have taken effect", operation->name);
+    return r;
+}
+
 struct slice session_new_token(struct session *s) {
     g_autofree char *uuid = g_uuid_string_random();
     return arena_copy(&s->arena, slice_from_string(uuid));

@@ -54,5 +54,9 @@ MUST_USE int session_perform(struct session *s, struct call *call);
 MUST_USE int session_call(struct session *s, const struct operation *operation, const void *input,
                           void *output);
 
+/* For a call that must not take effect twice. If its reply is lost, it says so. */
+MUST_USE int session_call_once(struct session *s, const struct operation *operation,
+                               const void *input, void *output);
+
 /* A new ClientToken, which makes a create repeatable. */
 struct slice session_new_token(struct session *s);

@@ -94,7 +94,7 @@ static void set_start(struct read_request *request, const char *from) {
     }
     if (request->last.set)
         usage_error("--last and --from exclude each other");
-    struct position position = position_parse(from);
+    struct position position = position_parse("--from", from);
     request->last = (struct number){position.kind == POSITION_LATEST, 0};
     request->from_time_ms = (struct number){position.kind == POSITION_TIME, position.time_ms};
 }

@@ -1,0 +1,231 @@
+#include "cli/subscriber_changes.h"
+
+#include <inttypes.h>
+
+#include "cli/signing_secret.h"
+#include "cli/subscriber.h"
+
+static const char *const scope_names[SCOPE_COUNT] = {"DATA", "METADATA", "SYSTEM_METADATA"};
+
+void changes_check(struct subscriber_changes *c) {
+    if (c->url.data && c->target_bus)
+        usage_error("--url and --target-bus exclude each other");
+    if (c->url.data && !slice_starts_with(c->url, SLICE("http://")) &&
+        !slice_starts_with(c->url, SLICE("https://")))
+        usage_error("--url must start with http:// or https://");
+    if (c->sign && c->secret_file)
+        usage_error("--sign and --secret-file exclude each other");
+
+    static const char *const levels[] = {"OFF", "ERROR", "INFO"};
+    static const char *const payloads[] = {"ON_ERROR_ONLY", "FULL"};
+    if (c->log_level)
+        c->view.log.level = slice_from_string(
+            levels[OPTIONS_CHOOSE("log-level", c->log_level, "off", "error", "info")]);
+    if (c->log_payloads)
+        c->view.log.include_payload = slice_from_string(
+            payloads[OPTIONS_CHOOSE("log-payloads", c->log_payloads, "on-error", "always")]);
+}
+
+int changes_resolve(struct session *s, struct subscriber_changes *c) {
+    struct subscriber_settings *settings = &c->settings;
+    settings->target_arn = c->url;
+    if (c->cleared & CLEAR_SIGNING)
+        settings->signing_secret = SLICE("");
+    if (c->sign)
+        settings->signing_secret = signing_secret_generate(&s->arena);
+    int r = c->secret_file ? signing_secret_read(c->secret_file, &s->arena,
+                                                 &settings->signing_secret, &s->error)
+                           : 0;
+    return r == 0 && c->target_bus ? resource_find_bus(s, c->target_bus, &settings->target_arn) : r;
+}
+
+bool changes_have_settings(const struct subscriber_changes *c) {
+    const struct subscriber_settings *settings = &c->settings;
+    return settings->target_arn.data || settings->signing_secret.data ||
+           settings->max_concurrency.set || settings->max_calls_per_second.set;
+}
+
+static struct filter_configuration merge_filters(const struct subscriber_changes *c,
+                                                 const struct list *present, struct arena *arena) {
+    struct filter *filters = ARENA_NEW(arena, struct filter, SCOPE_COUNT);
+    size_t count = 0;
+    bool touched = c->cleared & CLEAR_FILTERS;
+    for (size_t scope = 0; scope < SCOPE_COUNT; scope++) {
+        struct slice pattern = c->patterns[scope];
+        touched |= pattern.data != NULL;
+        for (size_t i = 0; i < present->count && !(c->cleared & (1U << scope)); i++) {
+            const struct filter *old = (struct filter *)present->items + i;
+            if (slice_is(old->scope, scope_names[scope]))
+                pattern = slice_or(pattern, old->pattern);
+        }
+        if (pattern.data)
+            filters[count++] =
+                (struct filter){true, pattern, slice_from_string(scope_names[scope])};
+    }
+    return (struct filter_configuration){.set = touched, .filters = {count > 0, count, filters}};
+}
+
+/* A map of strings that is being changed. */
+struct pairs_change {
+    const char *noun;
+    bool folds_case;
+    bool is_cleared;
+    const struct list *removed; /* struct slice */
+    const struct list *given;   /* struct pair */
+};
+
+static bool remove_pair(struct list *list, struct slice key, bool folds_case) {
+    struct pair *pairs = list->items;
+    size_t before = list->count;
+    list->count = 0;
+    for (size_t i = 0; i < before; i++) {
+        if (!(folds_case ? slice_is_folded(pairs[i].key, key.data)
+                         : slice_equal(pairs[i].key, key)))
+            pairs[list->count++] = pairs[i];
+    }
+    return list->count < before;
+}
+
+static int merge_pairs(struct session *s, const struct pairs_change *change, struct list *list) {
+    struct pair *pairs = ARENA_NEW(&s->arena, struct pair, list->count + change->given->count);
+    struct list merged = LIST(pairs, change->is_cleared ? 0 : list->count);
+    for (size_t i = 0; i < merged.count; i++)
+        pairs[i] = ((struct pair *)list->items)[i];
+    for (size_t i = 0; i < change->removed->count; i++) {
+        struct slice key = ((struct slice *)change->removed->items)[i];
+        if (!remove_pair(&merged, key, change->folds_case))
+            return error_set(&s->error, ENOENT, "the subscriber has no %s '%.*s'", change->noun,
+                             SLICE_ARGS(key));
+    }
+    const struct pair *given = change->given->items;
+    for (size_t i = 0; i < change->given->count; i++)
+        remove_pair(&merged, given[i].key, change->folds_case);
+    for (size_t i = 0; i < change->given->count; i++)
+        pairs[merged.count++] = given[i];
+    merged.set = merged.count > 0;
+    *list = merged;
+    return 0;
+}
+
+static int merge_http(struct session *s, const struct subscriber_changes *c,
+                      struct http_parameters *http) {
+    if (c->cleared & CLEAR_TIMEOUT)
+        http->timeout_s = (struct slice){0};
+    if (c->timeout_s.set)
+        http->timeout_s = arena_printf(&s->arena, "%" PRId64, c->timeout_s.value);
+    const struct pairs_change headers = {"header", true, c->cleared & CLEAR_HEADERS,
+                                         &c->removed_headers, &c->view.invoke.http.headers};
+    int r = merge_pairs(s, &headers, &http->headers);
+    http->set =
+        http->headers.set || http->timeout_s.data || http->query.set || http->path_values.set;
+    return r;
+}
+
+static int merge_bus(struct session *s, const struct subscriber_changes *c,
+                     struct bus_parameters *bus) {
+    const struct bus_parameters *given = &c->view.invoke.bus;
+    if (c->cleared & CLEAR_TARGET_GROUP)
+        bus->system.group_id = (struct slice){0};
+    bus->system.group_id = slice_or(given->system.group_id, bus->system.group_id);
+    bus->system.set = bus->system.group_id.data || bus->system.deduplication_id.data;
+    if (c->cleared & CLEAR_TARGET_DEDUPLICATION)
+        bus->deduplication = (struct deduplication_configuration){0};
+    if (c->deduplicate_content)
+        bus->deduplication = (struct deduplication_configuration){true, SLICE("CONTENT_BASED")};
+    const struct pairs_change metadata = {"target metadata", false,
+                                          c->cleared & CLEAR_TARGET_METADATA, &c->removed_metadata,
+                                          &given->metadata};
+    int r = merge_pairs(s, &metadata, &bus->metadata);
+    bus->set = bus->metadata.set || bus->system.set || bus->deduplication.set;
+    return r;
+}
+
+static int merge_invoke(struct session *s, const struct subscriber_changes *c,
+                        const struct invoke_configuration *present,
+                        struct invoke_configuration *ret) {
+    const struct invoke_configuration *given = &c->view.invoke;
+    struct slice target = slice_or(c->settings.target_arn, present->target_arn);
+    bool is_bus = target_is_bus(target);
+    bool for_url = given->http.headers.set || c->removed_headers.set || c->timeout_s.set;
+    bool for_bus = given->bus.metadata.set || c->removed_metadata.set ||
+                   given->bus.system.group_id.data || c->deduplicate_content;
+    if (is_bus && (for_url || c->sign || c->secret_file))
+        usage_error("headers, --timeout and signing are for a URL, but the target is a bus");
+    if (!is_bus && for_bus)
+        usage_error("the --target-* options are for a bus, but the target is a URL");
+
+    unsigned parameters = CLEAR_HEADERS | CLEAR_TIMEOUT | CLEAR_TARGET_GROUP |
+                          CLEAR_TARGET_METADATA | CLEAR_TARGET_DEDUPLICATION;
+    *ret = (struct invoke_configuration){
+        .set = for_url || for_bus || given->role_arn.data || (c->cleared & parameters),
+        .role_arn = slice_or(given->role_arn, present->role_arn),
+        .target_arn = target,
+    };
+    if (is_bus) {
+        ret->bus = present->bus;
+        return merge_bus(s, c, &ret->bus);
+    }
+    ret->http = present->http;
+    return merge_http(s, c, &ret->http);
+}
+
+static struct number either(struct number given, struct number present) {
+    return given.set ? given : present;
+}
+
+int changes_merge(struct session *s, const struct subscriber_changes *c,
+                  const struct subscriber_view *present, struct subscriber_view *ret) {
+    const struct subscriber_view *v = &c->view;
+    *ret = (struct subscriber_view){
+        .description = v->description,
+        .filters = merge_filters(c, &present->filters.filters, &s->arena),
+        .batch = {v->batch.size.set || v->batch.window_s.set,
+                  either(v->batch.size, present->batch.size),
+                  either(v->batch.window_s, present->batch.window_s)},
+        /* `present` has limits even where none were given, and sending them would impose them. */
+        .retry = {v->retry.attempts.set || v->retry.age_s.set,
+                  either(v->retry.attempts, present->retry.attempts),
+                  either(v->retry.age_s, present->retry.age_s)},
+        .transformer = {c->with_metadata || (c->cleared & CLEAR_WITH_METADATA),
+                        c->with_metadata ? SLICE("WITH_METADATA") : SLICE("RAW")},
+        .log = {c->log_level || c->log_payloads, slice_or(v->log.level, present->log.level),
+                slice_or(v->log.include_payload, present->log.include_payload)},
+    };
+    return merge_invoke(s, c, &present->invoke, &ret->invoke);
+}
+
+static void add_secret(struct report *report, const struct subscriber_changes *c) {
+    struct subscriber_settings secret = {.signing_secret = c->settings.signing_secret};
+    report_add(report, &shape_subscriber_settings_update, &secret);
+}
+
+void changes_show_secret(const struct session *s, const struct subscriber_changes *c) {
+    if (!c->sign)
+        return;
+    if (!s->json) {
+        report_print_line("Signing secret, shown only now: %s", c->settings.signing_secret.data);
+        return;
+    }
+    AUTO_REPORT report = {0};
+    add_secret(&report, c);
+    report_print(&report, true);
+}
+
+int changes_show(struct session *s, const struct subscriber_changes *c, const char *message) {
+    if (!s->json) {
+        report_print_line("%s", message);
+        changes_show_secret(s, c);
+        return 0;
+    }
+    AUTO_REPORT report = {0};
+    int r = subscriber_describe(s, c->settings.arn, &report);
+    if (r < 0) {
+        complain("%s, but describing it failed", message);
+        changes_show_secret(s, c);
+        return r;
+    }
+    if (c->sign)
+        add_secret(&report, c);
+    report_print(&report, true);
+    return 0;
+}

@@ -1,0 +1,174 @@
+/* How far subscribers are behind, why, and what to do about it. */
+#include <inttypes.h>
+
+#include "broker/model/delivery.h"
+#include "cli/subscriber.h"
+
+static struct slice count_text(struct session *s, int64_t count) {
+    return arena_printf(&s->arena, "%" PRId64, count);
+}
+
+static int64_t lag_of(const struct subscriber_status *status) {
+    return status->unread_events.value + status->pending_events.value;
+}
+
+/* In its two largest units. */
+static struct slice age_text(struct session *s, struct number time_ms) {
+    static const int64_t unit_ms[] = {DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS};
+    static const char units[] = "dhms";
+    if (!time_ms.set)
+        return SLICE("-");
+    int64_t age_ms = MAX(clock_wall_ms() - time_ms.value, 0);
+    for (size_t i = 0; i + 1 < G_N_ELEMENTS(unit_ms); i++) {
+        if (age_ms >= unit_ms[i])
+            return arena_printf(&s->arena, "%" PRId64 "%c%" PRId64 "%c", age_ms / unit_ms[i],
+                                units[i], age_ms % unit_ms[i] / unit_ms[i + 1], units[i + 1]);
+    }
+    return arena_printf(&s->arena, "%" PRId64 "s", age_ms / SECOND_MS);
+}
+
+static void print_summary(struct session *s, const struct subscriber_status *status) {
+    report_print_line("State         %.*s", SLICE_ARGS(status->state));
+    report_print_line("Target        %.*s", SLICE_ARGS(status->target_state));
+    report_print_line("Lag           %" PRId64 " (%" PRId64 " pending, %" PRId64 " unread)",
+                      lag_of(status), status->pending_events.value, status->unread_events.value);
+    if (status->oldest_owed_ms.set)
+        report_print_line("Oldest owed   %s old, sequence number %.*s",
+                          age_text(s, status->oldest_owed_ms).data,
+                          SLICE_ARGS(status->oldest_owed_sequence_number));
+    report_print_line("Calls         %" PRId64 " in flight, of %" PRId64 " allowed now",
+                      status->calls_in_flight.value, status->concurrency.value);
+    report_print_line("Retrying      %" PRId64, status->retrying_events.value);
+    report_print_line("Failure list  %" PRId64, status->failed_events.value);
+    if (status->expired_events.value > 0)
+        report_print_line("Expired       %" PRId64 ", never delivered",
+                          status->expired_events.value);
+    if (status->last_error.data)
+        report_print_line("Last error    %s ago: %.*s", age_text(s, status->last_error_ms).data,
+                          SLICE_ARGS(status->last_error));
+}
+
+static void print_retrying(struct session *s, const struct subscriber_status *status) {
+    if (status->retrying.count == 0)
+        return;
+    AUTO_TABLE table = {0};
+    REPORT_ROW(&table, SLICE("RETRYING"), SLICE("ATTEMPTS"), SLICE("HOLDS BACK"), SLICE("GROUP"));
+    for (size_t i = 0; i < status->retrying.count; i++) {
+        const struct retrying_event *e = (struct retrying_event *)status->retrying.items + i;
+        REPORT_ROW(&table, e->event_id, count_text(s, e->attempts.value),
+                   count_text(s, e->events_behind.value), e->group_id);
+    }
+    report_print_gap();
+    report_print_table(&table);
+    int64_t more = status->retrying_events.value - (int64_t)status->retrying.count;
+    if (more > 0)
+        report_print_line("and %" PRId64 " more", more);
+}
+
+/* `who` names the subscriber as the user did, so that the commands can be pasted. */
+static void print_advice(const struct subscriber_status *status, const char *who) {
+    bool is_paused = slice_is(status->state, "STOPPED");
+    bool is_down = slice_is(status->target_state, "DOWN");
+    bool is_stuck = status->retrying.count > 0;
+    bool has_failures = status->failed_events.value > 0;
+    if (is_paused || is_down || is_stuck || has_failures)
+        report_print_gap();
+    if (is_paused)
+        report_print_line("It is paused. To deliver again: trestle subscriber resume %s", who);
+    if (is_down) {
+        report_print_line("The target is down. Delivery goes on by itself once it answers.");
+        report_print_line("If it has moved: trestle subscriber update %s --url URL", who);
+    } else if (is_stuck) {
+        const struct retrying_event *oldest = status->retrying.items;
+        report_print_line("To give up on the oldest retry: trestle subscriber skip %s %.*s", who,
+                          SLICE_ARGS(oldest->event_id));
+    }
+    if (has_failures) {
+        report_print_line("To see the failures: trestle failures %s", who);
+        report_print_line("To send them again: trestle redrive %s --all", who);
+    }
+}
+
+static int get_status(struct session *s, struct slice arn, struct subscriber_status *ret) {
+    return session_call(s, &operation_describe_subscriber_status, &(struct arn_request){.arn = arn},
+                        ret);
+}
+
+static void print_json(const struct subscriber_view *view, const struct subscriber_status *status) {
+    struct subscriber_view identity = {
+        .arn = view->arn, .name = view->name, .bus_arn = view->bus_arn};
+    AUTO_REPORT report = {0};
+    report_add(&report, operation_describe_subscriber.output, &identity);
+    report_add(&report, operation_describe_subscriber_status.output, status);
+    report_print(&report, true);
+}
+
+static int show_one(struct session *s, const char *name, const char *bus) {
+    struct arn_request request = {0};
+    struct subscriber_view view = {0};
+    struct subscriber_status status = {0};
+    int r = resource_open_subscriber(s, name, bus, &request.arn);
+    if (r == 0 && s->json)
+        r = session_call(s, &operation_describe_subscriber, &request, &view);
+    if (r == 0)
+        r = get_status(s, request.arn, &status);
+    if (r < 0)
+        return r;
+    if (s->json) {
+        print_json(&view, &status);
+        return 0;
+    }
+    print_summary(s, &status);
+    print_retrying(s, &status);
+    print_advice(&status, bus ? arena_printf(&s->arena, "%s --bus %s", name, bus).data : name);
+    return 0;
+}
+
+static int show_all(struct session *s, const char *bus) {
+    struct list_request request = {0};
+    struct page page = {0};
+    int r = bus ? resource_open_bus(s, bus, &request.bus_arn) : session_open(s);
+    if (r == 0)
+        r = resource_list(s, &operation_list_subscribers, request, &page);
+    if (r < 0)
+        return r;
+    AUTO_TABLE table = {0};
+    REPORT_ROW(&table, SLICE("NAME"), SLICE("BUS"), SLICE("STATE"), SLICE("TARGET"), SLICE("LAG"),
+               SLICE("AGE"), SLICE("RETRYING"), SLICE("FAILURES"));
+    for (size_t i = 0; i < page.items.count; i++) {
+        const struct subscriber_view *v = (struct subscriber_view *)page.items.items + i;
+        struct subscriber_status status = {0};
+        r = get_status(s, v->arn, &status);
+        if (r == -FAULT_NOT_FOUND) /* Deleted since it was listed. */
+            continue;
+        if (r < 0)
+            return r;
+        if (s->json)
+            print_json(v, &status);
+        else
+            REPORT_ROW(&table, v->name, resource_name(v->bus_arn), status.state,
+                       status.target_state, count_text(s, lag_of(&status)),
+                       age_text(s, status.oldest_owed_ms),
+                       count_text(s, status.retrying_events.value),
+                       count_text(s, status.failed_events.value));
+    }
+    if (!s->json)
+        report_print_table(&table);
+    return 0;
+}
+
+int subscriber_lag(int argc, char **argv) {
+    AUTO_SESSION s = {0};
+    const char *bus = NULL;
+    const struct option_row options[] = {
+        OPTION_STRING("bus", &bus, "BUS", "Look only at this bus's subscribers"),
+        SESSION_OPTIONS(s),
+        {0},
+    };
+    const struct usage usage = {"[SUBSCRIBER]", 0, 1,
+                                "Show how far a subscriber is behind, and what holds it up.\n"
+                                "With no name, show a line for each subscriber.",
+                                options};
+    const char *name = options_parse(&usage, argc, argv)[0];
+    return session_status(&s, name ? show_one(&s, name, bus) : show_all(&s, bus));
+}
