@@ -295,6 +295,8 @@ static void meddle(struct world *w) {
     } else if (dice < 30) {
         stop_clients(w);
         start_clients(w);
+        for (c = w->clients; c < w->clients + SUBSCRIBERS; c++)
+            survey_failures(&(struct survey){.world = w, .client = c});
     }
 }
 
