@@ -30,6 +30,19 @@ void dispatcher_retry_now(struct dispatcher *d) {
     d->pacer.probe_ms = 0;
 }
 
+void dispatcher_retry_listed(struct dispatcher *d, uint64_t first_offset, uint64_t end_offset) {
+    for (GSequenceIter *at = g_sequence_get_begin_iter(d->window.waiting);
+         !g_sequence_iter_is_end(at);) {
+        struct lane *lane = g_sequence_get(at);
+        at = g_sequence_iter_next(at);
+        const struct parcel *p = lane->first;
+        if (p->listing == LISTING_RETRYING && p->record.offset >= first_offset &&
+            p->record.offset < end_offset)
+            window_schedule(&d->window, lane, 0);
+    }
+    d->pacer.probe_ms = 0;
+}
+
 static bool has_room(const struct dispatcher *d, const struct batch *batch, size_t bytes,
                      const struct parcel *p) {
     if (batch->count == 0)

@@ -76,3 +76,6 @@ void dispatcher_release(struct dispatcher *d, size_t count);
 
 /* Ends every wait for a retry. */
 void dispatcher_retry_now(struct dispatcher *d);
+
+/* Ends the waits of the events between those offsets that are listed as RETRYING. */
+void dispatcher_retry_listed(struct dispatcher *d, uint64_t first_offset, uint64_t end_offset);

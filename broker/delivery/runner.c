@@ -207,6 +207,8 @@ void runner_update(struct runner *r, struct resource *subscriber) {
 
 void runner_visit(struct runner *r, struct visit *visit) {
     struct subscription *s = r && !r->is_draining ? &r->subscription : NULL;
+    if (s && !subscription_is_restored(s))
+        (void)subscription_read(s, runner_now_ms(r->context));
     if (visit->inspect(visit, s, s ? runner_now_ms(r->context) : 0) && s &&
         subscription_is_restored(s)) {
         r->next_save_visits = g_slist_prepend(r->next_save_visits, visit);

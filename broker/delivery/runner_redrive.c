@@ -26,7 +26,7 @@ static void widen_range(struct runner *r, uint64_t first_offset, uint64_t end_of
 
 void runner_redrive(struct runner *r, uint64_t first_offset, uint64_t end_offset) {
     widen_range(r, first_offset, end_offset);
-    dispatcher_retry_now(&r->subscription.dispatcher);
+    dispatcher_retry_listed(&r->subscription.dispatcher, first_offset, end_offset);
     runner_wake(r);
 }
 
