@@ -6,13 +6,15 @@
 
 static void reply_with_settings(struct call *call, const struct resource *subscriber) {
     const struct subscriber_record *record = &subscriber->record.subscriber;
-    call_reply(call, &(struct subscriber_settings){
-                         .arn = subscriber->record.arn,
-                         .target_arn = record->definition.invoke.target_arn,
-                         .max_concurrency = NUMBER(record->max_concurrency),
-                         .max_calls_per_second = NUMBER(record->max_calls_per_second),
-                         .is_signed = NUMBER(record->signing_secret.size > 0),
-                     });
+    call_reply(call,
+               &(struct subscriber_settings){
+                   .arn = subscriber->record.arn,
+                   .target_arn = record->definition.invoke.target_arn,
+                   .max_concurrency = NUMBER(record->max_concurrency),
+                   .max_calls_per_second = NUMBER(record->max_calls_per_second),
+                   .is_signed = NUMBER(record->signing_secret.size > 0),
+                   .has_retry_policy = NUMBER(retry_policy_is_given(&record->definition.retry)),
+               });
 }
 
 static int describe_settings(struct call *call) {

@@ -76,7 +76,7 @@ static struct dispatch_policy policy_of(const struct subscriber_record *record) 
         .batch_window_ms = v.batch.window_s.value * SECOND_MS,
         .retries_max = v.retry.attempts.value,
         .age_max_ms = v.retry.age_s.value * SECOND_MS,
-        .limits_are_given = record->definition.retry.set,
+        .limits_are_given = retry_policy_is_given(&record->definition.retry),
         .calls_max = forwards ? 1 : record->max_concurrency,
         .calls_per_second = record->max_calls_per_second,
     };

@@ -20,7 +20,9 @@ static const struct shape page_size = INTEGER_OF(.min = 1, .max = FAILURES_PAGE_
 const struct shape shape_subscriber_settings_update = STRUCTURE_OF(struct subscriber_settings,
     SETTINGS, OPTIONAL(signing_secret, "SigningSecret", secret));
 static const struct shape settings = STRUCTURE_OF(struct subscriber_settings,
-    SETTINGS, OPTIONAL(is_signed, "Signed", shape_boolean));
+    SETTINGS,
+    OPTIONAL(is_signed, "Signed", shape_boolean),
+    OPTIONAL(has_retry_policy, "HasRetryPolicy", shape_boolean));
 
 static const struct shape retrying_event = STRUCTURE_OF(struct retrying_event,
     OPTIONAL(event_id, "EventId", shape_string),

@@ -18,7 +18,8 @@ struct subscriber_settings {
     struct number max_calls_per_second; /* 0 is no limit. */
     /* Input only: `whsec_` and the base64 of 24 to 64 bytes, or empty to stop signing. */
     struct slice signing_secret;
-    struct number is_signed; /* Output only. */
+    struct number is_signed;        /* Output only. */
+    struct number has_retry_policy; /* Output only. DescribeSubscriber shows one either way. */
 };
 
 /* An event that has failed at least once, and is still being retried. */

@@ -71,6 +71,11 @@ struct retry_policy {
     struct slice strategy;
 };
 
+/* A block that sets neither limit is the same as none. */
+static inline bool retry_policy_is_given(const struct retry_policy *policy) {
+    return policy->attempts.set || policy->age_s.set;
+}
+
 struct on_failure_configuration {
     bool set;
     struct slice arn;

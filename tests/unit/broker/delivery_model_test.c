@@ -122,7 +122,7 @@ static void set_up(struct world *w) {
             .set = true,
             .type = c->is_fifo ? SLICE("FIFO") : SLICE("UNORDERED"),
             .batch = {true, NUMBER(1 + (int64_t)random_below(30)), NUMBER(i == 2)},
-            .retry = {.set = i % 2, .attempts = NUMBER((int64_t)random_below(3))},
+            .retry = {.set = true, .attempts = {i % 2, (int64_t)random_below(3)}},
         };
         create(w, arn_of(i),
                (struct resource_record){

@@ -12,8 +12,8 @@ static const struct operation *const operations[] = {
     &operation_delete_bus,          &operation_list_buses,        &operation_describe_bus_settings,
     &operation_update_bus_settings, &operation_put_events,        &operation_put_raw_events,
     &operation_read_events,         &operation_create_subscriber, &operation_describe_subscriber,
-    &operation_delete_subscriber,   &operation_list_subscribers,  &operation_tag_resource,
-    &operation_untag_resource,      &operation_list_tags,
+    &operation_update_subscriber,   &operation_delete_subscriber, &operation_list_subscribers,
+    &operation_tag_resource,        &operation_untag_resource,    &operation_list_tags,
 };
 
 struct comparison {
