@@ -1,5 +1,8 @@
 #include "bench/audit.h"
 
+#define ANY_GROUP UINT64_MAX
+#define FNV_PRIME 0x100000001b3
+
 void audit_init(struct audit *a, const struct events *events, const uint64_t *sent) {
     *a = (struct audit){
         .events = events, .sent = sent, .newest = g_new0(uint64_t, events_strands(events))};
@@ -26,7 +29,7 @@ static bool mark_seen(struct audit *a, uint64_t number) {
     return *byte != before;
 }
 
-static void take_event(struct audit *a, struct slice payload) {
+static void take_event(struct audit *a, struct slice payload, uint64_t group_index) {
     uint64_t number = events_identify(payload.data + strlen(EVENT_OPENING));
     struct event event;
     events_make(a->events, number, &event);
@@ -36,12 +39,19 @@ static void take_event(struct audit *a, struct slice payload) {
     bool was_sent = number / a->events->lanes < a->sent[number % a->events->lanes];
     if (!was_sent || !slice_equal(payload, buffer_slice(&a->expected))) {
         a->findings.damaged++;
-    } else if (!mark_seen(a, number)) {
+        return;
+    }
+    a->findings.misdirected += group_index != ANY_GROUP && group_index != event.group_index;
+    if (!mark_seen(a, number)) {
         a->findings.duplicated++;
-    } else {
-        a->findings.found++;
-        a->findings.out_of_order += number < a->newest[event.strand];
-        a->newest[event.strand] = MAX(a->newest[event.strand], number);
+        return;
+    }
+    a->findings.found++;
+    a->findings.out_of_order += number < a->newest[event.strand];
+    a->newest[event.strand] = MAX(a->newest[event.strand], number);
+    if (event.group_index == a->events->groups) {
+        a->lone_found++;
+        a->lone_order = (a->lone_order ^ number) * FNV_PRIME;
     }
 }
 
@@ -57,13 +67,17 @@ static bool seek_event(struct slice *text) {
     return false;
 }
 
-void audit_take(struct audit *a, struct slice text) {
+void audit_take_group(struct audit *a, struct slice text, uint64_t group_index) {
     size_t size = a->events->blank_payload.size;
     bool more = seek_event(&text);
     a->findings.damaged += !more;
     for (; more && text.size >= size; more = seek_event(&text))
-        take_event(a, slice_take(&text, size));
+        take_event(a, slice_take(&text, size), group_index);
     a->findings.damaged += more;
+}
+
+void audit_take(struct audit *a, struct slice text) {
+    audit_take_group(a, text, ANY_GROUP);
 }
 
 struct findings audit_conclude(const struct audit *a) {

@@ -9,6 +9,7 @@ struct findings {
     uint64_t duplicated;
     uint64_t out_of_order; /* Came after a later event of their group. */
     uint64_t damaged;      /* Not byte for byte an event that was sent. */
+    uint64_t misdirected;  /* Came to a subscriber whose filter does not match it. */
 };
 
 struct audit {
@@ -19,6 +20,9 @@ struct audit {
     struct buffer expected;
     struct buffer seen; /* A bit for each event number. */
     uint64_t *newest;   /* The highest number seen in each strand. */
+    /* Lanes share the lone group, so only a digest of its order can be compared, with another. */
+    uint64_t lone_found;
+    uint64_t lone_order;
 };
 
 /* `sent` holds how many events each lane has sent. It is borrowed, and may go on rising. */
@@ -28,9 +32,12 @@ void audit_free(struct audit *a);
 /* Takes every event in `text`, whatever surrounds them. Text with none counts as damage. */
 void audit_take(struct audit *a, struct slice text);
 
+/* The same, where only the group with that index is expected. */
+void audit_take_group(struct audit *a, struct slice text, uint64_t group_index);
+
 /* The findings, given that everything has come out. */
 struct findings audit_conclude(const struct audit *a);
 
 static inline bool findings_are_clean(const struct findings *f) {
-    return !f->lost && !f->duplicated && !f->out_of_order && !f->damaged;
+    return !f->lost && !f->duplicated && !f->out_of_order && !f->damaged && !f->misdirected;
 }

@@ -130,6 +130,37 @@ static void cut_and_unsent_events_are_caught(struct fixture *f, const void *grou
     expect(f, (struct findings){.damaged = 2}, false);
 }
 
+static void an_event_of_another_group_is_caught(struct fixture *f, const void *groups) {
+    for (uint64_t number = 0; number < TOTAL; number++) {
+        write_event(f, number);
+        audit_take_group(&f->audit, buffer_slice(&f->text),
+                         make(f, number).group_index + (number == 7));
+        f->text.size = 0;
+    }
+    expect(f, (struct findings){.misdirected = 1}, false);
+}
+
+/* Makes the last two lanes lone, and submits all events, with their first ones in this order. */
+static uint64_t digest_lone_order(struct fixture *f, uint64_t first, uint64_t second) {
+    f->events.lanes = f->events.first_lone_lane = LANES - 2;
+    events_add_lone_lanes(&f->events, 2);
+    audit_free(&f->audit);
+    audit_init(&f->audit, &f->events, f->sent);
+    submit(f, 0, LANES - 2);
+    submit(f, first, first + 1);
+    submit(f, second, second + 1);
+    submit(f, LANES, TOTAL);
+    expect(f, (struct findings){0}, true);
+    g_assert_cmpuint(f->audit.lone_found, ==, TOTAL / 2);
+    return f->audit.lone_order;
+}
+
+static void order_across_lone_lanes_shows(struct fixture *f, const void *groups) {
+    uint64_t straight = digest_lone_order(f, LANES - 2, LANES - 1);
+    g_assert_cmpuint(digest_lone_order(f, LANES - 2, LANES - 1), ==, straight);
+    g_assert_cmpuint(digest_lone_order(f, LANES - 1, LANES - 2), !=, straight);
+}
+
 static void every_group_is_used(struct fixture *f, const void *groups) {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (uint64_t number = 0; number < TOTAL; number++) {
@@ -159,6 +190,8 @@ int main(int argc, char **argv) {
     ADD_TEST(disorder_in_a_group_is_caught);
     ADD_TEST(any_changed_byte_is_caught);
     ADD_TEST(cut_and_unsent_events_are_caught);
+    ADD_TEST(an_event_of_another_group_is_caught);
+    ADD_TEST(order_across_lone_lanes_shows);
     ADD_TEST(every_group_is_used);
     return g_test_run();
 }

@@ -8,7 +8,7 @@
 #include "bench/server.h"
 
 #define DEDUPLICATION_WINDOW_SECONDS 3600
-/* Publishers pause while they are this far ahead of the consumer. */
+/* By default, publishers pause while they are this far ahead of the consumer. */
 #define CONSUMER_LEAD_MAX 20000
 /* A consumer that pulls keeps this many requests open, each for this many events. */
 #define PULLS_IN_FLIGHT 4
@@ -20,8 +20,9 @@ struct system {
     const char *program;
     const struct events *events;
     uint32_t batch_size;
-    bool put_events; /* Trestle only: PutEvents rather than PutRawEvents. */
-    bool lazy;       /* Acknowledge without syncing. Only for a driver that `fills_lazily`. */
+    uint32_t call_size; /* Trestle only: the most events in a call to the webhook. */
+    bool put_events;    /* Trestle only: PutEvents rather than PutRawEvents. */
+    bool lazy;          /* Acknowledge without syncing. Only for a driver that `fills_lazily`. */
     struct server server;
     void *state; /* The driver's. */
 };
@@ -56,7 +57,7 @@ struct driver {
     /* Takes the whole replies that have arrived, which must be successes. Returns how many. */
     uint32_t (*take_replies)(struct system *s, struct link *link);
 
-    /* From now on, as the loop turns, new events go to `audit` and are acknowledged. */
+    /* As the loop turns, all events from the first on go to `audit` and are acknowledged. */
     void (*start_consumer)(struct system *s, struct audit *audit);
 
     /* Sends any acknowledgement that is still owed, and stops. */

@@ -24,7 +24,7 @@ static char *format_payload(const struct events *events) {
 
 void events_init(struct events *events, uint32_t lanes, uint32_t groups, size_t size_bytes) {
     ASSERT(size_bytes >= EVENT_BYTES_MIN && groups <= EVENT_GROUPS_MAX);
-    *events = (struct events){.lanes = lanes, .groups = groups};
+    *events = (struct events){.lanes = lanes, .first_lone_lane = lanes, .groups = groups};
 
     size_t group_chars = strlen("g000");
     for (uint32_t named = 1000; named < groups; named *= 10)
@@ -49,18 +49,33 @@ void events_free(struct events *events) {
     g_free(events->padding_pool);
 }
 
+static void choose_group(const struct events *events, uint32_t lane, uint64_t key,
+                         struct event *ret) {
+    uint32_t lanes = events->first_lone_lane;
+    uint32_t strands = MAX(lanes, events->groups);
+    if (lane < lanes) {
+        uint64_t lane_strands = (strands - lane - 1) / lanes + 1;
+        ret->strand = lane + lanes * (uint32_t)(((key >> 32) * lane_strands) >> 32);
+        ret->group_index = ret->strand % events->groups;
+    } else {
+        ret->strand = strands + lane - lanes;
+        ret->group_index = events->groups;
+    }
+    events_name_group(events, ret->group_index, ret->group);
+}
+
+void events_name_group(const struct events *events, uint32_t index, char *out) {
+    out[0] = index < events->groups ? 'g' : 'x';
+    text_write_digits(out + 1, events->blanks[PART_GROUP].size - 1, index);
+}
+
 void events_make(const struct events *events, uint64_t number, struct event *ret) {
     /* The first half of the id is the key to the second, which holds the number. */
     uint64_t key = scramble(number);
     uint64_t id[2] = {key, number ^ scramble(key)};
     text_write_hex(ret->id, slice_make(id, sizeof id));
 
-    uint32_t lane = number % events->lanes;
-    uint64_t lane_strands = (events_strands(events) - lane - 1) / events->lanes + 1;
-    ret->strand = lane + events->lanes * (uint32_t)(((key >> 32) * lane_strands) >> 32);
-    ret->group[0] = 'g';
-    text_write_digits(ret->group + 1, events->blanks[PART_GROUP].size - 1,
-                      ret->strand % events->groups);
+    choose_group(events, number % events->lanes, key, ret);
     ret->padding = events->padding_pool + key % PADDING_POOL_BYTES;
     /* The server, on the same cores, keeps evicting the pool. */
     for (size_t at = 0; at < PREFETCH_BYTES; at += CACHE_LINE_BYTES)

@@ -30,6 +30,20 @@ void links_turn(uint64_t since_ns, const char *awaited) {
     uv_run(uv_default_loop(), UV_RUN_ONCE);
 }
 
+void links_await_count(const uint64_t *count, uint64_t target, const char *awaited) {
+    while (*count < target) {
+        uint64_t before = *count;
+        for (uint64_t since_ns = uv_hrtime(); *count == before;)
+            links_turn(since_ns, awaited);
+    }
+}
+
+void links_pause(double seconds) {
+    uint64_t until_ns = uv_hrtime() + (uint64_t)(seconds * 1e9);
+    while (uv_hrtime() < until_ns)
+        links_turn(uv_hrtime(), "time to pass");
+}
+
 static void on_room_wanted(uv_handle_t *tcp, size_t suggested, uv_buf_t *ret) {
     struct link *link = tcp->data;
     if (link->unread.size && link->unread.data != link->input.data)

@@ -29,6 +29,12 @@ void link_await(struct link *link);
  * once `since_ns` (of uv_hrtime()) is a minute ago. */
 void links_turn(uint64_t since_ns, const char *awaited);
 
+/* Serves the sockets until `*count` has risen to `target`. A stall fails the run. */
+void links_await_count(const uint64_t *count, uint64_t target, const char *awaited);
+
+/* Serves the sockets for at least this long. */
+void links_pause(double seconds);
+
 /* Takes a line that ends in CRLF off `in`, and gives it without that. False if it is not whole. */
 static inline bool take_line(struct slice *in, struct slice *ret) {
     struct slice rest = *in;

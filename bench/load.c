@@ -1,12 +1,11 @@
 #include "bench/load.h"
 
-#include <time.h>
-
 #include "bench/fail.h"
 #include "bench/statistics.h"
 
 struct lane {
     struct load *load;
+    uint32_t index;
     struct link *link;
     uint32_t replies_due;
     uint64_t sent_at_ns;
@@ -19,6 +18,8 @@ struct load {
     uint64_t deadline_ns;
     uint64_t progress_at_ns;
     uint64_t issued;
+    uint64_t found_before; /* By the consumer. */
+    uint64_t delivered_in_time;
     GArray *latencies_us;
 };
 
@@ -47,13 +48,15 @@ static uint32_t next_batch_size(const struct load *load, uint32_t lane) {
 }
 
 static uint64_t undelivered(const struct load *load) {
-    return load->plan->consumer ? load->issued - load->plan->consumer->findings.found : 0;
+    const struct audit *consumer = load->plan->consumer;
+    uint64_t delivered = consumer ? consumer->findings.found - load->found_before : load->issued;
+    return load->issued - MIN(delivered, load->issued);
 }
 
-static void send_batch(struct load *load, uint32_t index, uint32_t size) {
-    struct lane *lane = &load->lanes[index];
-    struct batch batch = {index, load->plan->sent[index], size, load->plan->repeat_until != NULL};
-    load->plan->sent[index] += size;
+static void send_batch(struct load *load, struct lane *lane, uint32_t size) {
+    uint64_t *sent = &load->plan->sent[lane->index];
+    struct batch batch = {lane->index, *sent, size, load->plan->repeat_until != NULL};
+    *sent += size;
     load->issued += size;
     lane->replies_due = load->system->driver->write_batch(load->system, lane->link, &batch);
     lane->sent_at_ns = uv_hrtime();
@@ -63,14 +66,15 @@ static void send_batch(struct load *load, uint32_t index, uint32_t size) {
 /* Gives every idle lane its next batch. Returns whether any lane awaits a reply. */
 static bool refill(struct load *load) {
     bool in_time = load->issued == 0 || uv_hrtime() < load->deadline_ns;
+    if (in_time)
+        load->delivered_in_time = load->issued - undelivered(load);
     bool awaiting = false;
-    for (uint32_t i = 0; i < load->plan->lanes; i++) {
-        if (in_time && !load->lanes[i].replies_due && undelivered(load) < CONSUMER_LEAD_MAX) {
-            uint32_t size = next_batch_size(load, i);
-            if (size)
-                send_batch(load, i, size);
-        }
-        awaiting |= load->lanes[i].replies_due > 0;
+    for (struct lane *lane = load->lanes; lane < load->lanes + load->plan->lanes; lane++) {
+        bool is_ahead = load->plan->consumer && undelivered(load) >= load->plan->lead;
+        uint32_t size = next_batch_size(load, lane->index);
+        if (in_time && size && !lane->replies_due && !is_ahead)
+            send_batch(load, lane, size);
+        awaiting |= lane->replies_due > 0;
     }
     return awaiting;
 }
@@ -88,39 +92,32 @@ static void drive(struct load *load) {
     }
 }
 
-static double own_cpu_seconds(void) {
-    return (double)clock() / CLOCKS_PER_SEC;
-}
-
 struct load_result load_run(struct system *system, const struct load_plan *plan) {
     const struct driver *driver = system->driver;
     g_autofree struct lane *lanes = g_new0(struct lane, plan->lanes);
     g_autoptr(GArray) latencies_us = g_array_new(false, false, sizeof(double));
     struct load load = {system, plan, lanes, .latencies_us = latencies_us};
     for (uint32_t i = 0; i < plan->lanes; i++) {
-        lanes[i] = (struct lane){.load = &load, .link = driver->connect(system, i)};
+        uint32_t index = plan->first_lane + i;
+        lanes[i] = (struct lane){&load, index, .link = driver->connect(system, index)};
         lanes[i].link->owner = &lanes[i];
         lanes[i].link->on_input = on_replies;
     }
     if (plan->consumer)
-        driver->start_consumer(system, plan->consumer);
+        load.found_before = plan->consumer->findings.found;
 
-    double server_cpu_before = server_cpu_seconds(&system->server);
-    double client_cpu_before = own_cpu_seconds();
+    struct cost before = cost_so_far(&system->server);
     uint64_t start_ns = load.progress_at_ns = uv_hrtime();
     load.deadline_ns = plan->seconds > 0 ? start_ns + (uint64_t)(plan->seconds * 1e9) : UINT64_MAX;
     drive(&load);
     struct load_result result = {
         .events = load.issued,
-        .seconds = (double)(uv_hrtime() - start_ns) / 1e9,
-        .server_cpu_seconds = server_cpu_seconds(&system->server) - server_cpu_before,
-        .client_cpu_seconds = own_cpu_seconds() - client_cpu_before,
+        .delivered_in_time = load.delivered_in_time,
+        .cost = cost_since(&system->server, before),
     };
 
     for (uint32_t i = 0; i < plan->lanes; i++)
         link_close(lanes[i].link);
-    if (plan->consumer)
-        driver->stop_consumer(system);
     statistics_sort(latencies_us);
     result.p50_us = statistics_quantile(latencies_us, 0.5);
     result.p99_us = statistics_quantile(latencies_us, 0.99);

@@ -1,27 +1,34 @@
 /* The load generator: a closed loop in which each lane has one batch in flight. */
 #pragma once
 
+#include "bench/cost.h"
 #include "bench/driver.h"
 
 struct load_plan {
-    uint32_t lanes; /* The first this many take part. */
+    uint32_t first_lane;
+    uint32_t lanes; /* This many take part. */
     /* How many events each lane has sent. A lane goes on from there, and its entry rises. */
     uint64_t *sent;
     /* If set, events are repeated, and each lane stops at its entry here. */
     const uint64_t *repeat_until;
-    double seconds;         /* Start no batch after this long. 0 is no limit. */
-    uint64_t count;         /* Send this many events in all. 0 is no limit. */
-    struct audit *consumer; /* If set, the load lasts until it has been given every event. */
+    double seconds; /* Start no batch after this long. 0 is no limit. */
+    uint64_t count; /* Send this many events in all. 0 is no limit. */
+    /* If set, the load lasts until it has been given as many more events as are sent. */
+    const struct audit *consumer;
+    uint64_t lead; /* Lanes pause while they are this far ahead of it. */
 };
 
 struct load_result {
-    uint64_t events; /* All were acknowledged. */
-    double seconds;
-    double server_cpu_seconds;
-    double client_cpu_seconds;
+    uint64_t events;            /* All were acknowledged. */
+    uint64_t delivered_in_time; /* Those that the consumer had within the plan's seconds. */
+    struct cost cost;
     double p50_us; /* From sending a batch to its last reply. */
     double p99_us;
 };
+
+static inline double load_rate(struct load_result load) {
+    return (double)load.events / load.cost.seconds;
+}
 
 /* Connecting is not part of what is measured. */
 struct load_result load_run(struct system *system, const struct load_plan *plan);

@@ -11,6 +11,7 @@ audit = declare_dependency(
 trestle_bench = executable(
     'trestle-bench',
     files(
+        'cost.c',
         'drivers/api_client.c',
         'drivers/nats.c',
         'drivers/redis.c',
@@ -24,6 +25,8 @@ trestle_bench = executable(
         'report.c',
         'server.c',
         'settings.c',
+        'subscribers.c',
+        'trial.c',
         'workloads.c',
     ),
     implicit_include_directories: false,

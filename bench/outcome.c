@@ -20,6 +20,7 @@ static void add_findings(struct findings *sum, const struct findings *more) {
     sum->duplicated += more->duplicated;
     sum->out_of_order += more->out_of_order;
     sum->damaged += more->damaged;
+    sum->misdirected += more->misdirected;
 }
 
 struct outcome outcome_summarise(const struct outcome *runs, size_t count) {

@@ -12,6 +12,19 @@ enum better {
 /* clang-format off */
 #define METRICS(X) /* code, JSON key, label, decimals, which is better */                          \
     X(METRIC_RATE, "events_per_second", "events per second", 0, HIGHER)                            \
+    X(METRIC_BASELINE_RATE, "baseline_events_per_second", "baseline, per second", 0, UNRANKED)     \
+    X(METRIC_BASELINE_SHARE, "percent_of_baseline", "share of the baseline, %", 1, UNRANKED)       \
+    X(METRIC_IDEAL_SHARE, "percent_of_ideal", "share of the ideal, %", 1, UNRANKED)                \
+    X(METRIC_DRAINED_RATE, "drained_events_per_second", "with the drain, per second", 0, UNRANKED) \
+    X(METRIC_CATCH_UP_RATE, "catch_up_events_per_second", "catch-up, per second", 0, UNRANKED)     \
+    X(METRIC_CALL_SIZE, "events_per_call", "events per call", 1, UNRANKED)                         \
+    X(METRIC_SPREAD_RATE, "spread_events_per_second", "spread, per second", 0, UNRANKED)           \
+    X(METRIC_SPREAD_SHARE, "spread_percent_of_baseline", "  share of the baseline, %", 1, UNRANKED)\
+    X(METRIC_SPREAD_CALL_SIZE, "spread_events_per_call", "  events per call", 1, UNRANKED)         \
+    X(METRIC_IDLE_CPU, "idle_cpu_percent", "idle CPU, % of a core", 2, UNRANKED)                   \
+    X(METRIC_RSS_BEFORE, "rss_before_mib", "RSS before, MiB", 1, UNRANKED)                         \
+    X(METRIC_RSS_AFTER, "rss_after_mib", "RSS after, MiB", 1, UNRANKED)                            \
+    X(METRIC_SPREAD_RSS, "spread_rss_mib", "RSS after the spread, MiB", 1, UNRANKED)               \
     X(METRIC_SERVER_CPU, "server_cpu_us_per_event", "server CPU, us per event", 2, LOWER)          \
     X(METRIC_CLIENT_CPU, "client_cpu_us_per_event", "client CPU, us per event", 2, UNRANKED)       \
     X(METRIC_P50, "batch_p50_us", "batch latency p50, us", 0, LOWER)                               \

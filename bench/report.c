@@ -95,6 +95,7 @@ static void add_findings(yyjson_mut_doc *doc, yyjson_mut_val *checks, const char
     yyjson_mut_obj_add_uint(doc, object, "duplicated", f->duplicated);
     yyjson_mut_obj_add_uint(doc, object, "out_of_order", f->out_of_order);
     yyjson_mut_obj_add_uint(doc, object, "damaged", f->damaged);
+    yyjson_mut_obj_add_uint(doc, object, "misdirected", f->misdirected);
 }
 
 static void add_system(yyjson_mut_doc *doc, yyjson_mut_val *object, const struct report *r,
@@ -116,6 +117,12 @@ static void add_system(yyjson_mut_doc *doc, yyjson_mut_val *object, const struct
         add_findings(doc, checks, "delivered", &outcome->checks.delivered);
 }
 
+static void add_if_set(yyjson_mut_doc *doc, yyjson_mut_val *object, const char *key,
+                       uint64_t value) {
+    if (value)
+        yyjson_mut_obj_add_uint(doc, object, key, value);
+}
+
 static void add_settings(yyjson_mut_doc *doc, yyjson_mut_val *object, const struct settings *s) {
     yyjson_mut_obj_add_uint(doc, object, "connections", s->connections);
     yyjson_mut_obj_add_uint(doc, object, "batch", s->batch_size);
@@ -125,6 +132,10 @@ static void add_settings(yyjson_mut_doc *doc, yyjson_mut_val *object, const stru
         yyjson_mut_obj_add_uint(doc, object, "count", s->count);
     else
         yyjson_mut_obj_add_real(doc, object, "seconds", s->seconds);
+    add_if_set(doc, object, "call_size", s->call_size);
+    add_if_set(doc, object, "lead", s->lead);
+    add_if_set(doc, object, "backlog", s->backlog);
+    add_if_set(doc, object, "subscribers", s->subscribers);
     yyjson_mut_obj_add_uint(doc, object, "repeats", s->repeats);
     yyjson_mut_obj_add_bool(doc, object, "put_events", s->put_events);
     yyjson_mut_obj_add_bool(doc, object, "tmpfs", s->folder_in_memory);
@@ -170,6 +181,14 @@ static void write_heading(const struct report *r, struct buffer *out) {
         buffer_printf(out, "%" PRIu64 " events", s->count);
     else
         buffer_printf(out, "%g s", s->seconds);
+    if (s->call_size && s->systems[0].driver == &driver_trestle)
+        buffer_printf(out, ", calls of up to %u", s->call_size);
+    if (s->lead)
+        buffer_printf(out, ", a lead of %" PRIu64, s->lead);
+    if (s->backlog)
+        buffer_printf(out, ", a backlog of %" PRIu64, s->backlog);
+    if (s->subscribers)
+        buffer_printf(out, ", %u subscribers", s->subscribers);
     if (s->put_events)
         buffer_printf(out, ", PutEvents");
     if (s->repeats > 1)
@@ -210,7 +229,7 @@ static void write_table(const struct report *r, struct buffer *out) {
     buffer_printf(out, "%-*s", LABEL_COLUMNS, "events checked");
     for (size_t i = 0; i < r->settings->system_count; i++)
         buffer_printf(out, "%*" PRIu64, VALUE_COLUMNS, r->outcomes[i].checks.stored.found);
-    buffer_printf(out, "\n\nNone was lost, duplicated, damaged or out of order.\n");
+    buffer_printf(out, "\n\nNone was lost, duplicated, damaged, misdirected or out of order.\n");
     if (r->settings->system_count > 1)
         buffer_printf(out, "A ratio above 1 is in %s's favour.\n", system_name(r, 0));
     for (size_t i = 0; i < r->settings->system_count; i++) {

@@ -11,6 +11,7 @@
 #include "bench/workloads.h"
 
 #define CONNECTIONS_MAX 10000
+#define CALL_SIZE_MAX 500
 #define REPEATS_MAX 1000
 #define COUNT_MAX 10000000000ULL
 /* Later, the first ids would have left the deduplication window before they are checked. */
@@ -24,6 +25,7 @@ static const struct driver *const drivers[SYSTEMS_MAX] = {&driver_trestle, &driv
 /* As they were typed. */
 struct options {
     char *connections, *batch, *size, *groups, *seconds, *count, *repeats;
+    char *call_size, *lead, *backlog, *subscribers;
     char *system, *folder, *trestle, *peer_folder;
     gboolean peers, put_events, json;
 };
@@ -32,7 +34,7 @@ static char *describe_workloads(void) {
     GString *text = g_string_new("Measures a broker that it starts, and checks the result.\n\n"
                                  "Workloads:");
     for (const struct workload *w = workloads; w->name; w++)
-        g_string_append_printf(text, "\n  %-10s%s", w->name, w->summary);
+        g_string_append_printf(text, "\n  %-13s%s", w->name, w->summary);
     return g_string_free(text, false);
 }
 
@@ -51,6 +53,10 @@ static const char *read_options(struct options *o, char **arguments, GPtrArray *
         TEXT("groups", groups, "N", "Event groups (1000)"),
         TEXT("seconds", seconds, "S", "Publish for this long"),
         TEXT("count", count, "N", "Publish this many events instead"),
+        TEXT("call-size", call_size, "N", "The most events in a call to the webhook (500)"),
+        TEXT("lead", lead, "N", "How many events publishers may be ahead of delivery (20000)"),
+        TEXT("backlog", backlog, "N", "Events behind the stuck one (5000000)"),
+        TEXT("subscribers", subscribers, "N", "Subscribers in fanout (10000)"),
         TEXT("repeats", repeats, "N", "Report the median of this many runs (1)"),
         FLAG("put-events", put_events, "Call PutEvents rather than PutRawEvents"),
         TEXT("dir", folder, "DIR", "Where the scratch folders go (/var/tmp)"),
@@ -117,6 +123,29 @@ static void choose_load(struct settings *s, const struct options *o) {
     choose_length(s, o);
 }
 
+/* For an option that only some workloads have: those that give it a default. */
+static uint64_t own_number(const struct workload *w, const char *option, const char *text,
+                           uint64_t max, uint64_t fallback) {
+    if (text && !fallback)
+        refuse("--%s does not apply to %s", option, w->name);
+    return whole_number(option, text, 1, max, fallback);
+}
+
+static void choose_delivery(struct settings *s, const struct options *o) {
+    const struct workload *w = s->workload;
+    uint64_t call_size_max = MIN(CALL_SIZE_MAX, PUBLISH_BYTES_MAX / s->size_bytes);
+    s->call_size = own_number(w, "call-size", o->call_size, call_size_max,
+                              w->batches_calls ? call_size_max : 0);
+    s->lead = own_number(w, "lead", o->lead, COUNT_MAX, w->is_end_to_end ? CONSUMER_LEAD_MAX : 0);
+    s->backlog = own_number(w, "backlog", o->backlog, COUNT_MAX, w->backlog);
+    s->subscribers =
+        own_number(w, "subscribers", o->subscribers, SUBSCRIBERS_PER_BUS_MAX, w->subscribers);
+    if (s->subscribers && o->groups)
+        refuse("--groups does not apply to %s, which has one for each subscriber", w->name);
+    if (s->subscribers)
+        s->groups = s->subscribers;
+}
+
 static bool is_program(const char *path) {
     return g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
            g_file_test(path, G_FILE_TEST_IS_EXECUTABLE);
@@ -158,8 +187,10 @@ static void choose_systems(struct settings *s, const struct options *o) {
     if (s->system_count == 0)
         refuse("there is no system \"%s\"; see --help", name);
     bool has_trestle = s->systems[0].driver == &driver_trestle;
-    if (!has_trestle && (o->put_events || o->trestle))
-        refuse("--put-events and --trestle do not apply to %s", name);
+    if (!has_trestle && (o->put_events || o->call_size || o->trestle))
+        refuse("--put-events, --call-size and --trestle do not apply to %s", name);
+    if (s->workload->only_trestle && (o->peers || !has_trestle))
+        refuse("%s runs only against trestle", s->workload->name);
     if (has_trestle && !o->peers && o->peer_folder)
         refuse("--peer-dir needs --peers, or a peer as --system");
     for (size_t i = 0; i < s->system_count; i++) {
@@ -191,6 +222,7 @@ void settings_parse(struct settings *ret, char **arguments) {
     if (!ret->workload->name)
         refuse("there is no workload \"%s\"; see --help", name);
     choose_load(ret, &o);
+    choose_delivery(ret, &o);
     choose_systems(ret, &o);
     choose_folder(ret, &o);
 }

@@ -13,6 +13,11 @@ struct settings {
     uint32_t groups;
     double seconds; /* Exactly one of these two is 0. */
     uint64_t count;
+    /* Each of these four is 0 where the workload has no use for it. */
+    uint32_t call_size;
+    uint64_t lead;
+    uint64_t backlog;
+    uint32_t subscribers;
     uint32_t repeats;
     bool put_events;
     bool json;

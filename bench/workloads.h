@@ -1,4 +1,4 @@
-/* What is done to a system, and measured. Every workload is the same for every system. */
+/* What is done to a system, and measured. A workload is the same for every system. */
 #pragma once
 
 #include "bench/outcome.h"
@@ -10,12 +10,17 @@ struct workload {
     const char *name;
     const char *summary;
     void (*run)(struct trial *trial);
-    bool is_fill; /* It is about the state that publishing leaves, not about its speed. */
+    bool is_fill;       /* The speed of publishing is not what it is about. */
+    bool is_end_to_end; /* Events are delivered while others are published. */
+    bool batches_calls; /* A call to the webhook may hold several events. */
+    bool only_trestle;  /* The peers have nothing like what it uses. */
     /* Defaults for the settings. */
     uint32_t connections;
     uint32_t batch_size;
     double seconds;
     uint64_t count;
+    uint64_t backlog;
+    uint32_t subscribers;
 };
 
 /* Ended by one with no name. */

@@ -112,11 +112,20 @@ void api_client_call(struct api_client *c, uint16_t port, const struct operation
                      const void *input, struct arena *arena, void *ret) {
     AUTO_BUFFER request = {0};
     shape_to_cbor(operation->input, input, &request);
-    struct link *link = link_open(port);
+    struct link *link = c->link ? c->link : link_open(port);
     api_client_write(c, port, operation, buffer_slice(&request), &link->output);
     struct slice reply;
     while (!api_client_take_reply(link, &reply))
         link_await(link);
     api_client_decode(operation->output, arena_copy(arena, reply), arena, ret);
-    link_close(link);
+    if (!c->link)
+        link_close(link);
+}
+
+void api_client_connect(struct api_client *c, uint16_t port) {
+    c->link = link_open(port);
+}
+
+void api_client_disconnect(struct api_client *c) {
+    link_close(g_steal_pointer(&c->link));
 }

@@ -11,6 +11,7 @@ struct api_client {
     struct sigv4 signer;
     struct buffer path;
     struct buffer host;
+    struct link *link;
     int64_t time_s;
     char time[SIGV4_TIME_CHARS + 1];
 };
@@ -25,9 +26,14 @@ void api_client_write(struct api_client *c, uint16_t port, const struct operatio
  * An error reply fails the run. */
 bool api_client_take_reply(struct link *link, struct slice *ret);
 
-/* Makes one call, on a connection of its own. The zeroed `ret` is filled in from `arena`. */
+/* Makes one call. The zeroed `ret` is filled in from `arena`. */
 void api_client_call(struct api_client *c, uint16_t port, const struct operation *operation,
                      const void *input, struct arena *arena, void *ret);
+
+/* Calls in between share a connection. Others have their own, since a server may close an idle
+ * one, which would fail the run. */
+void api_client_connect(struct api_client *c, uint16_t port);
+void api_client_disconnect(struct api_client *c);
 
 /* As shape_from_cbor(), but a fault fails the run. */
 void api_client_decode(const struct shape *shape, struct slice body, struct arena *arena,

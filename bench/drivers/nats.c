@@ -282,11 +282,7 @@ static void read_back(struct system *s, struct audit *audit) {
     uint64_t stored = count_stored(s);
     struct consumer reader;
     open_consumer(s, &reader, "check", audit);
-    while (reader.received < stored) {
-        uint64_t before = reader.received;
-        for (uint64_t since_ns = uv_hrtime(); reader.received == before;)
-            links_turn(since_ns, "stored events");
-    }
+    links_await_count(&reader.received, stored, "stored events");
     close_consumer(&reader);
 }
 

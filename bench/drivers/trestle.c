@@ -1,26 +1,29 @@
 /* Trestle, through its signed API. The consumer is a FIFO subscriber with a webhook. */
+#include "bench/drivers/trestle.h"
+
 #include "base/limits.h"
 #include "base/text.h"
-#include "bench/driver.h"
 #include "bench/drivers/api_client.h"
-#include "bench/drivers/webhook.h"
 #include "bench/fail.h"
+#include "broker/model/delivery.h"
 #include "broker/model/publish.h"
 #include "broker/model/read.h"
-#include "broker/model/subscriber.h"
 #include "protocol/cbor.h"
 
 #define ACCESS_KEY_ID "AKIATRESTLEBENCHMARK"
-#define DELIVERY_BATCH_MAX 500
+#define STATUS_POLL_SECONDS 0.01
 
 struct state {
     struct api_client client;
     struct arena arena;
     struct slice bus_arn;
-    struct slice subscriber_arn;
+    GArray *subscriber_arns; /* struct slice */
+    uint64_t subscribers_made;
     const struct operation *publish;
     struct stencil entry;
+    struct stencil lone_entry;
     struct buffer body;
+    struct target consumer;
     struct webhook *webhook;
 };
 
@@ -54,13 +57,13 @@ static void call(struct system *s, const struct operation *operation, const void
     api_client_call(&state->client, s->server.port, operation, input, &state->arena, ret);
 }
 
-static void cut_stencil(struct system *s) {
+static void cut_stencil(struct system *s, struct slice deduplication_id, struct stencil *ret) {
     struct state *state = s->state;
     struct slice payload = s->events->blank_payload;
     struct system_metadata system = {
         .set = true,
         .content_type = SLICE("application/json"),
-        .deduplication_id = s->events->blanks[PART_ID],
+        .deduplication_id = deduplication_id,
         .group_id = s->events->blanks[PART_GROUP],
     };
     struct raw_entry raw = {.data = payload, .system = system};
@@ -70,18 +73,20 @@ static void cut_stencil(struct system *s) {
         .detail = payload,
         .system = system,
     };
-    state->publish = s->put_events ? &operation_put_events : &operation_put_raw_events;
     const struct field *entries = shape_find_field(state->publish->input, SLICE("Entries"));
     AUTO_BUFFER entry = {0};
     shape_to_cbor(entries->shape->element, s->put_events ? (void *)&envelope : &raw, &entry);
-    stencil_init(&state->entry, s->events, buffer_slice(&entry));
+    stencil_init(ret, s->events, buffer_slice(&entry));
 }
 
 static void set_up(struct system *s) {
     struct state *state = s->state = g_new0(struct state, 1);
     state->client.credentials = (struct sigv4_credentials){
         SLICE(ACCESS_KEY_ID), slice_from_string(secret()), SLICE("us-east-1"), SLICE(SIGNING_NAME)};
-    cut_stencil(s);
+    state->subscriber_arns = g_array_new(false, false, sizeof(struct slice));
+    state->publish = s->put_events ? &operation_put_events : &operation_put_raw_events;
+    cut_stencil(s, s->events->blanks[PART_ID], &state->entry);
+    cut_stencil(s, (struct slice){0}, &state->lone_entry);
 
     struct bus_view bus = {0};
     call(s, &operation_create_bus,
@@ -96,7 +101,9 @@ static void free_state(struct system *s) {
     struct state *state = s->state;
     api_client_free(&state->client);
     arena_free(&state->arena);
+    g_array_unref(state->subscriber_arns);
     stencil_free(&state->entry);
+    stencil_free(&state->lone_entry);
     buffer_free(&state->body);
     g_free(state);
 }
@@ -114,7 +121,8 @@ static uint32_t write_batch(struct system *s, struct link *link, const struct ba
     cbor_add_text(body, state->bus_arn);
     cbor_add_text(body, SLICE("Entries"));
     cbor_add_list(body, batch->count);
-    batch_add(s, batch, &state->entry, body);
+    bool is_lone = batch->lane >= s->events->first_lone_lane;
+    batch_add(s, batch, is_lone ? &state->lone_entry : &state->entry, body);
     api_client_write(&state->client, s->server.port, state->publish, buffer_slice(body),
                      &link->output);
     return 1;
@@ -160,33 +168,99 @@ static uint32_t take_replies(struct system *s, struct link *link) {
     return count;
 }
 
-static void start_consumer(struct system *s, struct audit *audit) {
+void trestle_open_target(struct system *s, struct target *target) {
     struct state *state = s->state;
-    state->webhook = webhook_open(audit);
-    g_autofree char *url = webhook_url(state->webhook);
-    int64_t fitting = (int64_t)(PUBLISH_BYTES_MAX / s->events->blank_payload.size);
+    state->webhook = webhook_open(target);
+}
+
+static void create_subscriber(struct system *s, const struct subscription *subscription) {
+    struct state *state = s->state;
+    g_autofree char *origin = webhook_url(state->webhook);
+    AUTO_ARENA arena = {0};
+    struct slice name = arena_printf(&arena, "bench-%" G_GUINT64_FORMAT, state->subscribers_made++);
     struct subscriber_view definition = {
-        .name = SLICE("bench"),
+        .name = name,
         .bus_arn = state->bus_arn,
-        .client_token = SLICE("subscriber"),
+        .client_token = name,
         .type = SLICE("FIFO"),
         .starting_position = SLICE("LATEST"),
         .invoke = {.set = true,
                    .role_arn = SLICE("arn:aws:iam::" ROOT_ACCOUNT ":role/bench"),
-                   .target_arn = slice_from_string(url)},
-        .batch = {.set = true, .size = NUMBER(MIN(fitting, DELIVERY_BATCH_MAX))},
+                   .target_arn =
+                       arena_printf(&arena, "%s/%.*s", origin, SLICE_ARGS(subscription->path))},
+        .batch = {.set = true, .size = NUMBER(s->call_size)},
         .transformer = {.set = true, .type = SLICE("RAW")},
     };
+    if (subscription->from_horizon) {
+        definition.starting_position = SLICE("POINT_IN_TIME");
+        definition.point_in_time =
+            (struct point_in_time_configuration){.set = true, .type = SLICE("HORIZON")};
+    }
+    struct filter filter = {true, subscription->pattern, SLICE("DATA")};
+    if (filter.pattern.data)
+        definition.filters =
+            (struct filter_configuration){.set = true, .filters = LIST(&filter, 1)};
     struct subscriber_view created = {0};
     call(s, &operation_create_subscriber, &definition, &created);
-    state->subscriber_arn = created.arn;
+    g_array_append_val(state->subscriber_arns, created.arn);
 }
 
-static void stop_consumer(struct system *s) {
+void trestle_subscribe(struct system *s, const struct subscription *subscriptions, size_t count) {
     struct state *state = s->state;
-    struct arn_request subscriber = {.arn = state->subscriber_arn};
-    call(s, &operation_delete_subscriber, &subscriber, &(struct opaque){0});
+    api_client_connect(&state->client, s->server.port);
+    for (size_t i = 0; i < count; i++)
+        create_subscriber(s, &subscriptions[i]);
+    api_client_disconnect(&state->client);
+}
+
+static struct slice subscriber_arn(const struct system *s, size_t index) {
+    const struct state *state = s->state;
+    return g_array_index(state->subscriber_arns, struct slice, index);
+}
+
+void trestle_unsubscribe_all(struct system *s) {
+    struct state *state = s->state;
+    api_client_connect(&state->client, s->server.port);
+    for (size_t i = 0; i < state->subscriber_arns->len; i++) {
+        struct arn_request subscriber = {.arn = subscriber_arn(s, i)};
+        call(s, &operation_delete_subscriber, &subscriber, &(struct opaque){0});
+    }
+    api_client_disconnect(&state->client);
+    g_array_set_size(state->subscriber_arns, 0);
+}
+
+void trestle_close_target(struct system *s) {
+    struct state *state = s->state;
+    trestle_unsubscribe_all(s);
     webhook_close(state->webhook);
+}
+
+uint64_t trestle_await_pending(struct system *s) {
+    struct arn_request subscriber = {.arn = subscriber_arn(s, 0)};
+    int64_t least_unread = INT64_MAX;
+    for (uint64_t progress_at_ns = 0;; links_turn(progress_at_ns, "the subscriber to read on")) {
+        struct subscriber_status status = {0};
+        call(s, &operation_describe_subscriber_status, &subscriber, &status);
+        if (status.unread_events.value == 0)
+            return status.pending_events.value;
+        if (status.unread_events.value < least_unread) {
+            least_unread = status.unread_events.value;
+            progress_at_ns = uv_hrtime();
+        }
+        links_pause(STATUS_POLL_SECONDS);
+    }
+}
+
+void trestle_redrive(struct system *s) {
+    struct event_selection all = {.arn = subscriber_arn(s, 0), .all = NUMBER(true)};
+    call(s, &operation_redrive_failures, &all, &(struct selection_reply){0});
+}
+
+static void start_consumer(struct system *s, struct audit *audit) {
+    struct state *state = s->state;
+    state->consumer = (struct target){.audit = audit};
+    trestle_open_target(s, &state->consumer);
+    trestle_subscribe(s, &(struct subscription){.from_horizon = true}, 1);
 }
 
 static void read_back(struct system *s, struct audit *audit) {
@@ -218,6 +292,6 @@ const struct driver driver_trestle = {
     .write_batch = write_batch,
     .take_replies = take_replies,
     .start_consumer = start_consumer,
-    .stop_consumer = stop_consumer,
+    .stop_consumer = trestle_close_target,
     .read_back = read_back,
 };

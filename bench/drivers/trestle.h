@@ -1,0 +1,27 @@
+/* What workloads can do with Trestle beyond `struct driver`. Faults fail the run. */
+#pragma once
+
+#include "bench/driver.h"
+#include "bench/drivers/webhook.h"
+
+/* A FIFO subscriber that calls the webhook. */
+struct subscription {
+    struct slice pattern; /* A DATA filter, or absent for none. */
+    struct slice path;    /* Without its slash. */
+    bool from_horizon;    /* Otherwise it gets only new events. */
+};
+
+/* In place of the driver's start_consumer(): opens the webhook, as yet with no subscribers. */
+void trestle_open_target(struct system *s, struct target *target);
+
+/* The driver's stop_consumer(): deletes the subscribers and closes the webhook. */
+void trestle_close_target(struct system *s);
+
+void trestle_subscribe(struct system *s, const struct subscription *subscriptions, size_t count);
+void trestle_unsubscribe_all(struct system *s);
+
+/* Waits until the first subscriber has looked at every event. Returns how many it is still owed. */
+uint64_t trestle_await_pending(struct system *s);
+
+/* Has the first subscriber try at once whatever is on its failure list. */
+void trestle_redrive(struct system *s);

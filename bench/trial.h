@@ -1,0 +1,45 @@
+/* One run of a workload against one system, and the steps that workloads share. A check that is not
+ * clean fails the run. */
+#pragma once
+
+#include "bench/load.h"
+#include "bench/outcome.h"
+#include "bench/settings.h"
+
+struct trial {
+    const struct settings *settings;
+    struct system system;
+    uint64_t *sent; /* For each lane. */
+    struct audit delivered;
+    struct outcome outcome;
+};
+
+enum age {
+    OLDEST,
+    NEWEST,
+};
+
+/* Publishes as the settings say. With a `consumer`, it lasts until those events are delivered. */
+struct load_result trial_load(struct trial *t, const struct audit *consumer);
+
+/* Either makes a stretch the run's main result. */
+void trial_record_cost(struct trial *t, uint64_t events, struct cost cost);
+void trial_record_load(struct trial *t, struct load_result load);
+
+/* Compares the main result with the mean of a load before it and one after it, so that whatever
+ * drifts as the store grows cancels out. */
+void trial_record_baseline(struct trial *t, struct load_result before, struct load_result after);
+
+double trial_rss_mib(const struct trial *t);
+
+/* Any of these that the system fails to deduplicate shows when the store is read back. */
+void trial_resend(struct trial *t, enum age age);
+
+/* Returns the audit for the consumer, which must be given every event of the run. */
+struct audit *trial_expect_delivery(struct trial *t);
+
+/* Stops the consumer and ends its audit. Then it resends the newest events. */
+void trial_check_delivery(struct trial *t);
+
+/* Reads everything back. */
+void trial_check_store(struct trial *t);
