@@ -91,7 +91,7 @@ static int update(struct session *s, struct slice arn, struct changes *c) {
     /* The window must fit in the retention after every step. */
     struct number window_s = c->settings.deduplication_window_s;
     bool fits_now = window_s.value <= days * DAY_S;
-    struct step steps[] = {
+    const struct step steps[] = {
         {window_s.set && fits_now, "the window", &operation_update_bus_settings, &c->settings},
         {c->bus.storage.set || c->bus.description.data, "the description and retention",
          &operation_update_bus, &c->bus},
@@ -99,9 +99,10 @@ static int update(struct session *s, struct slice arn, struct changes *c) {
         {c->tagging.keys.set, "removing tags", &operation_untag_resource, &c->tagging},
         {c->tagging.tags.set, "setting tags", &operation_tag_resource, &c->tagging},
     };
-    r = steps_take(s, steps, G_N_ELEMENTS(steps));
+    size_t passed;
+    r = steps_take(s, steps, G_N_ELEMENTS(steps), &passed);
     if (r < 0)
-        steps_report(steps, G_N_ELEMENTS(steps));
+        steps_report(steps, passed);
     return r < 0 ? r : show_change(s, "Updated", arn);
 }
 

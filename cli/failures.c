@@ -59,7 +59,7 @@ static void print_failure(const struct failure_view *failure, bool json, bool is
 static int list(struct session *s, struct event_selection request, int64_t limit) {
     AUTO_BUFFER token = {0};
     int64_t count = 0;
-    for (bool more = true; more;) {
+    for (;;) {
         AUTO_ARENA arena = {0};
         struct page page = {0};
         request.max_results = NUMBER(MIN(limit - count, FAILURES_PAGE_MAX));
@@ -70,7 +70,8 @@ static int list(struct session *s, struct event_selection request, int64_t limit
             return r;
         for (size_t i = 0; i < page.items.count; i++)
             print_failure((struct failure_view *)page.items.items + i, s->json, count++ == 0);
-        more = page.next_token.data && count < limit && fflush(stdout) == 0 && !ferror(stdout);
+        if (!page.next_token.data || count >= limit || fflush(stdout) != 0 || ferror(stdout))
+            break;
         token.size = 0;
         buffer_add(&token, page.next_token);
         request.next_token = buffer_slice(&token);

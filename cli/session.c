@@ -70,7 +70,7 @@ int session_call(struct session *s, const struct operation *operation, const voi
 
 int session_call_once(struct session *s, const struct operation *operation, const void *input,
                       void *output) {
-    struct call call = {operation, input, output, &s->arena};
+    struct call call = {operation, input, output, .arena = &s->arena};
     int r = session_perform(s, &call);
     if (call.outcome_unknown)
         complain("%s may or may not have taken effect", operation->name);

@@ -5,15 +5,18 @@
 #include "cli/commands.h"
 
 int subscriber_describe(struct session *s, struct slice arn, struct report *report) {
-    const struct operation *describe_settings = &operation_describe_subscriber_settings;
+    const struct arn_request request = {.arn = arn};
+    struct subscriber_view view = {0};
     struct subscriber_settings settings = {0};
-    int r = resource_describe(s, &operation_describe_subscriber, arn, report);
+    int r = session_call(s, &operation_describe_subscriber, &request, &view);
     if (r == 0)
-        r = session_call(s, describe_settings, &(struct arn_request){.arn = arn}, &settings);
+        r = session_call(s, &operation_describe_subscriber_settings, &request, &settings);
     if (r < 0)
         return r;
-    settings.target_arn = (struct slice){0}; /* The definition has it. */
-    report_add(report, describe_settings->output, &settings);
+    view.retry.set = settings.has_retry_policy.value; /* The API shows AWS's defaults regardless. */
+    settings.target_arn = (struct slice){0};          /* The definition has it. */
+    report_add(report, operation_describe_subscriber.output, &view);
+    report_add(report, operation_describe_subscriber_settings.output, &settings);
     return resource_describe(s, &operation_list_tags, arn, report);
 }
 

@@ -76,11 +76,11 @@ struct pairs_change {
 
 static bool remove_pair(struct list *list, struct slice key, bool folds_case) {
     struct pair *pairs = list->items;
+    g_autofree char *name = g_strndup(key.data, key.size);
     size_t before = list->count;
     list->count = 0;
     for (size_t i = 0; i < before; i++) {
-        if (!(folds_case ? slice_is_folded(pairs[i].key, key.data)
-                         : slice_equal(pairs[i].key, key)))
+        if (!(folds_case ? slice_is_folded(pairs[i].key, name) : slice_equal(pairs[i].key, key)))
             pairs[list->count++] = pairs[i];
     }
     return list->count < before;
@@ -173,6 +173,18 @@ static struct number either(struct number given, struct number present) {
     return given.set ? given : present;
 }
 
+/* `present` has limits even where none were given, and sending them would impose them. */
+static struct retry_policy merge_retry(const struct subscriber_changes *c,
+                                       struct retry_policy present) {
+    const struct retry_policy *given = &c->view.retry;
+    bool is_cleared = c->cleared & CLEAR_RETRY_LIMITS;
+    if (is_cleared)
+        present = (struct retry_policy){0};
+    return (struct retry_policy){.set = is_cleared || given->attempts.set || given->age_s.set,
+                                 .attempts = either(given->attempts, present.attempts),
+                                 .age_s = either(given->age_s, present.age_s)};
+}
+
 int changes_merge(struct session *s, const struct subscriber_changes *c,
                   const struct subscriber_view *present, struct subscriber_view *ret) {
     const struct subscriber_view *v = &c->view;
@@ -182,12 +194,9 @@ int changes_merge(struct session *s, const struct subscriber_changes *c,
         .batch = {v->batch.size.set || v->batch.window_s.set,
                   either(v->batch.size, present->batch.size),
                   either(v->batch.window_s, present->batch.window_s)},
-        /* `present` has limits even where none were given, and sending them would impose them. */
-        .retry = {v->retry.attempts.set || v->retry.age_s.set,
-                  either(v->retry.attempts, present->retry.attempts),
-                  either(v->retry.age_s, present->retry.age_s)},
+        .retry = merge_retry(c, present->retry),
         .transformer = {c->with_metadata || (c->cleared & CLEAR_WITH_METADATA),
-                        c->with_metadata ? SLICE("WITH_METADATA") : SLICE("RAW")},
+                        .type = c->with_metadata ? SLICE("WITH_METADATA") : SLICE("RAW")},
         .log = {c->log_level || c->log_payloads, slice_or(v->log.level, present->log.level),
                 slice_or(v->log.include_payload, present->log.include_payload)},
     };

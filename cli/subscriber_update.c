@@ -5,25 +5,30 @@
 #include "cli/subscriber_changes.h"
 
 static unsigned parse_cleared(const struct list *names) {
-    static const unsigned bits[] = {
-        CLEAR_FILTERS,
-        CLEAR_FILTER,
-        CLEAR_METADATA_FILTER,
-        CLEAR_SYSTEM_FILTER,
-        CLEAR_WITH_METADATA,
-        CLEAR_SIGNING,
-        CLEAR_HEADERS,
-        CLEAR_TIMEOUT,
-        CLEAR_TARGET_GROUP,
-        CLEAR_TARGET_METADATA,
-        CLEAR_TARGET_DEDUPLICATION,
+    static const struct {
+        const char *word;
+        unsigned bits;
+    } choices[] = {
+        {"filters", CLEAR_FILTERS},
+        {"filter", CLEAR_FILTER},
+        {"metadata-filter", CLEAR_METADATA_FILTER},
+        {"system-filter", CLEAR_SYSTEM_FILTER},
+        {"retry-limits", CLEAR_RETRY_LIMITS},
+        {"with-metadata", CLEAR_WITH_METADATA},
+        {"signing", CLEAR_SIGNING},
+        {"headers", CLEAR_HEADERS},
+        {"timeout", CLEAR_TIMEOUT},
+        {"target-group", CLEAR_TARGET_GROUP},
+        {"target-metadata", CLEAR_TARGET_METADATA},
+        {"target-deduplicate-content", CLEAR_TARGET_DEDUPLICATION},
     };
+    const char *words[G_N_ELEMENTS(choices) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(choices); i++)
+        words[i] = choices[i].word;
     unsigned cleared = 0;
     for (size_t i = 0; i < names->count; i++)
-        cleared |= bits[OPTIONS_CHOOSE(
-            "clear", ((struct slice *)names->items)[i].data, "filters", "filter", "metadata-filter",
-            "system-filter", "with-metadata", "signing", "headers", "timeout", "target-group",
-            "target-metadata", "target-deduplicate-content")];
+        cleared |=
+            choices[options_choose("clear", ((struct slice *)names->items)[i].data, words)].bits;
     return cleared;
 }
 
@@ -97,7 +102,7 @@ static int carry_out(struct session *s, const struct plan *p, const struct subsc
         DEFINITION,
         SETTINGS
     };
-    struct step steps[] = {
+    const struct step steps[] = {
         [PREPARE] = {has_changes(&p->before_move),
                      p->changes_kind             ? "removing the old target's parameters"
                      : p->before_move.invoke.set ? "the target's parameters"
@@ -113,17 +118,18 @@ static int carry_out(struct session *s, const struct plan *p, const struct subsc
         {tagging->keys.set, "removing tags", &operation_untag_resource, tagging},
         {tagging->tags.set, "setting tags", &operation_tag_resource, tagging},
     };
-    int r = steps_take(s, steps, G_N_ELEMENTS(steps));
+    size_t passed;
+    int r = steps_take(s, steps, G_N_ELEMENTS(steps), &passed);
     if (r == 0)
         return 0;
-    if (r == -FAULT_INVALID_INPUT && steps[PREPARE].done && !steps[MOVE].done &&
+    if (r == -FAULT_INVALID_INPUT && steps[PREPARE].wanted && passed == MOVE &&
         undo_preparation(s, p, present))
         return r;
-    steps_report(steps, G_N_ELEMENTS(steps));
-    if (p->holds && steps[PREPARE].done && !steps[DEFINITION].done)
+    steps_report(steps, passed);
+    if (p->holds && passed > PREPARE && passed <= DEFINITION)
         complain("the subscriber is left paused; update it again, and then use 'trestle subscriber "
                  "resume'");
-    if (steps[MOVE].done || steps[SETTINGS].done)
+    if (passed > (p->moves ? MOVE : SETTINGS))
         changes_show_secret(s, c);
     else if (c->sign && client_outcome_is_unknown(&s->error))
         complain("the signing secret may have changed; use --sign again");
@@ -188,7 +194,7 @@ int subscriber_update(int argc, char **argv) {
         "SUBSCRIBER", 1, 1,
         "Change the given settings of a subscriber. It keeps its place, also with a new target.\n"
         "New filters apply to events published from now on.\n"
-        "--clear takes filters (all three), filter, metadata-filter, system-filter,\n"
+        "--clear takes filters (all three), filter, metadata-filter, system-filter, retry-limits,\n"
         "with-metadata, signing, headers, timeout, target-group, target-metadata or\n"
         "target-deduplicate-content.",
         options};

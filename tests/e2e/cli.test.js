@@ -1,11 +1,9 @@
 // The client commands of `trestle`, against the real daemon.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { describe, it } from "node:test";
 import {
   createBus,
@@ -19,99 +17,28 @@ import {
   subscribe,
   uniqueName,
 } from "./support/bus.js";
-import { clientEnvironment, ROOT_KEY } from "./support/client.js";
-import { sharedDaemon, startDaemon, TRESTLE } from "./support/daemon.js";
+import {
+  fails,
+  fromLines,
+  json,
+  nameOf,
+  saved,
+  startFor,
+  startRelay,
+  trestle,
+  words,
+} from "./support/cli.js";
+import { ROOT_KEY } from "./support/client.js";
+import { sharedDaemon, startDaemon } from "./support/daemon.js";
 import { defer, temporaryFolder } from "./support/scope.js";
-import { encode, send } from "./support/signed.js";
 import { waitPast, waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
 
 const MiB = 1024 * 1024;
 const NO_KEY = { AWS_ACCESS_KEY_ID: undefined, AWS_SECRET_ACCESS_KEY: undefined };
 
-const nameOf = (arn) => arn.split("/")[1];
 const toLines = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join("");
-const fromLines = (text) => text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
 const numbered = (count) => range(count).map((n) => ({ n }));
-const words = (command) => (Array.isArray(command) ? command : command.split(" "));
-
-/** Starts a command, given as words or as text to split at spaces. `stdout` and `stderr` grow. */
-function start(server, command, env = {}) {
-  const child = spawn(TRESTLE, words(command), {
-    env: { ...clientEnvironment(server.url), LC_ALL: "C", ...env },
-  });
-  const run = { child, stdout: "", stderr: "" };
-  for (const stream of ["stdout", "stderr"]) {
-    child[stream].setEncoding("utf8").on("data", (text) => (run[stream] += text));
-  }
-  child.stdin.on("error", () => {}); // A command that stops early leaves input unread.
-  child.on("close", (status, signal) => (run.status = status ?? signal));
-  run.finished = async (status = 0) => {
-    try {
-      await waitUntil("the command has ended", () => run.status !== undefined);
-    } finally {
-      child.kill("SIGKILL");
-    }
-    assert.doesNotMatch(run.stderr, /Sanitizer|runtime error/);
-    assert.equal(run.status, status, `trestle ${words(command).join(" ")}\n${run.stderr}`);
-    return run;
-  };
-  return run;
-}
-
-/** Starts a command that runs until the test ends it. */
-function startFor(t, server, command) {
-  const run = start(server, command);
-  defer(t, () => run.child.kill("SIGKILL"));
-  return run;
-}
-
-/** Runs a command to its end, and expects `status`. */
-function trestle(server, command, { input, env, status } = {}) {
-  const run = start(server, command, env);
-  run.child.stdin.end(input);
-  return run.finished(status);
-}
-
-async function json(server, command, options) {
-  return JSON.parse((await trestle(server, [...words(command), "--json"], options)).stdout);
-}
-
-async function fails(server, command, message, options) {
-  const run = await trestle(server, command, { status: 1, ...options });
-  assert.match(run.stderr, message);
-  return run;
-}
-
-function saved(t, content) {
-  const path = join(temporaryFolder(t), "file");
-  writeFileSync(path, content);
-  return path;
-}
-
-/**
- * Passes requests on to the daemon, and counts them. `fate(n)` decides about the nth publish:
- * "throttle" refuses it, and "lose" passes it on but drops the reply.
- */
-async function startRelay(t, daemon, fate = () => {}) {
-  const relay = { requests: 0, publishes: 0 };
-  const server = createServer(async (request, reply) => {
-    const { method, url: path, headers } = request;
-    const body = await buffer(request);
-    relay.requests++;
-    const verdict = path.includes("/Put") && (await fate(++relay.publishes));
-    if (verdict === "throttle") {
-      reply.writeHead(429).end(encode({ __type: "ThrottlingException", Message: "Rate exceeded" }));
-      return;
-    }
-    const answer = await send(daemon, { method, path, headers, body });
-    if (verdict === "lose") request.socket.destroy();
-    else reply.writeHead(answer.status).end(answer.body);
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  defer(t, () => server.close().closeAllConnections());
-  return Object.assign(relay, { url: `http://127.0.0.1:${server.address().port}` });
-}
 
 describe("the command line", () => {
   const daemon = sharedDaemon();
@@ -150,10 +77,25 @@ describe("the command line", () => {
         ["bus create a --tag team", /--tag must have the form KEY=VALUE/],
         ["bus create a --tag k=1 --tag k=2", /--tag has 'k' twice/],
         ["bus update a", /at least one setting/],
-        ["subscriber create s --bus b", /--url is required/],
+        ["subscriber create s --bus b", /--url or --target-bus is required/],
         ["subscriber create s --bus b --url localhost:80", /must start with http/],
         [`${create} --from 2026-01-02T03:04:05`, /a time with its zone/],
         [`${create} --bus c`, /--bus may be given only once/],
+        [`${create} --target-bus c`, /--url and --target-bus exclude each other/],
+        [`${create} --sign --secret-file x`, /exclude each other/],
+        [`${create} --until 1h`, /--until ends a replay/],
+        [`${create} --from horizon --until latest`, /--until must be a time with its zone/],
+        [`${create} --log-level debug`, /one of off, error, info; not 'debug'/],
+        ["subscriber update s --clear url", /--clear must be one of filters, /],
+        ["subscriber update s --fifo", /Unknown option --fifo/],
+        ["subscriber resume s --from horizon", /can only be latest/],
+        ["subscriber seek s yesterday", /PLACE must be latest, horizon/],
+        ["subscriber skip s", /by their ids, or with --all/],
+        ["subscriber skip s --from 1h", /Unknown option --from/],
+        ["redrive s", /choose the events in one way/],
+        ["redrive s --all --to 1h", /choose the events in one way/],
+        ["discard s 17", /'17' is not an event id/],
+        ["failures s --from 1h --to 2h", /--to must not be before --from/],
         ["publish b {} --file x", /not both/],
         ["publish b {} --source shop", /--source and --detail-type go together/],
         ["publish b {} {} --deduplication-id x", /is for one event/],
@@ -242,7 +184,7 @@ describe("the command line", () => {
       defer(t, () => other.close());
       const url = `http://127.0.0.1:${other.address().port}`;
       await fails({ url }, "bus list", /HTTP status 404, and not as Trestle does/);
-      await once(other.close(), "close");
+      await new Promise((resolve) => other.close(resolve));
       await fails({ url }, "bus list", /cannot reach http:.*\n.*trestle serve/);
     });
   });
@@ -423,7 +365,7 @@ describe("the command line", () => {
       const { stdout } = await trestle(relay, `publish ${bus} --file ${saved(t, toLines(events))}`);
       assert.equal(stdout, `Published 204 events to ${nameOf(bus)}\n`);
       assert.deepEqual(await payloads(bus), events);
-      assert.equal(relay.publishes, 5);
+      assert.equal(relay.watched, 5);
     });
 
     it("takes group and id from fields, and deduplicates in all three ways", async () => {
@@ -487,7 +429,7 @@ describe("the command line", () => {
         range(1300).map((n) => [n + 1, good(n)]),
       );
       assert.deepEqual(await payloads(bus), range(1300).filter(good));
-      assert.equal(relay.publishes, 2);
+      assert.equal(relay.watched, 2);
     });
 
     it("finds the same events however the file was saved", async () => {
