@@ -11,12 +11,13 @@ static int load_block(struct log_reader *r, struct error *error) {
     if (result < 0)
         return result;
     if (!place.block) {
-        result = segment_read(r->log->path, r->log->bus, &place.extent, &place.block, error);
+        struct block *block;
+        result = segment_read(r->log->path, r->log->bus, &place.extent, &block, error);
         if (result < 0) /* Retention may just have removed the file. */
             return r->offset < r->log->kept_offset ? error_set(error, ERANGE, "it has expired")
                                                    : result;
-        ASSERT(place.block);
-        place.size = place.block->size;
+        place.block = block;
+        place.size = block->size;
     }
 
     if (place.block == r->block && r->offset >= r->rest_offset) {

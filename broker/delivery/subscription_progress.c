@@ -67,6 +67,7 @@ void subscription_on_fate(struct dispatcher *d, struct parcel *p, enum fate fate
 
     bool is_news = now_ms - s->last_failure_ms >= COMPLAINT_PERIOD_MS ||
                    now_ms - s->complained_ms >= COMPLAINT_PERIOD_MS;
+    p->last_cause = g_intern_string(result->cause);
     s->last_failure = *result;
     s->last_failure_ms = now_ms;
     if (fate == FATE_RETRIED) {
@@ -84,8 +85,10 @@ void subscription_on_fate(struct dispatcher *d, struct parcel *p, enum fate fate
 }
 
 void subscription_skip(struct subscription *s, struct parcel *p, int64_t now_ms) {
-    list(s, p, FAILURE_FAILED,
-         &(struct call_result){.code = "SKIPPED", .cause = "skipped by a user"}, now_ms);
+    struct call_result result = {.code = "SKIPPED"};
+    g_snprintf(result.cause, sizeof result.cause, "skipped by a user%s%s",
+               p->last_cause ? " after: " : "", p->last_cause ? p->last_cause : "");
+    list(s, p, FAILURE_FAILED, &result, now_ms);
     dispatcher_give_up(&s->dispatcher, p);
 }
 

@@ -89,7 +89,7 @@ static void merge_settings(struct subscriber_record *record,
     struct list *past = &record->past_versions;
     *past = copy_tail(past, 0, sizeof(struct filter_version), arena);
     for (size_t i = 0; i < past->count; i++)
-        ((struct filter_version *)past->items)[i].invoke = *invoke;
+        ((struct filter_version *)past->items)[i].invoke.set = false;
 }
 
 static void seek(struct state *s, struct subscriber_record *record, const struct resource *old,

@@ -15,7 +15,7 @@ static const struct shape version_shape = STRUCTURE_OF(struct filter_version,
     REQUIRED(end_offset, "end_offset", shape_counter),
     OPTIONAL(filters, "filters", shape_filter_configuration),
     OPTIONAL(transformer, "transformer", shape_transformer),
-    REQUIRED(invoke, "invoke", shape_invoke_configuration));
+    OPTIONAL(invoke, "invoke", shape_invoke_configuration));
 static const struct shape versions_shape = LIST_OF(version_shape);
 
 static const struct shape jump_shape = STRUCTURE_OF(struct jump,
@@ -111,9 +111,13 @@ struct subscriber_view subscriber_resolve(const struct subscriber_view *definiti
 }
 
 struct filter_version subscriber_version(const struct subscriber_record *record, size_t index) {
-    if (index < record->past_versions.count)
-        return ((const struct filter_version *)record->past_versions.items)[index];
     const struct subscriber_view *v = &record->definition;
+    if (index < record->past_versions.count) {
+        struct filter_version past = ((struct filter_version *)record->past_versions.items)[index];
+        if (!past.invoke.set)
+            past.invoke = v->invoke;
+        return past;
+    }
     return (struct filter_version){true,       record->version_offset, OFFSET_NONE,
                                    v->filters, v->transformer,         v->invoke};
 }

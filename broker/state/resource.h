@@ -29,7 +29,7 @@ struct filter_version {
     uint64_t end_offset;
     struct filter_configuration filters;
     struct transformer transformer;
-    struct invoke_configuration invoke;
+    struct invoke_configuration invoke; /* Stored as absent if it is the definition's. */
 };
 
 /* A seek, or a resume at the end. It says why some events were not delivered, or were again. */
