@@ -15,6 +15,7 @@ struct load {
     struct system *system;
     const struct load_plan *plan;
     struct lane *lanes;
+    uint32_t next_turn;
     uint64_t deadline_ns;
     uint64_t progress_at_ns;
     uint64_t issued;
@@ -63,17 +64,22 @@ static void send_batch(struct load *load, struct lane *lane, uint32_t size) {
     link_flush(lane->link);
 }
 
-/* Gives every idle lane its next batch. Returns whether any lane awaits a reply. */
+/* Gives every idle lane its next batch. Returns whether any lane awaits a reply.
+ * Lanes take turns, or a slow consumer would get only the first lane, and so only its groups. */
 static bool refill(struct load *load) {
     bool in_time = load->issued == 0 || uv_hrtime() < load->deadline_ns;
     if (in_time)
         load->delivered_in_time = load->issued - undelivered(load);
     bool awaiting = false;
-    for (struct lane *lane = load->lanes; lane < load->lanes + load->plan->lanes; lane++) {
+    for (uint32_t i = 0, first = load->next_turn; i < load->plan->lanes; i++) {
+        uint32_t turn = (first + i) % load->plan->lanes;
+        struct lane *lane = &load->lanes[turn];
         bool is_ahead = load->plan->consumer && undelivered(load) >= load->plan->lead;
         uint32_t size = next_batch_size(load, lane->index);
-        if (in_time && size && !lane->replies_due && !is_ahead)
+        if (in_time && size && !lane->replies_due && !is_ahead) {
             send_batch(load, lane, size);
+            load->next_turn = turn + 1;
+        }
         awaiting |= lane->replies_due > 0;
     }
     return awaiting;
