@@ -19,6 +19,7 @@ trestle = executable(
         'failures.c',
         'interrupt.c',
         'main.c',
+        'match.c',
         'options.c',
         'position.c',
         'profile.c',

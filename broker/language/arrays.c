@@ -216,11 +216,11 @@ static int compare_placements(const void *left, const void *right) {
     return a->array != b->array ? COMPARE(a->array, b->array) : COMPARE(a->slot, b->slot);
 }
 
-/* Lists what the slots' current ways ask of each array. */
-static void place(struct level *level) {
+/* Lists what the current ways of the first slots ask of each array. */
+static void place(struct level *level, size_t slot_count) {
     level->placements.size = 0;
     bool sorted = true;
-    for (uint32_t i = 0, last = 0; i < VECTOR_COUNT(&level->slots, struct slot); i++) {
+    for (uint32_t i = 0, last = 0; i < slot_count; i++) {
         const struct slot *slot = VECTOR_ITEMS(&level->slots, struct slot) + i;
         if (slot->direct && slot->way == 0)
             continue;
@@ -238,13 +238,13 @@ static void place(struct level *level) {
         vector_sort(&level->placements, sizeof(struct placement), compare_placements);
 }
 
-/* NULL if every array can give what the slots' current ways ask of it. */
-static const struct array *find_failing_array(struct arrays *a, uint32_t depth) {
+/* NULL if every array can give what the first slots ask of it. */
+static const struct array *find_failing_array(struct arrays *a, uint32_t depth, size_t slot_count) {
     struct level *level = level_at(a, depth);
-    place(level);
+    place(level, slot_count);
     const struct placement *placements = VECTOR_ITEMS(&level->placements, struct placement);
     size_t count = VECTOR_COUNT(&level->placements, struct placement);
-    spend(a, count + VECTOR_COUNT(&level->slots, struct slot));
+    spend(a, count + slot_count);
     for (size_t i = 0; i < count;) {
         uint32_t array = placements[i].array;
         for (level->group.size = 0; i < count && placements[i].array == array; i++) {
@@ -259,6 +259,23 @@ static const struct array *find_failing_array(struct arrays *a, uint32_t depth) 
     return NULL;
 }
 
+/* Later slots cannot mend a failure of earlier ones. So the fewer that are blamed for it, the more
+ * of the search is skipped. Returns how few fail, and changes `failed` to where they do. */
+static size_t shortest_failure(struct arrays *a, uint32_t depth, size_t slot_count,
+                               const struct array **failed) {
+    for (size_t fine = 0; fine + 1 < slot_count;) {
+        size_t middle = (fine + slot_count) / 2;
+        const struct array *array = find_failing_array(a, depth, middle);
+        if (array) {
+            *failed = array;
+            slot_count = middle;
+        } else {
+            fine = middle;
+        }
+    }
+    return slot_count;
+}
+
 static bool reaches(const struct demand *demand, const struct array *array) {
     struct leaf_list list = demand->mode == DEMAND_LEAF ? demand->passing : demand->all;
     list.at = seek(list, array->first_leaf);
@@ -267,11 +284,11 @@ static bool reaches(const struct demand *demand, const struct array *array) {
 
 /* Moves to the next set of ways that could mend the failed array, jumping over the slots that had
  * no part in the failure. False if there is none. */
-static bool advance(struct level *level, const struct array *failed) {
+static bool advance(struct level *level, const struct array *failed, size_t suspect_count) {
     struct slot *slots = VECTOR_ITEMS(&level->slots, struct slot);
     struct slot_set *culprits = VECTOR_ITEMS(&level->culprits, struct slot_set), blamed = {0};
     size_t count = VECTOR_COUNT(&level->slots, struct slot);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < suspect_count; i++)
         blamed.words[i / 64] |= (uint64_t)reaches(slots[i].demand, failed) << i % 64;
     for (size_t i = count; i-- > 0;) {
         if (blamed.words[i / 64] >> i % 64 & 1) {
@@ -286,17 +303,21 @@ static bool advance(struct level *level, const struct array *failed) {
     return false;
 }
 
-static bool search(struct arrays *a, uint32_t depth) {
+static bool search(struct arrays *a, uint32_t depth, size_t slot_count) {
     struct level *level = level_at(a, depth);
     a->searches++;
-    const struct array *failed = find_failing_array(a, depth);
+    const struct array *failed = find_failing_array(a, depth, slot_count);
     if (failed) {
-        size_t size = VECTOR_COUNT(&level->slots, struct slot) * sizeof(struct slot_set);
+        size_t size = slot_count * sizeof(struct slot_set);
         memset(buffer_reserve(&level->culprits, size), 0, size);
     }
     a->retries++;
-    while (failed && a->steps_left > 0 && advance(level, failed))
-        failed = find_failing_array(a, depth);
+    while (failed && a->steps_left > 0) {
+        size_t suspects = a->tangled ? shortest_failure(a, depth, slot_count, &failed) : slot_count;
+        if (!advance(level, failed, suspects))
+            break;
+        failed = find_failing_array(a, depth, slot_count);
+    }
     a->retries--;
     a->searches--;
     return !failed;
@@ -323,7 +344,8 @@ static bool solve_element(struct arrays *a, uint32_t depth, const struct demand 
         }
         *VECTOR_PUSH(&level->slots, struct slot) = slot;
     }
-    return has_choice ? search(a, depth) : !find_failing_array(a, depth);
+    size_t slot_count = VECTOR_COUNT(&level->slots, struct slot);
+    return has_choice ? search(a, depth, slot_count) : !find_failing_array(a, depth, slot_count);
 }
 
 void arrays_begin(struct arrays *a, const struct document *document) {

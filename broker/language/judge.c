@@ -2,14 +2,12 @@
 
 #include "broker/language/expansion.h"
 
+/* Lists of passing leaves are forgotten when they outgrow this. */
+#define PASSING_BYTES_MAX (16 * MiB)
+
 /* What is known of one condition. Combinations share it, so no leaf is tested twice for each. */
 struct finding {
-    enum {
-        UNTESTED,
-        HOLDS,
-        FAILS,
-        HOLDS_IF_HIDDEN
-    } state;
+    enum condition_state state;
     bool listed;
     uint32_t first_passing; /* In the judge's `passing`, once listed. */
     uint32_t end_passing;
@@ -24,19 +22,22 @@ struct trial {
     enum verdict verdict;
 };
 
+enum condition_state judge_condition(struct sieve *sieve, const struct document *document,
+                                     const struct path *path, const struct condition *condition) {
+    if (path->leaf_count == 0 ? condition->may_be_absent
+                              : sieve_any(sieve, document, path, condition))
+        return CONDITION_HOLDS;
+    return condition->may_be_absent && path->nested ? CONDITION_HOLDS_IF_HIDDEN : CONDITION_FAILS;
+}
+
 static bool admit(void *context, size_t index) {
     struct trial *t = context;
     struct finding *finding = &t->findings[index];
-    if (finding->state != UNTESTED)
-        return finding->state != FAILS;
     const struct condition *condition = &t->pattern->conditions[index];
-    const struct path *path = t->paths[condition->field];
-    if (path->leaf_count == 0 ? condition->may_be_absent
-                              : sieve_any(&t->judge->sieve, t->document, path, condition))
-        finding->state = HOLDS;
-    else
-        finding->state = condition->may_be_absent && path->nested ? HOLDS_IF_HIDDEN : FAILS;
-    return finding->state != FAILS;
+    if (finding->state == CONDITION_UNTESTED)
+        finding->state =
+            judge_condition(&t->judge->sieve, t->document, t->paths[condition->field], condition);
+    return finding->state != CONDITION_FAILS;
 }
 
 static int compare_demands(const void *a, const void *b) {
@@ -45,6 +46,11 @@ static int compare_demands(const void *a, const void *b) {
 
 static enum verdict check_arrays(struct trial *t, const uint16_t *nested, size_t count) {
     struct judge *judge = t->judge;
+    if (judge->passing.size > PASSING_BYTES_MAX) {
+        judge->passing.size = 0;
+        for (size_t i = 0; i < t->pattern->condition_count; i++)
+            t->findings[i].listed = false;
+    }
     for (size_t i = 0; i < count; i++) {
         struct finding *finding = &t->findings[nested[i]];
         const struct condition *condition = &t->pattern->conditions[nested[i]];
@@ -81,7 +87,7 @@ static bool try_combination(void *context, const uint16_t *conditions, size_t co
             nested[nested_count++] = conditions[i];
     if (nested_count > 1)
         t->verdict = check_arrays(t, nested, nested_count);
-    else if (nested_count == 0 || t->findings[nested[0]].state == HOLDS)
+    else if (nested_count == 0 || t->findings[nested[0]].state == CONDITION_HOLDS)
         t->verdict = VERDICT_YES;
     return t->verdict != VERDICT_NO;
 }
@@ -99,6 +105,7 @@ enum verdict judge_decide(struct judge *judge, const struct document *document,
 }
 
 void judge_free(struct judge *judge) {
+    sieve_clear(&judge->sieve);
     arrays_free(&judge->arrays);
     buffer_free(&judge->findings);
     buffer_free(&judge->passing);

@@ -13,6 +13,17 @@ struct judge {
     struct buffer demands;
 };
 
+enum condition_state {
+    CONDITION_UNTESTED,
+    CONDITION_HOLDS,
+    CONDITION_FAILS,
+    CONDITION_HOLDS_IF_HIDDEN, /* It wants absence, and its leaves may clash with chosen ones. */
+};
+
+/* One condition, without regard to the others. */
+enum condition_state judge_condition(struct sieve *sieve, const struct document *document,
+                                     const struct path *path, const struct condition *condition);
+
 /* `paths` are those of the pattern's fields. */
 enum verdict judge_decide(struct judge *judge, const struct document *document,
                           const struct event_pattern *pattern, struct path *const *paths);

@@ -6,6 +6,7 @@ subdir('base')
 subdir('protocol')
 subdir('model')
 subdir('storage')
+subdir('language')
 subdir('broker')
 
 foreach folder, group : unit_tests

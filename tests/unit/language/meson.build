@@ -1,0 +1,13 @@
+crowd = declare_dependency(
+    link_with: static_library(
+        'crowd',
+        files('crowd.c', 'reference.c'),
+        implicit_include_directories: false,
+        dependencies: [language, test_support],
+    ),
+    dependencies: language,
+)
+
+unit_tests += {
+    'language': {'names': ['filter', 'large', 'pattern', 'random', 'vectors'], 'uses': [crowd]},
+}
