@@ -46,7 +46,8 @@ async function report(t, ...args) {
   return JSON.parse(stdout);
 }
 
-const clean = (events) => ({ events, lost: 0, duplicated: 0, out_of_order: 0, damaged: 0 });
+const FAULTS = ["lost", "duplicated", "out_of_order", "damaged", "misdirected"];
+const clean = (events) => ({ events, ...Object.fromEntries(FAULTS.map((name) => [name, 0])) });
 
 function assertChecked(result, events) {
   assert.equal(result.checks.acknowledged, events);
@@ -54,7 +55,18 @@ function assertChecked(result, events) {
   assert.ok(result.checks.resent > 0);
   assert.ok(result.events_per_second > 0);
   assert.ok(result.server_cpu_us_per_event > 0);
-  assert.ok(result.batch_p50_us <= result.batch_p99_us);
+  if ("batch_p50_us" in result) assert.ok(result.batch_p50_us <= result.batch_p99_us);
+}
+
+function assertDelivered(result, events) {
+  assertChecked(result, events);
+  assert.deepEqual(result.checks.delivered, clean(events));
+}
+
+/** Whether a reported share agrees with the rounded rates that it comes from. */
+function assertShare(percent, rate, whole) {
+  const slack = 0.1 + (100 + percent) / whole;
+  assert.ok(Math.abs(percent - (100 * rate) / whole) <= slack, `${percent}% of ${whole}: ${rate}`);
 }
 
 /** A program to give as --trestle. */
@@ -107,8 +119,7 @@ describe("trestle-bench", () => {
   for (const options of [[], ["--put-events"], ["--groups", "1", "--size", "4000"]]) {
     it(`${["pipeline", ...options].join(" ")} checks what the webhook gets`, async (t) => {
       const result = await report(t, "pipeline", "--count", "2500", ...options);
-      assertChecked(result, 2500);
-      assert.deepEqual(result.checks.delivered, clean(2500));
+      assertDelivered(result, 2500);
     });
   }
 
@@ -120,6 +131,52 @@ describe("trestle-bench", () => {
     for (const key of ["idle_rss_mib", "rss_mib", "disk_bytes_per_event", "restart_seconds"]) {
       assert.ok(result[key] > 0, key);
     }
+  });
+
+  it("publishes to millions of groups", async (t) => {
+    assertChecked(await report(t, "publish", "--count", "500", "--groups", "5000000"), 500);
+  });
+
+  it("replay delivers a backlog that was stored first", async (t) => {
+    assertDelivered(await report(t, "replay", "--count", "2550"), 2550);
+  });
+
+  it("stuck delivers the other groups, and then the blocked one", async (t) => {
+    const result = await report(t, "stuck", "--count", "500", "--backlog", "12000");
+    assertDelivered(result, 3 * 500 + 1 + 12000);
+    const { percent_of_baseline, events_per_second, baseline_events_per_second } = result;
+    assertShare(percent_of_baseline, events_per_second, baseline_events_per_second);
+    for (const key of ["rss_before_mib", "rss_after_mib", "catch_up_events_per_second"]) {
+      assert.ok(result[key] > 0, key);
+    }
+  });
+
+  for (const options of [[], ["--put-events"]]) {
+    it(`${["fanout", ...options].join(" ")} gives each subscriber its own events`, async (t) => {
+      const size = ["--count", "600", "--subscribers", "20", "--call-size", "5", "--lead", "300"];
+      const result = await report(t, "fanout", ...size, ...options);
+      assertDelivered(result, 4 * 600);
+      const { groups, subscribers, call_size, lead } = result.settings;
+      assert.deepEqual([groups, subscribers, call_size, lead], [20, 20, 5, 300]);
+      for (const shape of ["", "spread_"]) {
+        const [percent, rate, callSize] = [
+          "percent_of_baseline",
+          "events_per_second",
+          "events_per_call",
+        ].map((key) => result[shape + key]);
+        assertShare(percent, rate, result.baseline_events_per_second);
+        assert.ok(callSize >= 1 && callSize <= 5);
+      }
+      assert.ok(result.idle_cpu_percent >= 0);
+      assert.ok(result.rss_after_mib > 0);
+    });
+  }
+
+  it("slow-target cannot beat what its groups allow", async (t) => {
+    const result = await report(t, "slow-target", "--count", "160", "--groups", "40");
+    assertDelivered(result, 160);
+    assertShare(result.percent_of_ideal, result.events_per_second, 40 * 20);
+    assert.ok(result.percent_of_ideal <= 100);
   });
 
   it("checks each repeat", async (t) => {
@@ -170,6 +227,11 @@ describe("trestle-bench", () => {
       [["publish", "--seconds", "soon"], /--seconds takes a number/],
       [["publish", "--seconds", "1", "--count", "1"], /not both/],
       [["publish", "--system", "redis", "--put-events"], /do not apply to redis/],
+      [["stuck", "--peers"], /stuck runs only against trestle/],
+      [["pipeline", "--backlog", "5"], /--backlog does not apply to pipeline/],
+      [["slow-target", "--call-size", "5"], /--call-size does not apply to slow-target/],
+      [["fanout", "--groups", "5"], /--groups does not apply to fanout/],
+      [["fanout", "--subscribers", "10001"], /--subscribers takes a whole number from 1 to 10000/],
     ]) {
       const { status, stderr } = await start(args).ended;
       assert.match(stderr, cause);
@@ -197,13 +259,21 @@ describe("trestle-bench", () => {
       ],
     );
     for (const each of [result, ...result.peers]) {
-      assertChecked(each, 1250);
-      assert.deepEqual(each.checks.delivered, clean(1250));
+      assertDelivered(each, 1250);
     }
     const best = Math.max(...result.peers.map((peer) => peer.events_per_second));
     const { ratio } = result.against_best_peer.events_per_second;
     const expected = result.events_per_second / best;
     assert.ok(Math.abs(ratio - expected) < 0.01 * (1 + expected));
+  });
+
+  it("replays from peers that all sync by then", needsPeers, async (t) => {
+    const result = await report(t, "replay", ...withPeers);
+    assert.equal(result.peers.length, 2);
+    for (const peer of result.peers) {
+      assertDelivered(peer, 1250);
+      assert.equal(peer.synced, true);
+    }
   });
 
   it("restarts Redis at its best too, and does not race unsynced NATS", needsPeers, async (t) => {
