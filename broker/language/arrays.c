@@ -42,6 +42,8 @@ static bool solve_element(struct arrays *a, uint32_t depth, const struct demand 
 
 static void level_free(void *pointer) {
     struct level *level = pointer;
+    if (!level)
+        return;
     buffer_free(&level->slots);
     buffer_free(&level->places);
     buffer_free(&level->culprits);
@@ -52,8 +54,10 @@ static void level_free(void *pointer) {
 }
 
 static struct level *level_at(struct arrays *a, uint32_t depth) {
-    if (depth == a->levels->len)
-        g_ptr_array_add(a->levels, g_new0(struct level, 1));
+    if (depth >= a->levels->len)
+        g_ptr_array_set_size(a->levels, (int)depth + 1);
+    if (!a->levels->pdata[depth])
+        a->levels->pdata[depth] = g_new0(struct level, 1);
     return a->levels->pdata[depth];
 }
 
@@ -64,6 +68,11 @@ static void spend(struct arrays *a, size_t steps) {
 
 static bool is_empty(struct leaf_list list) {
     return list.at == list.end;
+}
+
+/* The leaves that bear on a demand. */
+static struct leaf_list leaves_of(const struct demand *demand) {
+    return demand->mode == DEMAND_LEAF ? demand->passing : demand->all;
 }
 
 /* The first entry that is `leaf` or later. It gallops, since that is usually near. */
@@ -277,7 +286,7 @@ static size_t shortest_failure(struct arrays *a, uint32_t depth, size_t slot_cou
 }
 
 static bool reaches(const struct demand *demand, const struct array *array) {
-    struct leaf_list list = demand->mode == DEMAND_LEAF ? demand->passing : demand->all;
+    struct leaf_list list = leaves_of(demand);
     list.at = seek(list, array->first_leaf);
     return !is_empty(list) && *list.at < array->end_leaf;
 }
@@ -323,9 +332,25 @@ static bool search(struct arrays *a, uint32_t depth, size_t slot_count) {
     return !failed;
 }
 
+/* Nothing can clash outside the innermost element around all the leaves, so a search starts there.
+ */
+static uint32_t starting_depth(const struct arrays *a, uint32_t depth, const struct demand *demands,
+                               size_t count) {
+    uint32_t first = UINT32_MAX, last = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct leaf_list leaves = leaves_of(&demands[i]);
+        if (!is_empty(leaves)) {
+            first = MIN(first, leaves.at[0]);
+            last = MAX(last, leaves.end[-1]);
+        }
+    }
+    return first <= last ? document_shared_depth(a->document, first, last) : depth;
+}
+
 /* The demands' lists hold only leaves of one element at this depth. */
 static bool solve_element(struct arrays *a, uint32_t depth, const struct demand *demands,
                           size_t count) {
+    depth = starting_depth(a, depth, demands, count);
     struct level *level = level_at(a, depth);
     level->slots.size = level->places.size = 0;
     size_t absence_end = count;

@@ -33,6 +33,26 @@ static void read_element(struct document *d, yyjson_val *json, struct path *path
         d->elements.size -= sizeof element;
 }
 
+static bool has_bare_leaves(yyjson_val *array, const struct path *path) {
+    yyjson_arr_iter items = yyjson_arr_iter_with(array);
+    for (yyjson_val *item; path->uses > 0 && (item = yyjson_arr_iter_next(&items));)
+        if (!yyjson_is_ctn(item))
+            return true;
+    return false;
+}
+
+/* The same leaves clash in [[A, B], C] as in [A, B, C], which is quicker to search. */
+static void read_elements(struct document *d, yyjson_val *json, struct path *path, uint32_t parent,
+                          uint32_t array) {
+    yyjson_arr_iter items = yyjson_arr_iter_with(json);
+    for (yyjson_val *item; (item = yyjson_arr_iter_next(&items));) {
+        if (yyjson_is_arr(item) && !has_bare_leaves(item, path))
+            read_elements(d, item, path, parent, array);
+        else if (yyjson_is_ctn(item))
+            read_element(d, item, path, parent, array);
+    }
+}
+
 static void read_array(struct document *d, yyjson_val *json, struct path *path, uint32_t element) {
     yyjson_arr_iter items = yyjson_arr_iter_with(json);
     for (yyjson_val *item; path->uses > 0 && (item = yyjson_arr_iter_next(&items));)
@@ -41,10 +61,7 @@ static void read_array(struct document *d, yyjson_val *json, struct path *path, 
 
     uint32_t number = VECTOR_COUNT(&d->arrays, struct array), first_leaf = leaf_count(d);
     *VECTOR_PUSH(&d->arrays, struct array) = (struct array){first_leaf, 0, path};
-    items = yyjson_arr_iter_with(json);
-    for (yyjson_val *item; (item = yyjson_arr_iter_next(&items));)
-        if (yyjson_is_ctn(item))
-            read_element(d, item, path, element, number);
+    read_elements(d, json, path, element, number);
     VECTOR_ITEMS(&d->arrays, struct array)[number].end_leaf = leaf_count(d);
     if (leaf_count(d) == first_leaf)
         d->arrays.size -= sizeof(struct array);
@@ -80,7 +97,7 @@ static void group_by_path(struct document *d) {
 }
 
 void document_read(struct document *d, struct path *roots, yyjson_val *const *json, size_t count) {
-    *VECTOR_PUSH(&d->elements, struct element) = (struct element){0};
+    *VECTOR_PUSH(&d->elements, struct element) = (struct element){.end_leaf = UINT32_MAX};
     for (size_t i = 0; i < count; i++)
         if (yyjson_is_ctn(json[i]))
             read_container(d, json[i], &roots[i], 0);
@@ -106,6 +123,15 @@ void document_free(struct document *d) {
     buffer_free(&d->arrays);
     buffer_free(&d->paths);
     buffer_free(&d->by_path);
+}
+
+uint32_t document_shared_depth(const struct document *d, uint32_t first_leaf, uint32_t last_leaf) {
+    const struct element *element = document_element(d, document_leaf(d, first_leaf)->element);
+    while (element->end_leaf <= last_leaf) {
+        const struct element *far = document_element(d, element->shortcut);
+        element = far->end_leaf <= last_leaf ? far : document_element(d, element->parent);
+    }
+    return element->depth;
 }
 
 const struct element *document_enclosing(const struct document *d, uint32_t leaf, uint32_t depth) {

@@ -71,5 +71,8 @@ static inline struct leaf_list document_leaves_at(const struct document *d,
     return (struct leaf_list){first, first + path->leaf_count};
 }
 
+/* The depth of the innermost element around both leaves. */
+uint32_t document_shared_depth(const struct document *d, uint32_t first_leaf, uint32_t last_leaf);
+
 /* The element at that depth around a leaf. NULL if the leaf is not so deep. */
 const struct element *document_enclosing(const struct document *d, uint32_t leaf, uint32_t depth);

@@ -4,6 +4,8 @@
 #include "broker/language/judge.h"
 #include "broker/language/shortlist.h"
 
+#define PREFETCH_AHEAD 4
+
 /* Entries whose patterns have the same texts, which are judged as one. The listing borrows the
  * first entry's patterns. */
 struct twins {
@@ -121,6 +123,16 @@ static void prepare_sieve(struct matcher *matcher, const listing_ref *candidates
     sieve_prepare(&matcher->judge.sieve, &matcher->document);
 }
 
+static void prefetch(const struct listing *listing) {
+    for (size_t i = 0; i < MATCHER_PARTS; i++) {
+        if (listing->patterns[i]) {
+            pattern_prefetch(listing->patterns[i]);
+            __builtin_prefetch(listing->paths[i]);
+        }
+    }
+    __builtin_prefetch(CONTAINER_OF(listing, struct twins, listing)->entries.head);
+}
+
 static bool matches(struct matcher *matcher, const struct listing *listing,
                     yyjson_val *const *parts) {
     for (size_t i = 0; i < MATCHER_PARTS; i++)
@@ -141,7 +153,9 @@ void matcher_match(struct matcher *matcher, yyjson_val *const parts[MATCHER_PART
     bool crowded = VECTOR_COUNT(&matcher->document.leaves, struct leaf) > SIEVE_FEW_LEAVES;
     if (crowded)
         prepare_sieve(matcher, candidates, count);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0, fetched = 0; i < count; i++) {
+        for (; fetched < MIN(i + PREFETCH_AHEAD, count); fetched++)
+            prefetch(candidates[fetched]);
         if (!matches(matcher, candidates[i], parts))
             continue;
         const struct twins *twins = CONTAINER_OF(candidates[i], struct twins, listing);

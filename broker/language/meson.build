@@ -23,6 +23,7 @@ patterns = declare_dependency(
             'term.c',
             'term_parse.c',
             'value_index.c',
+            'veto.c',
             'wildcard.c',
         ),
         implicit_include_directories: false,

@@ -222,7 +222,6 @@ static int compile(struct event_pattern *pattern, struct slice text, enum patter
         return error_set(error, EINVAL, "It is not UTF-8");
     if (text_length(text) > PATTERN_CHARS_MAX)
         return error_set(error, EINVAL, "It is longer than %d characters", PATTERN_CHARS_MAX);
-    pattern->text = arena_copy(&pattern->arena, text);
     yyjson_read_err cause;
     yyjson_doc *doc = yyjson_read_opts((char *)text.data, text.size, 0, NULL, &cause);
     if (!doc)
@@ -231,6 +230,7 @@ static int compile(struct event_pattern *pattern, struct slice text, enum patter
     int r = compile_root(&c, yyjson_doc_get_root(doc));
     if (r == 0)
         number_fields(&c, pattern);
+    pattern->text = arena_copy(&pattern->arena, text);
     buffer_free(&c.conditions);
     buffer_free(&c.keys);
     yyjson_doc_free(doc);
@@ -239,7 +239,10 @@ static int compile(struct event_pattern *pattern, struct slice text, enum patter
 
 int pattern_compile(struct slice text, enum pattern_dialect dialect, struct event_pattern **ret,
                     struct error *error) {
-    g_autoptr(EventPattern) pattern = g_new0(struct event_pattern, 1);
+    /* It heads its own arena, so that pattern_prefetch() finds a small one in one piece. */
+    struct arena arena = {0};
+    g_autoptr(EventPattern) pattern = ARENA_NEW(&arena, struct event_pattern, 1);
+    pattern->arena = arena;
     struct error reason;
     if (compile(pattern, text, dialect, &reason) < 0)
         return error_set(error, EINVAL, "Event pattern is not valid. Reason: %s", reason.text);
@@ -250,6 +253,6 @@ int pattern_compile(struct slice text, enum pattern_dialect dialect, struct even
 void pattern_free(struct event_pattern *pattern) {
     if (!pattern)
         return;
-    arena_free(&pattern->arena);
-    g_free(pattern);
+    struct arena arena = pattern->arena;
+    arena_free(&arena);
 }

@@ -59,5 +59,11 @@ void pattern_free(struct event_pattern *pattern);
 typedef struct event_pattern EventPattern;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventPattern, pattern_free)
 
+/* Among thousands of patterns, waiting for memory is most of the cost of applying one. */
+static inline void pattern_prefetch(const struct event_pattern *pattern) {
+    for (size_t line = 0; line < 6; line++)
+        __builtin_prefetch((const char *)pattern + 64 * line);
+}
+
 /* Appends the names that lead to `key`, joined by dots. */
 void pattern_add_path(struct buffer *out, const struct pattern_key *key);

@@ -10,6 +10,8 @@
 
 struct planner {
     struct listing *listing;
+    const struct veto_tally *tally;
+    struct veto veto;
     uint16_t part;
     size_t allowances[MATCHER_PARTS];
     size_t route_waypoints_max;
@@ -63,7 +65,8 @@ static void add_route(struct planner *p) {
     vector_sort(&sorted, sizeof(struct waypoint), compare_waypoints);
     size_t count = MIN(VECTOR_COUNT(&sorted, struct waypoint), p->route_waypoints_max);
     struct route *route = g_malloc(sizeof *route + count * sizeof *route->waypoints);
-    *route = (struct route){p->listing->routes, p->listing, {.data = route}, .count = count};
+    *route = (struct route){
+        p->listing->routes, p->listing, {.data = route}, .veto = p->veto, .count = count};
     memcpy(route->waypoints, buffer_slice(&sorted).data, count * sizeof *route->waypoints);
     p->listing->routes = route;
 }
@@ -74,10 +77,14 @@ static bool plan_combination(void *context, const uint16_t *conditions, size_t c
     struct planner *p = context;
     size_t mark = p->waypoints.size;
     uint16_t part = p->part;
-    for (size_t i = 0; i < count; i++)
+    struct veto veto = p->veto;
+    for (size_t i = 0; i < count; i++) {
         add_waypoints(p, conditions[i]);
+        veto_consider(p->tally, p->listing, part, conditions[i], &p->veto);
+    }
     plan_from(p, part + 1);
     p->part = part;
+    p->veto = veto;
     p->waypoints.size = mark;
     return false;
 }
@@ -96,8 +103,8 @@ static void plan_from(struct planner *p, uint16_t part) {
                                       .combinations_max = p->allowances[part]});
 }
 
-void routes_plan(struct listing *listing) {
-    struct planner p = {.listing = listing};
+void routes_plan(struct listing *listing, const struct veto_tally *tally) {
+    struct planner p = {.listing = listing, .tally = tally};
     size_t routes = 1;
     for (size_t i = 0; i < MATCHER_PARTS; i++) {
         const struct event_pattern *pattern = listing->patterns[i];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "broker/language/probe.h"
-#include "broker/language/shortlist.h"
+#include "broker/language/veto.h"
 
 /* Names a gate: for each term of a condition, its probe of that index. */
 struct waypoint {
@@ -19,13 +19,14 @@ struct route {
     struct listing *listing;
     GList link; /* In `node`. */
     struct node *node;
+    struct veto veto;
     uint16_t passed;
     uint16_t count;
     struct waypoint waypoints[];
 };
 
-/* Sets `listing->routes`. Each is one allocation. */
-void routes_plan(struct listing *listing);
+/* Sets `listing->routes`. Each is one allocation. The listing is in the tally. */
+void routes_plan(struct listing *listing, const struct veto_tally *tally);
 
 /* Appends the waypoint's probes. */
 void waypoint_add_probes(struct buffer *out, const struct listing *listing,

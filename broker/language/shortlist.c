@@ -19,13 +19,15 @@ struct node {
     struct node *parent;
     struct gate *gate;    /* From the parent. */
     GHashTable *children; /* By gate. NULL if there are none. */
-    GQueue ended;
-    GQueue waiting; /* Routes that could go farther. Only a node without children has any. */
+    GHashTable *vetoable; /* Routes that end here, in a GQueue for each veto. NULL if none. */
+    GQueue ended;         /* Those without a veto. */
+    GQueue waiting;       /* Routes that could go farther. Only a node without children has any. */
 };
 
 struct shortlist {
     struct node root;
     GHashTable *gates;
+    struct veto_tally tally;
     uint64_t event;
     struct buffer opened;  /* gate_ref */
     struct buffer reached; /* node_ref */
@@ -41,7 +43,8 @@ struct shortlist *shortlist_new(void) {
 }
 
 static bool is_unused(const struct node *node) {
-    return !node->children && node->ended.length == 0 && node->waiting.length == 0;
+    return !node->children && !node->vetoable && node->ended.length == 0 &&
+           node->waiting.length == 0;
 }
 
 void shortlist_free(struct shortlist *shortlist) {
@@ -93,7 +96,32 @@ static struct node *child_for(struct node *parent, struct gate *gate) {
 }
 
 static GQueue *queue_of(const struct route *route) {
-    return route->passed == route->count ? &route->node->ended : &route->node->waiting;
+    struct node *node = route->node;
+    if (route->passed < route->count)
+        return &node->waiting;
+    if (route->veto.popularity == 0)
+        return &node->ended;
+    if (!node->vetoable)
+        node->vetoable = hash_table_of_bytes(g_free);
+    g_autoptr(GBytes) identity = veto_identity(route->listing, &route->veto);
+    GQueue *queue = g_hash_table_lookup(node->vetoable, identity);
+    if (!queue) {
+        queue = g_new0(GQueue, 1);
+        g_hash_table_insert(node->vetoable, g_bytes_ref(identity), queue);
+    }
+    return queue;
+}
+
+static void leave_node(struct route *route) {
+    struct node *node = route->node;
+    GQueue *queue = queue_of(route);
+    g_queue_unlink(queue, &route->link);
+    if (queue->length > 0 || queue == &node->waiting || queue == &node->ended)
+        return;
+    g_autoptr(GBytes) identity = veto_identity(route->listing, &route->veto);
+    g_hash_table_remove(node->vetoable, identity);
+    if (g_hash_table_size(node->vetoable) == 0)
+        g_hash_table_unref(g_steal_pointer(&node->vetoable));
 }
 
 static void settle(struct shortlist *shortlist, struct route *route, struct node *node) {
@@ -112,7 +140,8 @@ static void settle(struct shortlist *shortlist, struct route *route, struct node
 }
 
 void shortlist_add(struct shortlist *shortlist, struct listing *listing) {
-    routes_plan(listing);
+    veto_tally_count(&shortlist->tally, listing, 1);
+    routes_plan(listing, &shortlist->tally);
     for (struct route *route = listing->routes; route; route = route->next)
         settle(shortlist, route, &shortlist->root);
 }
@@ -130,10 +159,11 @@ static void prune(struct shortlist *shortlist, struct node *node) {
 }
 
 void shortlist_remove(struct shortlist *shortlist, struct listing *listing) {
+    veto_tally_count(&shortlist->tally, listing, -1);
     while (listing->routes) {
         g_autofree struct route *route = listing->routes;
         listing->routes = route->next;
-        g_queue_unlink(queue_of(route), &route->link);
+        leave_node(route);
         prune(shortlist, route->node);
     }
 }
@@ -175,6 +205,18 @@ static void select_routes(const struct shortlist *shortlist, const GQueue *route
     }
 }
 
+static void select_unvetoed(const struct shortlist *shortlist, const struct node *node,
+                            const struct document *document, struct buffer *out) {
+    GHashTableIter groups;
+    g_hash_table_iter_init(&groups, node->vetoable);
+    for (void *routes; g_hash_table_iter_next(&groups, NULL, &routes);) {
+        const struct route *any = g_queue_peek_head(routes);
+        /* One route alone is judged about as quickly. */
+        if (g_queue_get_length(routes) == 1 || !veto_applies(any->listing, &any->veto, document))
+            select_routes(shortlist, routes, out);
+    }
+}
+
 void shortlist_select(struct shortlist *shortlist, const struct document *document,
                       struct buffer *out) {
     shortlist->event++;
@@ -190,6 +232,8 @@ void shortlist_select(struct shortlist *shortlist, const struct document *docume
         node_ref node = VECTOR_ITEMS(&shortlist->reached, node_ref)[i];
         select_routes(shortlist, &node->ended, out);
         select_routes(shortlist, &node->waiting, out);
+        if (node->vetoable)
+            select_unvetoed(shortlist, node, document, out);
         if (node->children)
             reach_children(shortlist, node);
     }

@@ -4,7 +4,7 @@
  * route: the gates that any event it matches must open, the narrowest first. An $or gives several
  * routes. Routes share a tree, and go down it only as far as it takes to part them from all but a
  * few others. So a condition that many entries share is checked once, and a broad one that they do
- * not share is seldom indexed at all. */
+ * not share is seldom indexed at all. Routes that end together are grouped by a veto. */
 #pragma once
 
 #include "broker/language/document.h"

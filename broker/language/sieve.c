@@ -197,8 +197,8 @@ static bool answer(const struct sieve *sieve, const struct document *document,
         /* Terms that overlap could catch each leaf many times. */
         tested += caught.end - caught.at;
         complete &= tested <= q->path->leaf_count;
-        struct terms one = {&terms->items[i], 1, i < terms->literal_count};
-        any |= (complete || !out) && test_leaves(document, caught, &one, out);
+        any |=
+            (complete || !out) && test_leaves(document, caught, TERM_ALONE(&terms->items[i]), out);
     }
     if (complete && out && terms->count > 1)
         sort_and_drop_repeats(out);

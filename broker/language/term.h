@@ -85,6 +85,8 @@ MUST_USE int terms_parse(struct arena *arena, yyjson_val *array, struct terms *r
 /* Puts `items` in the order that terms_pass() needs. */
 struct terms terms_arrange(struct term *items, size_t count);
 
+#define TERM_ALONE(term) (&(struct terms){term, 1, (term)->kind == TERM_LITERAL})
+
 /* Whether any of them passes. */
 bool terms_pass(const struct terms *terms, const struct value *value);
 

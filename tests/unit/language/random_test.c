@@ -76,6 +76,16 @@ static const char *const operators[] = {"null",
 
 static const char *const presence[] = {"1", "1", "2", "{'exists':true}", "{'exists':false}", NULL};
 
+static const char *const negations[] = {"{'exists':false}",
+                                        "{'anything-but':'a'}",
+                                        "{'anything-but':['a','ab','1']}",
+                                        "{'anything-but':[0,1]}",
+                                        "{'anything-but':{'prefix':'a'}}",
+                                        "{'anything-but':{'suffix':'a'}}",
+                                        "{'anything-but':{'wildcard':['a*','*a','a']}}",
+                                        "{'anything-but':{'equals-ignore-case':'ab'}}",
+                                        NULL};
+
 static struct slice pick(const char *const *words) {
     return requote(words[random_below(g_strv_length((char **)words))]);
 }
@@ -190,5 +200,10 @@ int main(int argc, char **argv) {
         "/random/long-arrays",
         &(struct vocabulary){WORDS("a", "b"), values, operators, 2, 2, 4, 500, 50 * scale},
         test_agreement);
+    g_test_add_data_func("/random/negations",
+                         &(struct vocabulary){WORDS("a", "b"),
+                                              WORDS("'a'", "'ab'", "'AB'", "'ba'", "1", "'1'"),
+                                              negations, 2, 3, 4, 2, 1000 * scale},
+                         test_agreement);
     return g_test_run();
 }
