@@ -2,8 +2,8 @@
 // storage/journal.h and storage/segment.h give the layouts.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import {
   FROM_HORIZON,
@@ -12,12 +12,14 @@ import {
   publish,
   range,
   readBus,
+  readData,
   sequenceNumber,
   subscribe,
 } from "./support/bus.js";
 import { startDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
 import { KiB, inventory, segmentFiles } from "./support/faults.js";
+import { temporaryFolder } from "./support/scope.js";
 import { waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
 
@@ -105,12 +107,12 @@ class Wreck {
   }
 
   /** Expects a start to name the damaged `file` and change no data. Then repairs the damage. */
-  async expectRefusal(file, change) {
+  async expectRefusal(file, change, named = new RegExp(file)) {
     const repair = this.damage(file, change);
     try {
       const data = () => ({ ...inventory(this.daemon.data), [`${STATE}-lock`]: null });
       const before = data();
-      assert.match(await this.daemon.startRefused(), new RegExp(file));
+      assert.match(await this.daemon.startRefused(), named);
       assert.deepEqual(data(), before);
     } finally {
       repair();
@@ -203,6 +205,80 @@ test("an idle daemon vouches for its last write, so damage there is no torn tail
   await wreck.expectRefusal(JOURNAL, (bytes) => flip(bytes, ...positionsOf(last, bytes)));
   await wreck.daemon.start();
   await wreck.expectValues(wreck.values);
+});
+
+for (const restored of [["journal"], ["journal", STATE]]) {
+  test(`an older copy of ${restored.join(" and ")} beside newer segments is refused`, async (t) => {
+    const wreck = await Wreck.create(t);
+    const { daemon } = wreck;
+    const copy = (from, to) =>
+      restored.forEach((name) => cpSync(join(from, name), join(to, name), { recursive: true }));
+    const [older, newer] = [temporaryFolder(t), temporaryFolder(t)];
+    copy(daemon.data, older);
+    await daemon.start();
+    wreck.values.push(randomText(100));
+    await wreck.put(wreck.values.at(-1));
+    await daemon.stop();
+    copy(daemon.data, newer);
+
+    copy(older, daemon.data);
+    await wreck.expectRefusal(JOURNAL, (bytes) => bytes, /journal/);
+    copy(newer, daemon.data);
+    await daemon.start();
+    await wreck.expectValues(wreck.values);
+  });
+}
+
+test("a flipped bit in the key of a group's row is named, and restarts no count", async (t) => {
+  const wreck = await Wreck.create(t);
+  const { daemon, bus, values } = wreck;
+  await (await daemon.start()).stop();
+
+  // The row starts with the group's count and last offset, and its key ends just before.
+  const row = Buffer.from(
+    new BigUint64Array([values.length, values.length - 1].map(BigInt)).buffer,
+  );
+  const keys = (bytes) => positionsOf(row, bytes).map((at) => at - 12);
+  const repair = wreck.damage(STATE, (bytes) => flip(bytes, ...keys(bytes)));
+  if ((await daemon.tryStart()) === null) {
+    await assert.rejects(wreck.put("in doubt"));
+    await daemon.exited();
+  }
+  assert.match(daemon.stderr, /state\.mdb/);
+
+  repair();
+  await daemon.start();
+  await wreck.put("next");
+  const counts = (await readBus(daemon, bus)).map((e) => e.SystemMetadata["trestle:GroupSequence"]);
+  assert.deepEqual(
+    counts,
+    counts.map((_, n) => `${n + 1}`),
+  );
+});
+
+test("a bus folder that is removed is named as the cause, until its bus is deleted", async (t) => {
+  const daemon = await startDaemon(t);
+  const lost = await createBus(daemon);
+  await publish(daemon, lost, [jsonEntry("stored")]);
+  await daemon.restart();
+  const folder = dirname(segmentFiles(daemon)[0]);
+  const kept = await createBus(daemon);
+  rmSync(join(daemon.data, folder), { recursive: true });
+
+  const refusalOf = (bus, value) =>
+    publish(daemon, bus, [jsonEntry(value)]).then(
+      () => null,
+      (error) => error,
+    );
+  const large = randomText(1000 * KiB);
+  const { message } = await waitUntil("publishes are refused", () => refusalOf(lost, large));
+  assert.match(message, /No such file or directory/);
+  assert.doesNotMatch(message, /full/);
+  await waitUntil("the log names the folder", () => daemon.stderr.includes(folder));
+
+  await daemon.client.deleteEventBus({ EventBusArn: lost });
+  await waitUntil("publishing works again", async () => !(await refusalOf(kept, "after")));
+  assert.deepEqual(await readData(await daemon.restart(), kept), ["after"]);
 });
 
 test("damage to what a checkpoint has made obsolete does no harm", async (t) => {

@@ -18,6 +18,7 @@ import {
   ONE_PER_CALL,
   WITH_METADATA,
   ascending,
+  batching,
   createRoute,
   subscribeWebhook,
 } from "./support/route.js";
@@ -25,9 +26,6 @@ import { startWebhook } from "./support/webhook.js";
 
 const BINARY = { type: "application/octet-stream" };
 const numbered = (count, options) => range(count).map((n) => jsonEntry(n, options));
-const batching = (MaxBatchSize, MaxBatchWindowInSeconds) => ({
-  BatchConfiguration: { MaxBatchSize, MaxBatchWindowInSeconds },
-});
 const trestleHeaders = ({ headers }) =>
   Object.fromEntries(Object.entries(headers).filter(([name]) => name.startsWith("trestle-")));
 

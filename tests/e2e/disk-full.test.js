@@ -12,6 +12,7 @@ import { Daemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
 import { KiB, MiB, eventsFrom } from "./support/faults.js";
 import { defer, temporaryFolder } from "./support/scope.js";
+import { call, encode } from "./support/signed.js";
 import { gate, waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
 
@@ -133,6 +134,32 @@ describe("a full disk", { skip: reasonToSkip() }, () => {
     await orders.waitForRoom();
     await orders.put(10, 60 * KiB);
     await expectDelivery();
+    await orders.check();
+  });
+
+  test("filled by many distinct groups: it recovers once their bus is deleted", async (t) => {
+    const { disk, daemon, orders, expectDelivery } = await begin(t);
+    const { bavail, bsize } = statfsSync(disk);
+    appendFileSync(join(disk, "ballast"), Buffer.alloc(bavail * bsize - DISK_BYTES / 16 - 8 * MiB));
+    const bus = await createBus(daemon);
+    let requests = 0;
+    // The groups must pile up between two checkpoints, which is faster than the SDK encodes them.
+    const Entries = range(100).map((n) => jsonEntry(0, { group: `######## ${n}` }));
+    const template = encode({ EventBusArn: bus, Entries }).toString("latin1");
+    const fill = async () => {
+      for (;;) {
+        const body = template.replaceAll("########", `${requests++}`.padStart(8));
+        await call(daemon, "PutRawEvents", Buffer.from(body, "latin1"));
+      }
+    };
+    await Promise.all(range(4).map(() => refused(fill(), "Throttling", /disk/i)));
+    t.diagnostic(`${100 * requests} groups`);
+
+    await daemon.client.deleteEventBus({ EventBusArn: bus });
+    await orders.waitForRoom();
+    await expectDelivery();
+    await daemon.restart();
+    await orders.put();
     await orders.check();
   });
 

@@ -3,17 +3,19 @@ import { describe, it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { jsonEntry, publish, range } from "./support/bus.js";
 import { sharedDaemon, startDaemon } from "./support/daemon.js";
-import { FIFO, ONE_PER_CALL, ascending, createRoute } from "./support/route.js";
+import {
+  FIFO,
+  ONE_PER_CALL,
+  ascending,
+  createRoute,
+  groupNames,
+  interleaved,
+  numbersOf,
+  refusingGroups,
+} from "./support/route.js";
 import { gate } from "./support/wait.js";
 
 const PARALLEL_CALLS = 16;
-
-/** Event `n` of each group in turn, for each `n`. */
-const interleaved = (groups, length) =>
-  range(length).flatMap((n) => groups.map((group) => jsonEntry({ group, n }, { group })));
-const groupNames = (count) => range(count).map((n) => `group-${n}`);
-const numbersOf = (group, payloads) => payloads.filter((p) => p.group === group).map((p) => p.n);
-const unlessGroup = (group) => (call) => (call.payloads.some((p) => p.group === group) ? 500 : 200);
 
 describe("ordering", { concurrency: true }, () => {
   const daemon = sharedDaemon();
@@ -58,12 +60,9 @@ describe("ordering", { concurrency: true }, () => {
   ]) {
     it(`${name} go out ${PARALLEL_CALLS} calls at a time`, async (t) => {
       const answer = gate();
-      const { bus, webhook } = await createRoute(
-        t,
-        daemon,
-        { Type, ...ONE_PER_CALL },
-        () => answer,
-      );
+      const input = { Type, ...ONE_PER_CALL };
+      const { bus, webhook, controls } = await createRoute(t, daemon, input, () => answer);
+      await controls.set({ MaxConcurrency: PARALLEL_CALLS });
       const entries = range(40).map((n) => jsonEntry(n, { group: groupOf(n) }));
       await publish(daemon, bus, entries.slice(0, -1));
       await webhook.waitForCalls(PARALLEL_CALLS);
@@ -79,7 +78,7 @@ describe("ordering", { concurrency: true }, () => {
   for (const backlog of [500, 20_000]) {
     it(`a failing FIFO group with ${backlog} events holds back only itself`, async (t) => {
       const input = { ...FIFO, BatchConfiguration: { MaxBatchSize: 100 } };
-      const { bus, webhook } = await createRoute(t, daemon, input, unlessGroup("stuck"));
+      const { bus, webhook } = await createRoute(t, daemon, input, refusingGroups("stuck"));
       await publish(daemon, bus, interleaved(["stuck"], backlog));
       await publish(daemon, bus, interleaved(["free"], 500));
       assert.deepEqual(numbersOf("free", await webhook.waitForDelivered(500)), range(500));
@@ -126,19 +125,39 @@ describe("ordering", { concurrency: true }, () => {
     );
   });
 
-  it("a blocked group catches up in order after a restart, and the others repeat nothing", async (t) => {
-    const own = await startDaemon(t);
-    const { bus, webhook } = await createRoute(t, own, FIFO, unlessGroup("stuck"));
-    await publish(own, bus, interleaved(["stuck", "a", "b"], 200));
-    await webhook.waitForDelivered(400);
-
-    await own.stop();
-    webhook.answer = () => 200;
-    await own.start();
-    await webhook.waitForDelivered(600);
-    await own.stop();
-    for (const group of ["stuck", "a", "b"]) {
-      assert.deepEqual(numbersOf(group, webhook.delivered), range(200));
+  it("a failing FIFO group of large events holds back only itself", async (t) => {
+    const { bus, webhook } = await createRoute(t, daemon, FIFO, refusingGroups("stuck"));
+    const padding = "x".repeat(1_000_000);
+    for (const n of range(12)) {
+      await publish(daemon, bus, [jsonEntry({ group: "stuck", n, padding }, { group: "stuck" })]);
     }
+    await publish(daemon, bus, interleaved(["free"], 5));
+    assert.deepEqual(numbersOf("free", await webhook.waitForDelivered(5)), range(5));
+
+    webhook.answer = () => 200;
+    assert.deepEqual(numbersOf("stuck", await webhook.waitForDelivered(17)), range(12));
+  });
+
+  it("blocked groups catch up in turn across restarts, and nothing repeats", async (t) => {
+    const own = await startDaemon(t);
+    const groups = ["free", "mended", "stuck"];
+    const length = 6000;
+    const input = { ...FIFO, BatchConfiguration: { MaxBatchSize: 100 } };
+    const { bus, webhook } = await createRoute(t, own, input, refusingGroups("mended", "stuck"));
+    await publish(own, bus, interleaved(groups, length));
+    await webhook.waitForDelivered(length);
+
+    for (const [stillFailing, count] of [
+      [["stuck"], 2 * length],
+      [[], 3 * length],
+    ]) {
+      await own.stop();
+      webhook.answer = refusingGroups(...stillFailing);
+      await own.start();
+      await webhook.waitForDelivered(count);
+    }
+    await own.stop();
+    for (const group of groups)
+      assert.deepEqual(numbersOf(group, webhook.delivered), range(length));
   });
 });

@@ -17,17 +17,12 @@ import {
   ascending,
   attemptOf,
   createRoute,
+  letDeliveryHappen,
+  publishApart,
+  publishInOrder,
   subscribeWebhook,
 } from "./support/route.js";
 import { gate, waitPast, waitUntil } from "./support/wait.js";
-
-// In one FIFO group, the arrival of an event proves that nothing earlier is still to come.
-const publishInOrder = (daemon, bus, values) =>
-  publish(
-    daemon,
-    bus,
-    values.map((value) => jsonEntry(value, { group: "g" })),
-  );
 
 const between = (StartingPoint, EndPoint) => ({
   ...FIFO,
@@ -38,22 +33,6 @@ const between = (StartingPoint, EndPoint) => ({
     EndPoint,
   },
 });
-
-/** Publishes each value in a millisecond of its own, and returns the times of all events. */
-async function publishApart(daemon, bus, values) {
-  for (const value of values) {
-    await waitPast(Date.now());
-    await publishInOrder(daemon, bus, [value]);
-  }
-  return (await readBus(daemon, bus)).map(ingestionTime);
-}
-
-/** Gives a subscriber that should stay silent a fair chance: another gets a new event meanwhile. */
-async function letDeliveryHappen(t, daemon, bus) {
-  const { webhook } = await subscribeWebhook(t, daemon, bus);
-  await publishInOrder(daemon, bus, ["witnessed"]);
-  await webhook.waitForDelivered(1);
-}
 
 describe("a subscriber's position", { concurrency: true }, () => {
   const daemon = sharedDaemon();

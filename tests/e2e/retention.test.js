@@ -1,6 +1,5 @@
 // Time passes between runs of the real daemon, whose wall clock libfaketime moves.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -11,35 +10,17 @@ import {
   publish,
   range,
   sequenceNumber,
+  setDeduplicationWindow,
   subscribe,
 } from "./support/bus.js";
-import { sdkClient } from "./support/client.js";
+import { DAY, HOUR, SECOND, restartAt } from "./support/clock.js";
 import { startDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
-import { eventsFrom, preloading, segmentFiles } from "./support/faults.js";
-import { waitUntil } from "./support/wait.js";
+import { eventsFrom, segmentFiles } from "./support/faults.js";
+import { IN_TURN, STOPPED, subscribeWebhook } from "./support/route.js";
+import { byId, dataOf, retrying } from "./support/subscriber.js";
+import { waitPast, waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
-
-const SECOND = 1000;
-const HOUR = 3600 * SECOND;
-const DAY = 24 * HOUR;
-
-// The faketime program knows where its library is, but would not pass signals on as a wrapper.
-const LIBRARY = execFileSync("faketime", ["-m", "-f", "+0", "printenv", "LD_PRELOAD"], {
-  encoding: "utf8",
-}).trim();
-
-/** Ends the daemon with "stop" or "kill", and starts it with its clock at `time`, in ms. */
-async function restartAt(daemon, time, end = "stop") {
-  await daemon[end]();
-  const seconds = Math.round((time - Date.now()) / SECOND);
-  const FAKETIME = seconds < 0 ? `${seconds}` : `+${seconds}`;
-  await daemon.start({
-    env: { ...preloading(LIBRARY), FAKETIME, FAKETIME_DONT_FAKE_MONOTONIC: "1" },
-  });
-  daemon.clockOffsetMs = seconds * SECOND;
-  daemon.client = sdkClient(daemon.url, { systemClockOffset: daemon.clockOffsetMs });
-}
 
 /** A daemon with one bus, and a time just before its first event. */
 async function begin(t, RetentionPeriodInDays = 1) {
@@ -125,6 +106,21 @@ for (const end of ["stop", "kill"]) {
   });
 }
 
+test("a deduplication window still ends after one run with the clock ahead", async (t) => {
+  const { daemon, bus, put, start } = await begin(t);
+  await setDeduplicationWindow(daemon, bus, 1);
+  await restartAt(daemon, start + 2 * HOUR);
+  await put("from the future");
+  await daemon.restart();
+
+  const entries = range(2).map(() => jsonEntry("first", { id: "same" }));
+  const [first, repeated] = await publish(daemon, bus, entries);
+  assert.deepEqual(repeated, { ...first, SuccessCode: "DEDUPLICATED" });
+  await waitPast(Date.now() + 1.5 * SECOND);
+  const { SuccessCode, SequenceNumber } = await put("second", { id: "same" });
+  assert.deepEqual([SuccessCode, SequenceNumber], ["PUBLISHED", sequenceNumber(2)]);
+});
+
 test("expired segments are deleted, and sequence numbers go on", async (t) => {
   const { daemon, bus, put, values, start } = await begin(t);
   await publish(daemon, bus, range(250).map((n) => jsonEntry(n)));
@@ -202,6 +198,46 @@ test("an owed event goes 14 days after retention, and its group moves on", async
   webhook.answer = ({ payloads }) => (payloads.includes("owed") ? 503 : 200);
   await put("later", { group: "g" });
   assert.deepEqual(await webhook.waitForDelivered(1), ["later"]);
+});
+
+test("failures outlive retention, and are then counted as expired", async (t) => {
+  const { daemon, bus, put, values, start } = await begin(t);
+  const input = { ...IN_TURN, ...retrying(0) };
+  const { webhook, controls } = await subscribeWebhook(t, daemon, bus, input, () => 400);
+  const [redriven, lost] = [await put("redriven"), await put("lost"), await put("lost too")];
+  await controls.waitForFailures(3);
+
+  await restartAt(daemon, start + 14 * DAY);
+  assert.deepEqual(await values(), []);
+  assert.deepEqual((await controls.failures()).map(dataOf), ["redriven", "lost", "lost too"]);
+  webhook.answer = () => 200;
+  assert.equal(await controls.redrive(byId(redriven)), 1);
+  await controls.waitForStatus({ FailedEvents: 2, ExpiredEvents: 0 });
+  assert.deepEqual(webhook.delivered, ["redriven"]);
+
+  await restartAt(daemon, start + 16 * DAY);
+  await controls.waitForStatus({ FailedEvents: 0, ExpiredEvents: 2 });
+  assert.deepEqual(await controls.failures(), []);
+  await refused(controls.redrive(byId(lost)), "ResourceNotFound");
+  await waitUntil("the loss is logged", () => /\b2 .*expired/.test(daemon.stderr));
+
+  await restartAt(daemon, start + 17 * DAY);
+  assert.equal((await controls.status()).ExpiredEvents, 2);
+});
+
+test("a paused backlog outlives retention, and what expires of it is counted", async (t) => {
+  const { daemon, bus, put, start } = await begin(t);
+  const { controls, received } = await subscribeWebhook(t, daemon, bus, STOPPED);
+  for (const n of range(3)) await put(n);
+  await restartAt(daemon, start + 10 * DAY);
+  await put("kept");
+
+  await restartAt(daemon, start + 16 * DAY);
+  await controls.waitForStatus({ ExpiredEvents: 3, UnreadEvents: 1 });
+  await waitUntil("the loss is logged", () => /\b3 .*expired/.test(daemon.stderr));
+  await controls.resume();
+  assert.deepEqual(await received(), ["kept"]);
+  assert.equal((await controls.status()).ExpiredEvents, 3);
 });
 
 test("a ClientToken lapses after 8 hours", async (t) => {

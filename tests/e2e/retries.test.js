@@ -2,18 +2,21 @@ import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import { jsonEntry, publish, range, readData, subscribe } from "./support/bus.js";
 import { sharedDaemon, startDaemon } from "./support/daemon.js";
-import { FIFO, ONE_PER_CALL, ascending, attemptOf, createRoute } from "./support/route.js";
+import {
+  FIFO,
+  IN_TURN,
+  ascending,
+  atFirst,
+  attemptOf,
+  batching,
+  createRoute,
+  history,
+  inOneGroup,
+  refusing,
+} from "./support/route.js";
+import { dataOf, retrying } from "./support/subscriber.js";
 import { gate, waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
-
-const IN_TURN = { ...FIFO, ...ONE_PER_CALL };
-const inOneGroup = (values) => values.map((value) => jsonEntry(value, { group: "g" }));
-/** Answers the first calls as listed, and the rest with 200. */
-const atFirst =
-  (...answers) =>
-  (call) =>
-    answers[call.index];
-const history = (calls) => calls.map((call) => [call.json, attemptOf(call)]);
 
 // A busy machine can only lengthen a wait, so these tests check lower bounds alone.
 function assertGap(calls, index, minimumMs) {
@@ -84,6 +87,39 @@ describe("retries", { concurrency: true }, () => {
     assertGap(await webhook.waitForCalls(2), 1, 2900);
   });
 
+  it("wait until a Retry-After that is a date", async (t) => {
+    let date;
+    const answer = ({ index }) => {
+      date ??= new Date(Date.now() + 3000).toUTCString();
+      return index === 0 ? { status: 503, headers: { "Retry-After": date } } : 200;
+    };
+    const { put, webhook } = await createRoute(t, daemon, IN_TURN, answer);
+    await put("a");
+    const [, retry] = await webhook.waitForCalls(2);
+    assert.ok(retry.time >= Date.parse(date) - 50, `It came at ${retry.time}, before ${date}`);
+  });
+
+  for (const value of ["0", "-5", "soon", ""]) {
+    it(`keep their own pace after a Retry-After of "${value}"`, async (t) => {
+      const answer = atFirst({ status: 429, headers: { "Retry-After": value } });
+      const { put, webhook } = await createRoute(t, daemon, IN_TURN, answer);
+      await put("a");
+      assertGap(await webhook.waitForCalls(2), 1, 490);
+    });
+  }
+
+  it("of events that failed together are spread out", async (t) => {
+    const answer = (call) => (attemptOf(call) === 1 ? 500 : 200);
+    const { put, webhook } = await createRoute(t, daemon, batching(1), answer);
+    await put(...range(12));
+    await webhook.waitForDelivered(12);
+
+    const order = (calls) => calls.map((call) => call.json);
+    const retries = order(webhook.calls.filter((call) => call.status === 200));
+    assert.deepEqual(ascending(retries), range(12));
+    assert.notDeepEqual(retries, order(webhook.calls.filter((call) => call.status === 500)));
+  });
+
   it("follow a call that outlasts InvocationTimeoutSeconds", async (t) => {
     const input = {
       ...IN_TURN,
@@ -123,6 +159,31 @@ describe("retries", { concurrency: true }, () => {
     ]);
   });
 
+  for (const [kind, ordering, groupOf] of [
+    ["UNORDERED events", {}, () => undefined],
+    ["FIFO groups", FIFO, (n) => `group-${n}`],
+    ["one FIFO group", FIFO, () => "g"],
+  ]) {
+    it(`split a refused batch of ${kind} even with MaxRetryAttempts 0`, async (t) => {
+      const input = { ...ordering, ...batching(5, 300), ...retrying(0) };
+      const answer = refusing((n) => n === 2, 400);
+      const { bus, webhook, controls, received } = await createRoute(t, daemon, input, answer);
+      const entries = range(5).map((n) => jsonEntry(n, { group: groupOf(n) }));
+      await publish(daemon, bus, entries);
+
+      const delivered = await received();
+      assert.deepEqual(groupOf(0) === "g" ? delivered : ascending(delivered), [0, 1, 3, 4]);
+      const [batch, ...retries] = webhook.calls;
+      assert.deepEqual(batch.json, range(5));
+      assert.deepEqual(
+        history(retries).sort(),
+        range(5).map((n) => [[n], 2]),
+      );
+      const [failure] = await controls.waitForFailures(1);
+      assert.deepEqual([dataOf(failure), failure.Attempts], [2, 2]);
+    });
+  }
+
   it("deliver everything in order once a target that was down is up", async (t) => {
     // On an address of its own, nobody else takes the port while it is closed.
     const webhook = await startWebhook(t, undefined, "127.0.0.2");
@@ -152,6 +213,18 @@ describe("retries", { concurrency: true }, () => {
       assert.deepEqual(await readData(daemon, bus), ["bad", "good"]);
     });
   }
+
+  it("keep their count across a kill", async (t) => {
+    const own = await startDaemon(t);
+    const { put, webhook } = await createRoute(t, own, IN_TURN, atFirst(500, 500, gate()));
+    await put("a");
+    await webhook.waitForCalls(3);
+    await own.killAndRestart();
+
+    // The call that was under way may or may not have been counted.
+    const [, , , next] = await webhook.waitForCalls(4);
+    assert.ok([3, 4].includes(attemptOf(next)), `Attempt ${attemptOf(next)} followed attempt 3`);
+  });
 
   it("keep their count across a restart", async (t) => {
     const own = await startDaemon(t);

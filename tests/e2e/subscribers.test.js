@@ -38,7 +38,14 @@ const EVERY_SETTING = {
   BatchConfiguration: { MaxBatchSize: 500, MaxBatchWindowInSeconds: 300 },
   Transformer: { Type: "WITH_METADATA" },
   RetryPolicy: { MaxRetryAttempts: 0, MaxEventAgeInSeconds: 60, RetryStrategy: "ALL" },
-  LogConfiguration: { Level: "OFF" },
+  LogConfiguration: { Level: "INFO", IncludePayload: "FULL" },
+  FilterConfiguration: {
+    Language: "EVENT_BRIDGE_PATTERN",
+    Filters: [
+      { Scope: "METADATA", Pattern: '{"tenant":["a"]}' },
+      { Scope: "DATA", Pattern: '{ "total": [1.50] }' },
+    ],
+  },
 };
 
 // Nothing is published here, so no target is ever called.
@@ -214,11 +221,6 @@ describe("subscribers", { concurrency: true }, () => {
     const expression = "{% $events.Data %}";
     const now = Date.now();
     const cases = {
-      "a filter": [
-        { FilterConfiguration: { Filters: [{ Scope: "DATA", Pattern: '{"a":[1]}' }] } },
-        /FilterConfiguration/,
-      ],
-      "an empty filter block": [{ FilterConfiguration: {} }, /FilterConfiguration/],
       JSONATA: [
         { Transformer: { Type: "JSONATA", JsonataConfiguration: { Expression: expression } } },
         /JSONATA|JsonataConfiguration/,
@@ -231,7 +233,6 @@ describe("subscribers", { concurrency: true }, () => {
         { OnFailureConfiguration: { Arn: QUEUE_ARN } },
         /OnFailureConfiguration/,
       ],
-      logging: [{ LogConfiguration: { Level: "ERROR" } }, /LogConfiguration/],
       "a queue as the target": [invoking({ TargetArn: QUEUE_ARN }), /TargetArn/],
       "a name as the target": [invoking({ TargetArn: "warehouse" }), /targetArn/i],
       "a file as the target": [invoking({ TargetArn: "file:///nothing" }), /targetArn/i],

@@ -65,6 +65,7 @@ export class Daemon {
     this.#child = child;
     this.#exit = null;
     this.pid = child.pid;
+    this.clockOffsetMs = null; // A function, where clock.js has moved the clock of this run.
     for (const stream of ["stdout", "stderr"]) {
       this[stream] = "";
       child[stream].setEncoding("utf8").on("data", (text) => (this[stream] += text));

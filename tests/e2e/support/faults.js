@@ -3,7 +3,7 @@ import { createHash, randomInt } from "node:crypto";
 import { readFileSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { sequenceNumber } from "./bus.js";
-import { call } from "./signed.js";
+import { callTrestle } from "./signed.js";
 
 export const KiB = 1024;
 export const MiB = 1024 * KiB;
@@ -38,16 +38,12 @@ export function preloading(library) {
   return { LD_PRELOAD: library, ASAN_OPTIONS: options.filter(Boolean).join(":") };
 }
 
-/** Yields the events from `offset` on, a page in memory at a time. Heeds `daemon.clockOffsetMs`. */
+/** Yields the events from `offset` on, a page in memory at a time. */
 export async function* eventsFrom(daemon, EventBusArn, offset = 0) {
   let FromSequenceNumber = sequenceNumber(offset);
   for (;;) {
-    const page = await call(
-      daemon,
-      "ReadEvents",
-      { EventBusArn, FromSequenceNumber, MaxResults: 10_000 },
-      { service: "Trestle", date: new Date(Date.now() + (daemon.clockOffsetMs ?? 0)) },
-    );
+    const input = { EventBusArn, FromSequenceNumber, MaxResults: 10_000 };
+    const page = await callTrestle(daemon, "ReadEvents", input);
     if (page.Events.length === 0) return;
     for (const text of page.Events) yield JSON.parse(text);
     FromSequenceNumber = page.NextSequenceNumber;

@@ -18,13 +18,16 @@ export const encode = (value) => Buffer.from(cbor.serialize(withoutUndefined(val
 export const decode = (bytes) => cbor.deserialize(bytes);
 /** A time in ms, as a member of an input. */
 export const timestamp = (timeMs) => dateToTag(new Date(timeMs));
+/** A time in an output, as a Date. */
+export const dateOf = ({ value }) => new Date(Math.round(value * 1000));
 
 /**
  * Returns `{method, path, headers, body}`. `input` is a value to encode, or a Buffer to send as it
  * is. Like boto3, it signs no Content-Length, so a test can frame the body as it likes.
  */
 export async function signedRequest(daemon, operation, input, options = {}) {
-  const { service = "AWSEventsV2", method = "POST", date = new Date() } = options;
+  const { service = "AWSEventsV2", method = "POST" } = options;
+  const { date = new Date(Date.now() + (daemon.clockOffsetMs?.() ?? 0)) } = options;
   const { path = `/service/${service}/operation/${operation}` } = options;
   const { credentials = ROOT_KEY, region = REGION, signingName = "events" } = options;
   const headers = {
