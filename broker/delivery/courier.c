@@ -154,7 +154,8 @@ struct courier *courier_new(const struct courier_options *options) {
         .clock_offset_ms = clock_wall_ms() - clock_steady_ms(),
     };
     c->log.file = options->log;
-    c->shared = (struct subscription_context){options->ids, NULL, &c->log, on_fed};
+    c->shared =
+        (struct subscription_context){.ids = options->ids, .log = &c->log, .on_fed = on_fed};
     c->stations = g_hash_table_new(NULL, NULL);
     c->runners = g_hash_table_new_full(NULL, NULL, NULL, end_runner);
     c->wake.run = on_wake;
@@ -210,8 +211,10 @@ static void run_add(struct errand *errand, struct runner *old) {
     station->runner_count++;
     struct runner *r = runner_new(&c->context, &station->feeder, errand->subscriber,
                                   buffer_slice(&errand->cursor));
-    if (old)
+    if (old && old->subscription.expired > 0) {
         r->subscription.expired = old->subscription.expired;
+        r->subscription.is_dirty = true;
+    }
     g_hash_table_insert(c->runners, key_of(errand->subscriber), r);
 }
 

@@ -12,6 +12,7 @@ void cursor_load(struct cursor *c, struct slice stored, uint64_t start_offset) {
         return;
     c->frontier = varint_take(&stored);
     c->expired = varint_take(&stored);
+    c->is_finished = varint_take(&stored);
     for (uint64_t lanes = varint_take(&stored); lanes > 0; lanes--) {
         struct cursor_lane lane;
         lane.key = varint_take(&stored);
@@ -84,10 +85,11 @@ static GArray *collect_runs(const struct window *w, bool as_delivered) {
     return runs;
 }
 
-void cursor_write(struct buffer *out, uint64_t frontier, uint64_t expired, const struct window *w,
+void cursor_write(struct buffer *out, const struct cursor *head, const struct window *w,
                   bool as_delivered) {
-    varint_add(out, frontier);
-    varint_add(out, expired);
+    varint_add(out, head->frontier);
+    varint_add(out, head->expired);
+    varint_add(out, head->is_finished);
     varint_add(out, w->parked.length);
     for (const GList *link = w->parked.head; link; link = link->next) {
         const struct lane *lane = link->data;

@@ -1,7 +1,7 @@
 /* A subscriber's place in its stored form. It is owed everything from a frontier on, sparse runs of
  * records before that, and the backlogs of parked lanes. In varints:
  *
- *   | frontier | expired | lane count | lane ... | run ... |
+ *   | frontier | expired | is finished | lane count | lane ... | run ... |
  *   lane:  | key | resume offset | backlog |
  *   run:   | gap since the last | count | attempts | and if there are any:
  *          | excused | first attempt ms | is listed | */
@@ -26,6 +26,7 @@ struct cursor_lane {
 struct cursor {
     uint64_t frontier;
     uint64_t expired; /* How many owed events retention has taken. */
+    bool is_finished; /* It has passed its EndPoint. */
     GArray *lanes;    /* struct cursor_lane */
     GArray *runs;     /* struct cursor_run, in order. */
 };
@@ -34,9 +35,9 @@ struct cursor {
 void cursor_load(struct cursor *c, struct slice stored, uint64_t start_offset);
 void cursor_free(struct cursor *c);
 
-/* Appends the cursor that a window amounts to. With `as_delivered`, here and below, the events that
- * are in calls are left out. */
-void cursor_write(struct buffer *out, uint64_t frontier, uint64_t expired, const struct window *w,
+/* Appends the cursor with the first three members of `head`, and what the window amounts to. With
+ * `as_delivered`, here and below, the events that are in calls are left out. */
+void cursor_write(struct buffer *out, const struct cursor *head, const struct window *w,
                   bool as_delivered);
 
 /* The first offset that the window is owed, or UINT64_MAX. */

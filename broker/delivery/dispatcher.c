@@ -27,7 +27,7 @@ static void wake_until(struct dispatcher *d, int64_t time_ms) {
 
 void dispatcher_retry_now(struct dispatcher *d) {
     wake_until(d, NEVER);
-    d->pacer.probe_ms = 0;
+    pacer_probe_now(&d->pacer);
 }
 
 void dispatcher_retry_listed(struct dispatcher *d, uint64_t first_offset, uint64_t end_offset) {
@@ -40,7 +40,7 @@ void dispatcher_retry_listed(struct dispatcher *d, uint64_t first_offset, uint64
             p->record.offset < end_offset)
             window_schedule(&d->window, lane, 0);
     }
-    d->pacer.probe_ms = 0;
+    pacer_probe_now(&d->pacer);
 }
 
 static bool has_room(const struct dispatcher *d, const struct batch *batch, size_t bytes,
@@ -57,44 +57,78 @@ static int compare_offsets(const void *a, const void *b) {
                    (*(struct parcel *const *)b)->record.offset);
 }
 
-static struct batch *gather(struct dispatcher *d, int64_t now_ms) {
-    struct window *w = &d->window;
-    struct batch *batch =
-        g_malloc(sizeof *batch + MIN(w->ready_count, d->policy.batch_size) * sizeof(void *));
-    batch->count = 0;
+static void add_to_batch(struct window *w, struct batch *batch, size_t *bytes, struct parcel *p) {
+    window_unschedule(w, p->lane);
+    batch->parcels[batch->count++] = p;
+    *bytes += p->record.body.size;
+    p->in_flight = true;
+    p->lane->in_batch++;
+}
+
+/* As few lanes as will fill the batch, which leaves the most for other calls. */
+static void gather_lanes(struct dispatcher *d, struct batch *batch) {
     size_t bytes = 0;
-    bool is_sorted = true;
     for (struct lane *lane;
-         (lane = g_queue_peek_head(&w->ready)) && has_room(d, batch, bytes, lane->first);) {
-        window_unschedule(w, lane);
-        is_sorted &= batch->count == 0 ||
-                     batch->parcels[batch->count - 1]->record.offset < lane->first->record.offset;
-        for (struct parcel *p = lane->first; p && has_room(d, batch, bytes, p);
-             p = p->next_in_lane) {
-            batch->parcels[batch->count++] = p;
-            bytes += p->record.body.size;
-            p->in_flight = true;
-            lane->in_batch++;
-        }
+         (lane = g_queue_peek_head(&d->window.ready)) && has_room(d, batch, bytes, lane->first);) {
+        for (struct parcel *p = lane->first; p && has_room(d, batch, bytes, p); p = p->next_in_lane)
+            add_to_batch(&d->window, batch, &bytes, p);
     }
+}
+
+/* With one call at a time there is nothing to leave for others, so events go as they came. */
+static void gather_oldest(struct dispatcher *d, struct batch *batch, size_t count_max) {
+    size_t bytes = 0;
+    for (const GList *link = d->window.parcels.head; link && batch->count < count_max;
+         link = link->next) {
+        struct parcel *p = link->data;
+        if (!p->lane->is_ready && p->lane->in_batch == 0)
+            continue;
+        if (!has_room(d, batch, bytes, p))
+            break;
+        add_to_batch(&d->window, batch, &bytes, p);
+    }
+}
+
+static struct batch *gather(struct dispatcher *d, int64_t now_ms) {
+    size_t count_max = MIN(d->window.ready_count, d->policy.batch_size);
+    struct batch *batch = g_malloc(sizeof *batch + count_max * sizeof(void *));
+    batch->count = 0;
+    if (d->policy.calls_max == 1 && !d->pacer.is_down)
+        gather_oldest(d, batch, count_max);
+    else
+        gather_lanes(d, batch);
     ASSERT(batch->count > 0);
-    if (!is_sorted)
+
+    size_t sorted = 1;
+    while (sorted < batch->count &&
+           compare_offsets(&batch->parcels[sorted - 1], &batch->parcels[sorted]) < 0)
+        sorted++;
+    if (sorted < batch->count)
         qsort(batch->parcels, batch->count, sizeof(void *), compare_offsets);
     const struct parcel *first = batch->parcels[0];
-    batch->call = (struct paced_call){now_ms, first->record.offset, first->attempts.count > 0};
+    batch->call = (struct paced_call){now_ms, first->record.offset, first->attempts.count > 0,
+                                      first->goes_alone};
     return batch;
 }
 
-/* If bad events are all that is wrong, the newest untried one is the likeliest to show it. */
-static void prefer_untried(struct window *w) {
-    const struct lane *first = g_queue_peek_head(&w->ready);
-    for (GList *link = w->ready.tail; link && first->first->goes_alone; link = link->prev) {
-        if (!((const struct lane *)link->data)->first->goes_alone) {
-            g_queue_unlink(&w->ready, link);
-            g_queue_push_head_link(&w->ready, link);
-            return;
+/* Returns when a probe may go, with its lane first among those that are ready. If bad events are
+ * all that is wrong, the newest event that is not a suspect is the likeliest to show it. */
+static int64_t pick_probe(struct dispatcher *d, int64_t now_ms) {
+    GQueue *ready = &d->window.ready;
+    int64_t other_ms = pacer_next_call_ms(&d->pacer, false, now_ms);
+    if (!((const struct lane *)ready->head->data)->first->goes_alone)
+        return other_ms;
+    int64_t suspect_ms = pacer_next_call_ms(&d->pacer, true, now_ms);
+    for (GList *link = ready->tail; link && other_ms <= suspect_ms; link = link->prev) {
+        if (((const struct lane *)link->data)->first->goes_alone)
+            continue;
+        if (other_ms <= now_ms) {
+            g_queue_unlink(ready, link);
+            g_queue_push_head_link(ready, link);
         }
+        return other_ms;
     }
+    return suspect_ms;
 }
 
 struct batch *dispatcher_take(struct dispatcher *d, int64_t now_ms, bool hurry,
@@ -107,26 +141,23 @@ struct batch *dispatcher_take(struct dispatcher *d, int64_t now_ms, bool hurry,
     else if (w->ready_count > 0)
         due_ms = w->ready_since_ms + d->policy.batch_window_ms;
     const struct lane *waiting = window_first_waiting(w);
-    if (waiting)
-        due_ms = MIN(due_ms, waiting->due_ms);
     if (due_ms <= now_ms)
-        due_ms = pacer_next_call_ms(&d->pacer, now_ms);
+        due_ms =
+            d->pacer.is_down ? pick_probe(d, now_ms) : pacer_next_call_ms(&d->pacer, false, now_ms);
 
-    *ret_due_ms = due_ms;
+    *ret_due_ms = MIN(due_ms, waiting ? waiting->due_ms : NEVER);
     if (due_ms > now_ms)
         return NULL;
-    if (d->pacer.is_down)
-        prefer_untried(&d->window);
-    pacer_start_call(&d->pacer, now_ms);
-    return gather(d, now_ms);
+    struct batch *batch = gather(d, now_ms);
+    pacer_start_call(&d->pacer, &batch->call);
+    return batch;
 }
 
 /* Counts a failed attempt. */
 static enum fate judge(const struct dispatcher *d, struct parcel *p, const struct batch *batch,
                        enum call_verdict verdict, int64_t now_ms) {
     struct attempts *attempts = &p->attempts;
-    bool is_excused =
-        verdict == CALL_UNREACHABLE || (d->pacer.is_down && d->policy.limits_are_given);
+    bool is_excused = d->pacer.is_down && verdict != CALL_HOPELESS;
     if (attempts->count++ == attempts->excused)
         attempts->first_ms = batch->call.started_ms;
     attempts->excused += is_excused;
@@ -163,7 +194,6 @@ static void end_outage(struct dispatcher *d, int64_t now_ms) {
         if (p->attempts.count > 0)
             p->attempts.first_ms = now_ms;
     }
-    dispatcher_retry_now(d);
 }
 
 static void hold(struct dispatcher *d, struct parcel *p) {

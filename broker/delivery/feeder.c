@@ -30,6 +30,7 @@ void feeder_init(struct feeder *f, struct bus_log *log,
         .matches = g_ptr_array_new(),
     };
     f->context.index = filter_index_new();
+    f->context.copies = g_hash_table_new(NULL, NULL);
 }
 
 void feeder_free(struct feeder *f) {
@@ -38,6 +39,7 @@ void feeder_free(struct feeder *f) {
     g_ptr_array_unref(f->matches);
     log_reader_release(&f->spare);
     filter_index_free(f->context.index);
+    g_hash_table_unref(f->context.copies);
 }
 
 static void add_member(struct feed *feed, struct subscription *s) {

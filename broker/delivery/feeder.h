@@ -14,7 +14,7 @@ struct feeder {
     GPtrArray *matches;
 };
 
-/* It makes the context's index. The log must outlive it. */
+/* It makes the context's index and copies. The log must outlive it. */
 void feeder_init(struct feeder *f, struct bus_log *log, const struct subscription_context *context);
 
 /* Every subscription must have been freed. */

@@ -23,13 +23,24 @@ void pacer_configure(struct pacer *p, const struct pacer_settings *settings) {
     p->settings = *settings;
     p->limit = MIN(MAX(p->limit, PACER_START_CALLS), settings->calls_max);
     p->next_slot_ms = 0;
-    p->probe_ms = p->probe_gap_ms = 0;
 }
 
-int64_t pacer_next_call_ms(struct pacer *p, int64_t now_ms) {
+void pacer_probe_now(struct pacer *p) {
+    p->tracks[0].due_ms = p->tracks[1].due_ms = 0;
+}
+
+void pacer_reset(struct pacer *p) {
+    *p = (struct pacer){
+        .in_flight = p->in_flight,
+        .tracks = {{.in_flight = p->tracks[0].in_flight}, {.in_flight = p->tracks[1].in_flight}}};
+}
+
+int64_t pacer_next_call_ms(struct pacer *p, bool is_suspect, int64_t now_ms) {
     int64_t due_ms = MAX(now_ms, (int64_t)ceil(p->next_slot_ms));
     if (p->is_down)
-        return p->in_flight > 0 ? NEVER : MAX(due_ms, p->probe_ms);
+        return p->tracks[is_suspect].in_flight > 0 || p->in_flight >= p->settings.calls_max
+                   ? NEVER
+                   : MAX(due_ms, p->tracks[is_suspect].due_ms);
     if (p->in_flight + 1 <= p->limit)
         return due_ms;
 
@@ -44,7 +55,9 @@ int64_t pacer_next_call_ms(struct pacer *p, int64_t now_ms) {
     return MAX(due_ms, hang_ms);
 }
 
-void pacer_start_call(struct pacer *p, int64_t now_ms) {
+void pacer_start_call(struct pacer *p, const struct paced_call *call) {
+    int64_t now_ms = call->started_ms;
+    p->tracks[call->is_suspect].in_flight++;
     if (p->in_flight++ == 0)
         p->progress_ms = now_ms;
     if (p->settings.calls_per_second > 0)
@@ -85,7 +98,8 @@ static void come_up(struct pacer *p) {
     }
     p->is_down = p->several_overloaded = false;
     p->overloads = p->refusals = 0;
-    p->probe_gap_ms = 0;
+    p->tracks[0].gap_ms = p->tracks[1].gap_ms = 0;
+    pacer_probe_now(p);
 }
 
 /* One event that keeps failing says nothing about the target. */
@@ -102,6 +116,8 @@ static bool seems_down(struct pacer *p, const struct paced_call *call, enum call
 
 void pacer_end_call(struct pacer *p, const struct paced_call *call, enum call_verdict verdict,
                     bool batch_is_waiting, int64_t now_ms) {
+    struct probe_track *track = &p->tracks[call->is_suspect];
+    track->in_flight--;
     p->in_flight--;
     p->progress_ms = now_ms;
     if (verdict == CALL_NOT_MADE || verdict == CALL_HOPELESS)
@@ -115,9 +131,9 @@ void pacer_end_call(struct pacer *p, const struct paced_call *call, enum call_ve
     if (verdict == CALL_OVERLOADED && !call->is_retry)
         cut(p, call, 0.5, 1, now_ms);
     p->is_down |= seems_down(p, call, verdict);
-    if (p->is_down && p->in_flight == 0) {
-        p->probe_gap_ms = CLAMP(2 * p->probe_gap_ms, PROBE_FIRST_MS,
-                                verdict == CALL_REFUSED ? REFUSED_PROBE_MAX_MS : PROBE_MAX_MS);
-        p->probe_ms = now_ms + p->probe_gap_ms;
+    if (p->is_down && track->in_flight == 0) {
+        track->gap_ms = CLAMP(2 * track->gap_ms, PROBE_FIRST_MS,
+                              verdict == CALL_REFUSED ? REFUSED_PROBE_MAX_MS : PROBE_MAX_MS);
+        track->due_ms = now_ms + track->gap_ms;
     }
 }

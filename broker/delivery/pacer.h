@@ -3,7 +3,7 @@
  *
  * The limit on calls at once grows while full batches wait and replies stay about as quick as they
  * have been. It halves when the target says that it is overloaded, and eases off when replies slow
- * down. A target that is down gets one call at a time, further and further apart. */
+ * down. A target that is down gets only probes, further and further apart. */
 #pragma once
 
 #include "broker/targets/call_result.h"
@@ -41,8 +41,13 @@ struct pacer {
     uint64_t first_overloaded_offset;
     bool several_overloaded;
     bool is_down;
-    int64_t probe_gap_ms;
-    int64_t probe_ms;
+    /* Suspects are probed apart from other events. If they are all that is wrong, they then keep
+     * no other waiting. */
+    struct probe_track {
+        uint32_t in_flight;
+        int64_t gap_ms;
+        int64_t due_ms;
+    } tracks[2];
 };
 
 /* What the pacer needs to know of a call. */
@@ -50,6 +55,7 @@ struct paced_call {
     int64_t started_ms;
     uint64_t first_offset;
     bool is_retry;
+    bool is_suspect; /* Its event has been in a call that the target refused. */
 };
 
 /* On an all-zeros pacer, or again at any time. */
@@ -57,9 +63,15 @@ void pacer_configure(struct pacer *p, const struct pacer_settings *settings);
 
 /* When a call that is waiting may start: `now_ms` at the earliest, or NEVER if one has to end
  * first. */
-int64_t pacer_next_call_ms(struct pacer *p, int64_t now_ms);
+int64_t pacer_next_call_ms(struct pacer *p, bool is_suspect, int64_t now_ms);
 
-void pacer_start_call(struct pacer *p, int64_t now_ms);
+void pacer_start_call(struct pacer *p, const struct paced_call *call);
+
+/* Lets the next probe go at once. */
+void pacer_probe_now(struct pacer *p);
+
+/* Forgets all that it has learned. Calls in flight still have to end. */
+void pacer_reset(struct pacer *p);
 
 /* `batch_is_waiting`: a full one, held back only by the limit. */
 void pacer_end_call(struct pacer *p, const struct paced_call *call, enum call_verdict verdict,

@@ -11,6 +11,12 @@
 /* What a subscriber may have in flight even when its loop is at its limit. */
 #define CALLS_MIN 4
 
+/* While a loop's calls hold this much, a subscriber with more than a little to send gets one call
+ * at a time, and at twice this, none. */
+#define LOOP_BODY_BYTES_MAX (128 * MiB)
+#define LITTLE_BYTES (16 * KiB)
+#define BODY_RETRY_MS 20
+
 void runner_wake(struct runner *r) {
     if (r->due_link.data)
         return;
@@ -25,7 +31,6 @@ static void on_timer(uv_timer_t *timer) {
 static void on_closed(uv_handle_t *timer) {
     struct runner *r = CONTAINER_OF(timer, struct runner, timer);
     r->context->runner_count--;
-    buffer_free(&r->save.command);
     g_free(r);
 }
 
@@ -47,6 +52,9 @@ static void on_saved(struct proposal *save) {
     struct runner *r = CONTAINER_OF(save, struct runner, save);
     bool is_saved = save->outcome.error.code == 0;
     r->is_saving = false;
+    r->context->body_bytes -= r->forwarded_bytes;
+    r->forwarded_bytes = 0;
+    buffer_free(&save->command);
     end_visits(&r->save_visits, is_saved);
     if (r->is_freed) {
         uv_close((uv_handle_t *)&r->timer, on_closed);
@@ -58,8 +66,6 @@ static void on_saved(struct proposal *save) {
         struct call_result result = forward_result(&save->outcome.error);
         dispatcher_settle(&r->subscription.dispatcher, g_steal_pointer(&r->forwarded), &result,
                           runner_now_ms(r->context));
-    } else {
-        buffer_free(&save->command);
     }
     runner_wake(r);
 }
@@ -85,8 +91,11 @@ static void start_forward(struct runner *r, struct batch *batch, int64_t now_ms)
     struct call_result failure;
     if (forward_write(&forward, records, batch->count, &r->save.command, &failure)) {
         r->forwarded = batch;
+        r->forwarded_bytes = r->save.command.size;
+        r->context->body_bytes += r->forwarded_bytes;
         start_save(r);
     } else {
+        buffer_free(&r->save.command);
         dispatcher_settle(&s->dispatcher, batch, &failure, now_ms);
     }
 }
@@ -97,6 +106,10 @@ static int64_t start_calls(struct runner *r, int64_t now_ms) {
     const struct runner_context *context = r->context;
     bool forwards = target_is_bus(r->subscription.record->definition.invoke.target_arn);
     for (;;) {
+        if (context->body_bytes >= LOOP_BODY_BYTES_MAX &&
+            r->subscription.dispatcher.window.bytes > LITTLE_BYTES &&
+            (r->calls.length > 0 || context->body_bytes >= 2 * LOOP_BODY_BYTES_MAX))
+            return now_ms + BODY_RETRY_MS;
         /* After a change of target, the calls to the old kind end first. */
         bool may_call =
             forwards ? !r->is_saving && r->calls.length == 0
@@ -197,7 +210,7 @@ void runner_update(struct runner *r, struct resource *subscriber) {
                      s->record->definition.invoke.target_arn)) {
         /* Nothing learned about the old target holds for the new one. */
         runner_cancel_calls(r);
-        s->dispatcher.pacer = (struct pacer){.in_flight = s->dispatcher.pacer.in_flight};
+        pacer_reset(&s->dispatcher.pacer);
     }
     feeder_leave(r->feeder, s);
     subscription_update(s, subscriber);

@@ -18,6 +18,7 @@ struct runner_context {
     struct http_client *client;
     size_t calls_max;        /* Past this many, a subscriber gets only enough to go on. */
     int64_t clock_offset_ms; /* Turns the steady clock into a wall time that cannot jump. */
+    size_t body_bytes;       /* Of the calls and forwards in flight. */
     struct buffer scratch;
     GQueue due;          /* Runners to advance at the end of this turn of the loop. */
     size_t busy_count;   /* Runners with progress to save. */
@@ -52,6 +53,7 @@ struct runner {
     bool save_was_refused;
     int64_t save_due_ms;     /* NEVER if none is planned. */
     struct batch *forwarded; /* By the save in progress. */
+    size_t forwarded_bytes;
     GSList *next_save_visits;
     GSList *save_visits;
 

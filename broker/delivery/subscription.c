@@ -115,6 +115,8 @@ void subscription_init(struct subscription *s, const struct subscription_context
     cursor_load(&s->restoring, cursor, subscriber->record.subscriber.start_offset);
     s->own_frontier = s->saved_frontier = s->restoring.frontier;
     s->expired = s->restoring.expired;
+    s->is_finished = s->restoring.is_finished;
+    s->dispatcher.window.copies = context->copies;
     subscription_update(s, subscriber);
 }
 
@@ -174,16 +176,15 @@ bool subscription_wants_events(struct subscription *s, int64_t now_ms, int64_t *
     unsigned quarters = w->ready_count > 0 ? 3 : 4;
     if (!is_filled(s, quarters))
         return true;
-    if (s->dispatcher.pacer.is_down)
-        return false;
-    if (now_ms >= s->shed_ms) {
+    bool is_down = s->dispatcher.pacer.is_down;
+    if (now_ms >= s->shed_ms && (!is_down || w->stuck_count > 0)) {
         s->shed_ms = now_ms + SHED_EVERY_MS;
         window_shed(w, s->dispatcher.policy.batch_size,
-                    w->ready_count == 0 ? now_ms - SLOW_LANE_MS : 0);
+                    w->ready_count == 0 && !is_down ? now_ms - SLOW_LANE_MS : 0);
         if (!is_filled(s, quarters))
             return true;
     }
-    if (s->is_fifo)
+    if (s->is_fifo && !is_down) /* If it is, each probe brings it back here. */
         *ret_due_ms = MIN(*ret_due_ms, s->shed_ms);
     return false;
 }

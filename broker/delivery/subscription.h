@@ -27,6 +27,7 @@ struct match_rule {
 struct subscription_context {
     struct event_ids *ids;
     struct filter_index *index;
+    GHashTable *copies;       /* See struct window. */
     struct delivery_log *log; /* May be NULL. */
     /* The feeder has given the subscription something to do. */
     void (*on_fed)(struct subscription *s);

@@ -115,7 +115,9 @@ void subscription_begin_save(struct subscription *s, const struct batch *deliver
     s->saved_frontier = subscription_frontier(s);
 
     AUTO_BUFFER cursor = {0};
-    cursor_write(&cursor, s->saved_frontier, s->expired, w, delivered);
+    cursor_write(&cursor,
+                 &(struct cursor){s->saved_frontier, s->expired, s->is_finished, NULL, NULL}, w,
+                 delivered);
     struct progress_command progress = {
         .subscriber = s->subscriber->record.number,
         .epoch = s->record->epoch,

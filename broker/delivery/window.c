@@ -1,5 +1,12 @@
 #include "broker/delivery/window.h"
 
+#define SHARED_COPY_BYTES_MIN (2 * KiB)
+
+struct shared_copy {
+    size_t users;
+    char bytes[];
+};
+
 void window_init(struct window *w) {
     *w = (struct window){
         .moving_events_max = WINDOW_MOVING_EVENTS,
@@ -111,10 +118,43 @@ static void account(struct window *w, const struct parcel *p, size_t sign) {
     w->stuck_bytes += lane->is_stuck ? bytes : 0;
 }
 
+static bool is_shared(const struct window *w, const struct parcel *p) {
+    return w->copies && p->record.body.size >= SHARED_COPY_BYTES_MIN;
+}
+
+static void copy_record(const struct record *record, char *to) {
+    memcpy(mempcpy(to, record->publisher.data, record->publisher.size), record->body.data,
+           record->body.size);
+}
+
+static char *share_copy(struct window *w, const struct record *record) {
+    struct shared_copy *copy = g_hash_table_lookup(w->copies, GSIZE_TO_POINTER(record->offset));
+    if (!copy) {
+        copy = g_malloc(sizeof *copy + record->publisher.size + record->body.size);
+        copy->users = 0;
+        copy_record(record, copy->bytes);
+        g_hash_table_insert(w->copies, GSIZE_TO_POINTER(record->offset), copy);
+    }
+    copy->users++;
+    return copy->bytes;
+}
+
+static void free_parcel(struct window *w, struct parcel *p) {
+    if (is_shared(w, p)) {
+        struct shared_copy *copy =
+            CONTAINER_OF(p->record.publisher.data, struct shared_copy, bytes);
+        if (--copy->users == 0) {
+            g_hash_table_remove(w->copies, GSIZE_TO_POINTER(p->record.offset));
+            g_free(copy);
+        }
+    }
+    g_free(p);
+}
+
 struct parcel *window_add(struct window *w, const struct parcel *event, uint64_t lane_key,
                           int64_t now_ms) {
     struct lane *lane = window_open_lane(w, lane_key);
-    struct parcel *p = g_malloc(parcel_bytes(event));
+    struct parcel *p = g_malloc(is_shared(w, event) ? sizeof *p : parcel_bytes(event));
     *p = (struct parcel){
         .record = event->record,
         .version = event->version,
@@ -125,10 +165,11 @@ struct parcel *window_add(struct window *w, const struct parcel *event, uint64_t
         .link.data = p,
         .lane = lane,
     };
-    struct slice publisher = event->record.publisher;
-    char *body = mempcpy(p + 1, publisher.data, publisher.size);
-    p->record.publisher.data = (char *)(p + 1);
-    p->record.body.data = memcpy(body, event->record.body.data, event->record.body.size);
+    char *bytes = is_shared(w, p) ? share_copy(w, &event->record) : (char *)(p + 1);
+    if (!is_shared(w, p))
+        copy_record(&event->record, bytes);
+    p->record.publisher.data = bytes;
+    p->record.body.data = bytes + p->record.publisher.size;
 
     g_queue_push_tail_link(&w->parcels, &p->link);
     *(lane->first ? &lane->last->next_in_lane : &lane->first) = p;
@@ -151,7 +192,7 @@ bool window_remove(struct window *w, struct parcel *p) {
 
     account(w, p, -1);
     g_queue_unlink(&w->parcels, &p->link);
-    g_free(p);
+    free_parcel(w, p);
     if (lane->count == 0)
         window_unschedule(w, lane);
     return !window_close_lane_if_empty(w, lane);

@@ -29,7 +29,7 @@ enum listing {
 };
 
 struct parcel {
-    struct record record; /* The parcel owns a copy of its bytes. */
+    struct record record; /* With a copy of its bytes. */
     uint64_t version;     /* A batch holds events of one filter version. */
     struct attempts attempts;
     const char *last_cause; /* Interned. NULL if it has not failed since the daemon started. */
@@ -45,7 +45,9 @@ struct parcel {
 
 /* It exists while it has parcels or is parked. */
 struct lane {
-    uint64_t key; /* 0: it has one parcel, ordered with no other. */
+    /* 0: it has one parcel, ordered with no other. A group's is odd. Others hold redriven events,
+     * and are never parked. */
+    uint64_t key;
     struct parcel *first;
     struct parcel *last;
     size_t count;
@@ -72,6 +74,8 @@ struct window {
     size_t stuck_count; /* The parcels of stuck lanes, and their bytes. */
     size_t stuck_bytes;
     GHashTable *lanes;
+    /* By offset: large records, which all the windows of a bus and loop share. May be NULL. */
+    GHashTable *copies;
 
     GQueue ready;
     size_t ready_count;     /* Their parcels. */

@@ -67,7 +67,7 @@ void window_shed(struct window *w, size_t keep, int64_t slow_before_ms) {
     GHashTableIter lanes;
     g_hash_table_iter_init(&lanes, w->lanes);
     for (struct lane *lane; g_hash_table_iter_next(&lanes, NULL, (void **)&lane);) {
-        if (lane->count < 2 || lane->first->listing == LISTING_REDRIVING)
+        if (lane->count < 2 || lane->key % 2 == 0)
             continue;
         bool is_long =
             16 * lane->count > w->moving_events_max || 16 * lane->bytes > WINDOW_MOVING_BYTES;

@@ -139,12 +139,61 @@ static void weekend_outage_gives_up_nothing(void) {
         int64_t calls = 0;
         for (; now_ms < 2 * DAY_MS; calls++)
             g_assert_cmpint(fail_next(&d, verdicts[v], &now_ms), ==, FATE_RETRIED);
-        g_assert_cmpint(calls, <, 2 * DAY_MS / PROBE_MAX_MS + 20);
+        g_assert_cmpint(calls, <, 2 * DAY_MS / PROBE_MAX_MS + 40);
         for (int n = 0; n < 100; n++)
             fail_next(&d, CALL_SUCCEEDED, &now_ms);
         g_assert_cmpuint(d.window.parcels.length, ==, 0);
         g_assert_cmpint(now_ms, <=, 2 * DAY_MS + 2L * PROBE_MAX_MS);
     }
+}
+
+/* Six events that the target always finds too much, which makes it seem down. */
+static int64_t add_six_bad_events(struct dispatcher *d, int64_t retry_after_ms) {
+    int64_t now_ms = 1;
+    for (uint64_t offset = 0; offset < 6; offset++)
+        add(d, offset, 2 * offset + 1, now_ms);
+    for (int n = 0; n < 6; n++) {
+        struct batch *batch = await(d, &now_ms);
+        dispatcher_settle(
+            d, batch,
+            &(struct call_result){.verdict = CALL_OVERLOADED, .retry_after_ms = retry_after_ms},
+            now_ms);
+    }
+    g_assert_true(d->pacer.is_down);
+    return now_ms;
+}
+
+static void recovery_respects_retry_after(void) {
+    AUTO_DISPATCHER d;
+    start(&d, (struct dispatch_policy){.batch_size = 1});
+    int64_t now_ms = add_six_bad_events(&d, 120000);
+    add(&d, 6, 99, now_ms);
+    fail_next(&d, CALL_SUCCEEDED, &now_ms);
+    g_assert_false(d.pacer.is_down);
+    take(&d, 120000, "");
+    g_free(take(&d, 120001, "0"));
+}
+
+static void hanging_probe_keeps_no_new_event_waiting(void) {
+    AUTO_DISPATCHER d;
+    start(&d, (struct dispatch_policy){.batch_size = 1});
+    int64_t now_ms = add_six_bad_events(&d, 0);
+    while (now_ms < HOUR_MS)
+        fail_next(&d, CALL_OVERLOADED, &now_ms);
+    g_autofree struct batch *hanging = await(&d, &now_ms);
+    add(&d, 6, 99, now_ms);
+    settle(&d, take(&d, now_ms, "6"), CALL_SUCCEEDED, now_ms);
+    /* The hour has not used up their retries. */
+    g_assert_cmpint(fail_next(&d, CALL_OVERLOADED, &now_ms), ==, FATE_RETRIED);
+}
+
+static void one_call_at_a_time_keeps_publish_order(void) {
+    AUTO_DISPATCHER d;
+    start(&d, (struct dispatch_policy){.batch_size = 3, .calls_max = 1});
+    for (uint64_t offset = 0; offset < 6; offset++)
+        add(&d, offset, offset % 2 ? 1 : 3, 1);
+    settle(&d, take(&d, 1, "0 1 2"), CALL_SUCCEEDED, 1);
+    settle(&d, take(&d, 1, "3 4 5"), CALL_SUCCEEDED, 1);
 }
 
 static void window_waits_for_a_full_batch(void) {
@@ -218,6 +267,9 @@ int main(int argc, char **argv) {
     ADD(lone_event_is_given_up_once_the_target_takes_others);
     ADD(first_limit_ends_retries);
     ADD(weekend_outage_gives_up_nothing);
+    ADD(recovery_respects_retry_after);
+    ADD(hanging_probe_keeps_no_new_event_waiting);
+    ADD(one_call_at_a_time_keeps_publish_order);
     ADD(window_waits_for_a_full_batch);
     ADD(concurrency_adapts_within_its_caps);
     return g_test_run();
