@@ -70,6 +70,19 @@ static int check_end(const struct journal *j, const char *ring, struct error *er
                      MAX(next->synced_index, j->tail.index + 1));
 }
 
+/* With nothing after the checkpoint, the write before it must still be there. */
+static int check_start(const struct journal *j, const char *ring, struct error *error) {
+    for (uint64_t place = 0; place < journal_capacity(j); place += JOURNAL_PAGE_BYTES) {
+        const struct journal_header *h = header_at(j, ring, place);
+        if (h && h->checksum == j->tail.checksum)
+            return 0;
+    }
+    return error_set(error, EBADMSG,
+                     "the journal is damaged or out of date: %s lacks the write that the last "
+                     "checkpoint ends with. No file was changed.",
+                     path_at(j, j->tail.position - 1));
+}
+
 static int follow_chain(struct journal *j, struct journal_recovery *found, struct error *error) {
     for (;;) {
         const struct journal_header *here = successor_at(j, found->ring, j->tail.position);
@@ -115,6 +128,8 @@ int journal_recover(struct journal *j, const struct journal_mark *from,
     }
     if (r == 0)
         r = follow_chain(j, &found, error);
+    if (r == 0 && from->serial > 0 && j->tail.serial == from->serial)
+        r = check_start(j, found.ring, error);
     if (r < 0)
         journal_recovery_free(&found);
     else

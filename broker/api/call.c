@@ -56,6 +56,8 @@ void call_fail(struct call *call) {
 
 static void on_committed(struct proposal *proposal) {
     struct call *call = CONTAINER_OF(proposal, struct call, proposal);
+    if (call->error->code && call->explain)
+        call->explain(call);
     if (call->error->code)
         call_fail(call);
     else

@@ -47,7 +47,8 @@ struct call {
     struct resource *resource; /* Set by call_find(), and released with the call. */
     struct proposal proposal;
     void (*finish)(struct call *call);
-    void *notes; /* From a handler to its `finish`. */
+    void (*explain)(struct call *call); /* May reword a refusal of the proposal. */
+    void *notes;                        /* From a handler to its `finish`. */
 };
 
 /* A handler gets input that satisfies its shape. It ends the call with call_reply() or

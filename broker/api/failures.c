@@ -108,6 +108,15 @@ static void finish_review(struct call *call) {
     call_reply(call, &reply);
 }
 
+static void name_missing_event(struct call *call) {
+    uint64_t offset = call->proposal.outcome.offset;
+    if (call->error->code != FAULT_NOT_FOUND || offset == OFFSET_NONE)
+        return;
+    struct slice id = event_id_text(call->on->ids, call->resource->log->bus, offset, &call->arena);
+    error_format(call->error, FAULT_NOT_FOUND, "The event %.*s is not on the failure list",
+                 SLICE_ARGS(id));
+}
+
 static int review(struct call *call) {
     struct selection *selection = call->notes = ARENA_NEW(&call->arena, struct selection, 1);
     int r = call_select(call, true, selection);
@@ -120,6 +129,7 @@ static int review(struct call *call) {
         .first_offset = selection->first_offset,
         .end_offset = selection->end_offset,
     };
+    call->explain = name_missing_event;
     return call_commit(call, COMMAND_REVIEW, &command, finish_review);
 }
 

@@ -81,8 +81,7 @@ static bool inspect_status(struct visit *visit, struct subscription *s, int64_t 
     status->concurrency = NUMBER(pacer->is_down ? 1 : (int64_t)pacer->limit);
     status->calls_in_flight = NUMBER(pacer->in_flight);
     if (s->last_failure_ms) {
-        status->last_error =
-            arena_printf(arena, "%s: %s", s->last_failure.code, s->last_failure.cause);
+        status->last_error = arena_printf(arena, "%s: %s", s->last_code, s->last_error);
         status->last_error_ms = NUMBER(s->last_failure_ms);
     }
 
@@ -147,17 +146,18 @@ static int describe_status(struct call *call) {
 }
 
 /* Narrows `retrying` to the events that were named, or fails. */
-static int pick(struct inquiry *q, GPtrArray *retrying) {
+static int pick(struct inquiry *q, const struct subscription *s, GPtrArray *retrying) {
     const uint64_t *offsets = q->offsets.items;
     guint picked = 0;
     for (guint at = 0; picked < q->offsets.count && at < retrying->len; at++) {
         if (((const struct parcel *)retrying->pdata[at])->record.offset == offsets[picked])
             retrying->pdata[picked++] = retrying->pdata[at];
     }
-    if (picked < q->offsets.count)
-        return error_set(q->call->error, FAULT_NOT_FOUND,
-                         "The event with sequence number %llu is not being retried",
-                         SEQUENCE_NUMBER_BASE + offsets[picked]);
+    if (picked < q->offsets.count) {
+        struct slice id = event_id_text(s->view.ids, s->view.bus, offsets[picked], &q->call->arena);
+        return error_set(q->call->error, FAULT_NOT_FOUND, "The event %.*s is not being retried",
+                         SLICE_ARGS(id));
+    }
     g_ptr_array_set_size(retrying, (gint)picked);
     return 0;
 }
@@ -168,7 +168,7 @@ static bool inspect_skip(struct visit *visit, struct subscription *s, int64_t no
     if (!s || !subscription_is_restored(s) || s->failures->len >= UNSAVED_FAILURES_MAX)
         return refuse_visit(q);
     g_autoptr(GPtrArray) retrying = find_retrying(s);
-    if (q->offsets.set && pick(q, retrying) < 0)
+    if (q->offsets.set && pick(q, s, retrying) < 0)
         return false;
 
     int64_t count = 0;

@@ -220,8 +220,10 @@ void runner_update(struct runner *r, struct resource *subscriber) {
 
 void runner_visit(struct runner *r, struct visit *visit) {
     struct subscription *s = r && !r->is_draining ? &r->subscription : NULL;
-    if (s && !subscription_is_restored(s))
+    if (s && (!subscription_is_restored(s) || subscription_has_expired(s))) {
         (void)subscription_read(s, runner_now_ms(r->context));
+        runner_wake(r);
+    }
     if (visit->inspect(visit, s, s ? runner_now_ms(r->context) : 0) && s &&
         subscription_is_restored(s)) {
         r->next_save_visits = g_slist_prepend(r->next_save_visits, visit);
@@ -232,6 +234,8 @@ void runner_visit(struct runner *r, struct visit *visit) {
 }
 
 void runner_save_frontier(struct runner *r, int64_t due_ms) {
+    if (subscription_has_expired(&r->subscription))
+        runner_wake(r);
     if (subscription_frontier(&r->subscription) == r->subscription.saved_frontier)
         return;
     set_save_due(r, MIN(r->save_due_ms, due_ms));

@@ -99,6 +99,12 @@ void subscription_update(struct subscription *s, struct resource *subscriber) {
     dispatcher_retry_now(&s->dispatcher);
 }
 
+static void clear_failure(void *pointer) {
+    const struct failure *failure = pointer;
+    if (failure->cause.data)
+        g_ref_string_release((char *)failure->cause.data);
+}
+
 void subscription_init(struct subscription *s, const struct subscription_context *context,
                        struct resource *subscriber, struct slice cursor, unsigned seed) {
     *s = (struct subscription){
@@ -110,6 +116,7 @@ void subscription_init(struct subscription *s, const struct subscription_context
         .redriving = g_hash_table_new(NULL, NULL),
         .failures = g_array_new(false, false, sizeof(struct failure)),
     };
+    g_array_set_clear_func(s->failures, clear_failure);
     dispatcher_init(&s->dispatcher, seed);
     s->dispatcher.on_fate = subscription_on_fate;
     cursor_load(&s->restoring, cursor, subscriber->record.subscriber.start_offset);
@@ -126,6 +133,7 @@ void subscription_free(struct subscription *s) {
     drop_rules(s);
     g_array_unref(s->rules);
     g_array_unref(s->failures);
+    g_clear_pointer(&s->last_error, g_ref_string_release);
     g_hash_table_unref(s->redriving);
     dispatcher_free(&s->dispatcher);
     log_reader_release(&s->reader);

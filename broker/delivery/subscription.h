@@ -10,7 +10,7 @@
 #include "broker/state/command.h"
 #include "storage/log_reader.h"
 
-/* Keeps a progress command under COMMAND_BYTES_MAX. */
+/* No more calls start beyond this, which keeps a progress command within one journal write. */
 #define UNSAVED_FAILURES_MAX 1024
 #define READ_RETRY_MS 5000
 
@@ -64,11 +64,13 @@ struct subscription {
     bool is_dirty; /* More than the frontier has changed since the last save began. */
     uint64_t saved_frontier;
     uint64_t expired;
-    GArray *failures; /* struct failure: changes to the list that are not saved yet. */
+    GArray *failures; /* struct failure: changes to the list that are not saved yet. Their causes
+                         are GRefStrings. */
     guint failures_in_save;
     guint held_in_save;
 
-    struct call_result last_failure;
+    const char *last_code;
+    GRefString *last_error;
     int64_t last_failure_ms;
     int64_t complained_ms;
     unsigned complaints;
@@ -101,6 +103,11 @@ struct match_rule *subscription_rule_at(const struct subscription *s, uint64_t o
 
 /* Takes the event at its frontier, which `rule` matches. False if it must now leave the feed. */
 bool subscription_offer(struct match_rule *rule, const struct event *event, int64_t now_ms);
+
+static inline bool subscription_has_expired(const struct subscription *s) {
+    return !s->feed && !s->is_finished && s->own_frontier < s->reader.log->kept_offset &&
+           !bus_log_is_abandoned(s->reader.log);
+}
 
 /* Moves its frontier past what the log no longer keeps. It must be in no feed. */
 void subscription_skip_expired(struct subscription *s);

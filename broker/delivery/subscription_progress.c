@@ -5,6 +5,8 @@
 #include "base/log.h"
 #include "broker/delivery/subscription.h"
 
+#define SHORT_ERROR_BYTES 40
+
 #define COMPLAINTS_MAX 10
 #define COMPLAINT_PERIOD_MS MINUTE_MS
 
@@ -26,22 +28,47 @@ static void complain(struct subscription *s, const struct parcel *p, const char 
                 SEQUENCE_NUMBER_BASE + p->record.offset, what, p->attempts.count, result->cause);
 }
 
-/* Causes are few, so interning them costs less than a copy for each failure. */
+/* Thousands of calls can fail between two saves, and then only the start of each error is kept. */
+static struct slice keep_error(const struct subscription *s, GRefString *error) {
+    size_t size = g_ref_string_length(error);
+    if (s->failures->len >= UNSAVED_FAILURES_MAX && size > SHORT_ERROR_BYTES)
+        size = g_utf8_find_prev_char(error, error + SHORT_ERROR_BYTES + 1) - error;
+    return slice_make(g_ref_string_acquire(error), size);
+}
+
+/* With no `code`, it takes the event off the list. */
 static void list(struct subscription *s, const struct parcel *p, enum failure_state state,
-                 const struct call_result *result, int64_t now_ms) {
+                 const char *code, int64_t now_ms) {
     struct failure failure = {
         .offset = p->record.offset, .state = state, .epoch = s->record->epoch};
-    if (state != FAILURE_CLEARED) {
+    if (code) {
         failure.attempts = p->attempts.count;
         failure.time_ms = now_ms;
-        failure.code = slice_from_string(result->code);
-        failure.cause = slice_from_string(g_intern_string(result->cause));
+        failure.code = slice_from_string(code);
+        failure.cause = keep_error(s, p->last_error);
         if (failure.offset < s->reader.log->kept_offset && state == FAILURE_FAILED &&
             p->listing == LISTING_NONE)
             subscription_count_expired(s, 1);
     }
     g_array_append_val(s->failures, failure);
     s->is_dirty = true;
+}
+
+static void replace_error(GRefString **place, GRefString *error) {
+    g_clear_pointer(place, g_ref_string_release);
+    *place = error;
+}
+
+static void note_error(struct subscription *s, struct parcel *p, const struct call_result *result,
+                       int64_t now_ms) {
+    char text[sizeof result->cause + 2 + sizeof result->excerpt];
+    g_snprintf(text, sizeof text, "%s%s%s", result->cause, *result->excerpt ? ": " : "",
+               result->excerpt);
+    if (!s->last_error || !g_str_equal(s->last_error, text))
+        replace_error(&s->last_error, g_ref_string_new(text));
+    replace_error(&p->last_error, g_ref_string_acquire(s->last_error));
+    s->last_code = result->code;
+    s->last_failure_ms = now_ms;
 }
 
 void subscription_on_fate(struct dispatcher *d, struct parcel *p, enum fate fate,
@@ -61,15 +88,13 @@ void subscription_on_fate(struct dispatcher *d, struct parcel *p, enum fate fate
                              });
     if (fate == FATE_DELIVERED) {
         if (p->listing != LISTING_NONE)
-            list(s, p, FAILURE_CLEARED, result, now_ms);
+            list(s, p, FAILURE_CLEARED, NULL, now_ms);
         return;
     }
 
     bool is_news = now_ms - s->last_failure_ms >= COMPLAINT_PERIOD_MS ||
                    now_ms - s->complained_ms >= COMPLAINT_PERIOD_MS;
-    p->last_cause = g_intern_string(result->cause);
-    s->last_failure = *result;
-    s->last_failure_ms = now_ms;
+    note_error(s, p, result, now_ms);
     if (fate == FATE_RETRIED) {
         if (is_news && may_complain(s, now_ms))
             complain(s, p, "will be retried", result);
@@ -79,16 +104,16 @@ void subscription_on_fate(struct dispatcher *d, struct parcel *p, enum fate fate
         return;
     if ((fate == FATE_GIVEN_UP || p->listing == LISTING_NONE) && may_complain(s, now_ms))
         complain(s, p, "ran out of retries, and is on the failure list", result);
-    list(s, p, fate == FATE_LISTED ? FAILURE_RETRYING : FAILURE_FAILED, result, now_ms);
+    list(s, p, fate == FATE_LISTED ? FAILURE_RETRYING : FAILURE_FAILED, result->code, now_ms);
     if (fate == FATE_LISTED)
         p->listing = LISTING_RETRYING;
 }
 
 void subscription_skip(struct subscription *s, struct parcel *p, int64_t now_ms) {
-    struct call_result result = {.code = "SKIPPED"};
-    g_snprintf(result.cause, sizeof result.cause, "skipped by a user%s%s",
-               p->last_cause ? " after: " : "", p->last_cause ? p->last_cause : "");
-    list(s, p, FAILURE_FAILED, &result, now_ms);
+    g_autofree char *text =
+        g_strconcat("skipped by a user", p->last_error ? " after: " : NULL, p->last_error, NULL);
+    replace_error(&p->last_error, g_ref_string_new(text));
+    list(s, p, FAILURE_FAILED, "SKIPPED", now_ms);
     dispatcher_give_up(&s->dispatcher, p);
 }
 

@@ -119,6 +119,8 @@ static void catch_up(struct subscription *s, int64_t now_ms) {
 
 int64_t subscription_read(struct subscription *s, int64_t now_ms) {
     struct window *w = &s->dispatcher.window;
+    if (subscription_has_expired(s))
+        subscription_skip_expired(s);
     if (s->read_again_ms <= now_ms) {
         if (!subscription_is_restored(s))
             restore(s, now_ms);

@@ -140,6 +140,7 @@ static char *share_copy(struct window *w, const struct record *record) {
 }
 
 static void free_parcel(struct window *w, struct parcel *p) {
+    g_clear_pointer(&p->last_error, g_ref_string_release);
     if (is_shared(w, p)) {
         struct shared_copy *copy =
             CONTAINER_OF(p->record.publisher.data, struct shared_copy, bytes);

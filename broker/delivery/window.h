@@ -32,7 +32,7 @@ struct parcel {
     struct record record; /* With a copy of its bytes. */
     uint64_t version;     /* A batch holds events of one filter version. */
     struct attempts attempts;
-    const char *last_cause; /* Interned. NULL if it has not failed since the daemon started. */
+    GRefString *last_error; /* NULL if it has not failed since the daemon started. */
     enum listing listing;
     bool goes_alone;
     bool in_flight;

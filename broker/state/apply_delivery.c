@@ -61,14 +61,14 @@ static bool stop(void *unused, const struct failure *failure) {
 
 int apply_review(struct state *s, const struct review_command *command, struct outcome *outcome) {
     g_autoptr(Resource) r = catalog_find_arn(s->catalog, command->arn);
+    outcome->offset = OFFSET_NONE;
     if (!r)
         return resource_not_found(command->arn, &outcome->error);
     const uint64_t *offsets = command->offsets.items;
     for (size_t i = 0; i < command->offsets.count; i++) {
         if (failure_list_walk(s, r, offsets[i], offsets[i] + 1, 1, stop, NULL) != offsets[i]) {
-            return error_set(&outcome->error, FAULT_NOT_FOUND,
-                             "The event with sequence number %llu is not on the failure list",
-                             SEQUENCE_NUMBER_BASE + offsets[i]);
+            outcome->offset = offsets[i];
+            return error_set(&outcome->error, FAULT_NOT_FOUND, "An event is not on the list");
         }
     }
 

@@ -71,7 +71,8 @@ struct outcome {
     struct error error;
     struct resource *resource; /* A reference to what was created or changed. */
     struct item_result *items; /* For a publish, the caller's array with one for each item. */
-    uint64_t count;            /* For a review: the failures that it took, and where it stopped. */
+    uint64_t count; /* For a review: the failures that it took, and where it stopped or what it
+                       missed. */
     uint64_t offset;
 };
 

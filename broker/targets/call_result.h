@@ -3,6 +3,8 @@
 
 #include "base/macros.h"
 
+#define REPLY_EXCERPT_BYTES 256
+
 enum call_verdict {
     CALL_SUCCEEDED,
     CALL_REFUSED,     /* An error, for which an event in the call may be to blame. */
@@ -18,4 +20,6 @@ struct call_result {
     int http_status;        /* 0 if there was none. */
     const char *code;       /* Of a failure: AWS's name for it, as a literal. */
     char cause[128];        /* It never holds the URL or the target's reply. */
+    /* The start of an error reply, as UTF-8. It can echo a secret, so it never goes into a log. */
+    char excerpt[REPLY_EXCERPT_BYTES + 1];
 };

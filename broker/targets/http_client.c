@@ -22,6 +22,9 @@ struct http_client {
 
 static size_t on_reply_data(char *data, size_t size, size_t count, void *argument) {
     struct http_post *post = argument;
+    if (post->reply_bytes < sizeof post->reply)
+        memcpy(post->reply + post->reply_bytes, data,
+               MIN(count, sizeof post->reply - post->reply_bytes));
     post->reply_bytes += count;
     return post->reply_bytes <= REPLY_BYTES_MAX ? count : 0;
 }
@@ -65,6 +68,15 @@ static void judge_status(int status, struct call_result *ret) {
     g_snprintf(ret->cause, sizeof ret->cause, "HTTP status %d", status);
 }
 
+static void take_excerpt(const struct http_post *post, char *ret) {
+    struct slice text =
+        slice_trim(slice_make(post->reply, MIN(post->reply_bytes, sizeof post->reply)));
+    for (size_t i = 0; i < text.size; i++)
+        ret[i] = g_ascii_iscntrl(text.data[i]) ? ' ' : text.data[i];
+    for (const char *bad; !g_utf8_validate(ret, -1, &bad);)
+        ret[bad - ret] = '?';
+}
+
 static void judge(const struct http_post *post, CURLcode code, struct call_result *ret) {
     long status = 0;
     long request_bytes = 0;
@@ -81,6 +93,8 @@ static void judge(const struct http_post *post, CURLcode code, struct call_resul
     /* The status is the target's answer, whatever became of the rest of its reply. */
     if (status >= 200) {
         judge_status((int)status, ret);
+        if (ret->verdict != CALL_SUCCEEDED)
+            take_excerpt(post, ret->excerpt);
     } else if (code == CURLE_COULDNT_CONNECT && post->socket_error) {
         ret->verdict = CALL_NOT_MADE;
     } else if (code == CURLE_COULDNT_CONNECT && post->guard_objection) {

@@ -22,6 +22,7 @@ struct http_post {
     struct http_client *client;
     CURL *easy;
     size_t reply_bytes;
+    char reply[REPLY_EXCERPT_BYTES];
     const char *guard_objection;
     int socket_error;
 };
