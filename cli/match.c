@@ -21,13 +21,13 @@ enum {
 /* `what` names the input in messages. */
 static int read_text(FILE *in, const char *what, struct buffer *out, struct slice *ret,
                      struct error *error) {
-    while (!feof(in)) {
+    do {
         out->size += fread(buffer_reserve(out, 64 * KiB), 1, 64 * KiB, in);
         if (ferror(in))
             return error_set_errno(error, "cannot read %s", what);
         if (out->size > INPUT_BYTES_MAX)
             return error_set(error, E2BIG, "%s is over %zu MiB", what, INPUT_BYTES_MAX / MiB);
-    }
+    } while (!feof(in));
     *ret = without_byte_order_mark(buffer_slice(out));
     if (looks_like_utf16(*ret))
         return error_set(error, EILSEQ, "%s " UTF16_COMPLAINT, what);
@@ -46,7 +46,7 @@ static int read_pattern_file(const char *path, struct buffer *out, struct error 
     if (!in)
         return error_set_errno(error, "cannot open %s", path);
     AUTO_BUFFER bytes = {0};
-    struct slice text;
+    struct slice text = {0};
     int r = read_text(in, path, &bytes, &text, error);
     (void)fclose(in);
     if (r == 0)
@@ -66,7 +66,7 @@ static int load_pattern(const char *operand, const char *path, struct event_patt
 static int load_event(yyjson_doc **ret, struct error *error) {
     AUTO_BUFFER bytes = {0};
     AUTO_BUFFER scratch = {0};
-    struct slice text;
+    struct slice text = {0};
     int r = read_text(stdin, "the event on standard input", &bytes, &text, error);
     if (r < 0)
         return r;

@@ -27,7 +27,7 @@ static bool walk(struct walk *w, const struct step *from, size_t count, size_t a
     }
     if (!step && x->visit(x->context, w->chosen, count))
         return true;
-    for (size_t i = 0; step && i < step->branch_count; i++)
+    for (size_t i = 0; step && step->branches && i < step->branch_count; i++)
         if (walk(w, step->branches[i], count,
                  x->combinations_max ? allowance / step->branch_count : allowance))
             return true;

@@ -44,6 +44,7 @@ void interval_tree_insert(struct interval **tree, struct interval *interval) {
 }
 
 void interval_tree_remove(struct interval **tree, struct interval *interval) {
+    ASSERT(*tree);
     struct interval *left = interval->children[0], *right = interval->children[1];
     if (*tree == interval && (!left || !right)) {
         *tree = left ? left : right;

@@ -5,6 +5,9 @@
 /* Lists of passing leaves are forgotten when they outgrow this. */
 #define PASSING_BYTES_MAX (16 * MiB)
 
+/* After this many combinations fail, it is worth asking whether all will. */
+#define FAILURES_BEFORE_DOUBT 2
+
 /* What is known of one condition. Combinations share it, so no leaf is tested twice for each. */
 struct finding {
     enum condition_state state;
@@ -20,6 +23,7 @@ struct trial {
     struct path *const *paths;
     struct finding *findings;
     enum verdict verdict;
+    unsigned failures;
 };
 
 enum condition_state judge_condition(struct sieve *sieve, const struct document *document,
@@ -78,6 +82,26 @@ static enum verdict check_arrays(struct trial *t, const uint16_t *nested, size_t
     return arrays_solve(&judge->arrays, VECTOR_ITEMS(&judge->demands, struct demand), count);
 }
 
+/* Absence is left out, since the leaves that a combination adds may be what brings it about. */
+static bool leaves_clash(void *context, const uint16_t *conditions, size_t count) {
+    struct trial *t = context;
+    uint16_t nested[PATTERN_CONDITIONS_MAX];
+    size_t nested_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct condition *condition = &t->pattern->conditions[conditions[i]];
+        if (t->paths[condition->field]->nested && !condition->may_be_absent)
+            nested[nested_count++] = conditions[i];
+    }
+    return nested_count > 1 && check_arrays(t, nested, nested_count) == VERDICT_NO;
+}
+
+/* Whether the conditions outside every $or fail by themselves. */
+static bool is_hopeless(struct trial *t) {
+    return expansion_run(
+        t->pattern,
+        &(struct expansion){.visit = leaves_clash, .context = t, .combinations_max = 1});
+}
+
 static bool try_combination(void *context, const uint16_t *conditions, size_t count) {
     struct trial *t = context;
     uint16_t nested[PATTERN_CONDITIONS_MAX];
@@ -89,14 +113,14 @@ static bool try_combination(void *context, const uint16_t *conditions, size_t co
         t->verdict = check_arrays(t, nested, nested_count);
     else if (nested_count == 0 || t->findings[nested[0]].state == CONDITION_HOLDS)
         t->verdict = VERDICT_YES;
-    return t->verdict != VERDICT_NO;
+    return t->verdict != VERDICT_NO || (++t->failures == FAILURES_BEFORE_DOUBT && is_hopeless(t));
 }
 
 enum verdict judge_decide(struct judge *judge, const struct document *document,
                           const struct event_pattern *pattern, struct path *const *paths) {
     size_t size = pattern->condition_count * sizeof(struct finding);
     struct finding *findings = memset(buffer_reserve(&judge->findings, size), 0, size);
-    struct trial trial = {judge, document, pattern, paths, findings, VERDICT_NO};
+    struct trial trial = {judge, document, pattern, paths, findings, VERDICT_NO, 0};
     arrays_begin(&judge->arrays, document);
     expansion_run(pattern,
                   &(struct expansion){.admit = admit, .visit = try_combination, .context = &trial});
