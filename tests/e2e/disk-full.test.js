@@ -159,7 +159,7 @@ describe("a full disk", { skip: reasonToSkip() }, () => {
     await orders.waitForRoom();
     await expectDelivery();
     await daemon.restart();
-    await orders.put();
+    await orders.waitForRoom();
     await orders.check();
   });
 

@@ -21,7 +21,7 @@ import { UUID, refused } from "./support/expect.js";
 import { unlessCutOff } from "./support/faults-load.js";
 import { Machine } from "./support/faults-machine.js";
 import { Random, SEED } from "./support/faults.js";
-import { FIFO, WITH_METADATA, createRoute, publishInOrder } from "./support/route.js";
+import { FIFO, WITH_METADATA, batching, createRoute, publishInOrder } from "./support/route.js";
 import { Controls, dataOf, filtering, retrying } from "./support/subscriber.js";
 import { waitUntil } from "./support/wait.js";
 
@@ -254,7 +254,7 @@ describe(`forwarding under load, with TRESTLE_SEED=${SEED}`, { concurrency: true
       const buses = await createBuses(await daemon.start(options), 3);
       // Small batches keep a backlog between the buses for the kills to land in.
       const links = [
-        await link(daemon, buses[0], buses[1], { BatchConfiguration: { MaxBatchSize: 3 } }),
+        await link(daemon, buses[0], buses[1], batching(3)),
         await link(daemon, buses[1], buses[2], FIFO),
       ];
 
@@ -284,4 +284,28 @@ describe(`forwarding under load, with TRESTLE_SEED=${SEED}`, { concurrency: true
       t.diagnostic(`${stored.length} events`);
     });
   }
+
+  it("redrives exactly once and in order through power cuts", async (t) => {
+    const random = new Random(t.name);
+    const machine = new Machine(t);
+    const { daemon } = machine;
+    const [source, target] = await createBuses(await daemon.start(machine.recorded()), 2);
+    const controls = await link(daemon, source, missingArn(target), {
+      ...batching(1),
+      ...retrying(0),
+    });
+    await publishInOrder(daemon, source, range(600));
+    await controls.waitForStatus({ FailedEvents: 600 });
+    await controls.set({ TargetArn: target });
+    assert.equal(await controls.redrive(), 600);
+
+    for (let round = 0; round < ROUNDS; round++) {
+      await sleep(random.below(20));
+      await daemon.kill();
+      machine.cutPower(random.pick(["all", "some"]), random.below(2 ** 32));
+      await daemon.start(machine.recorded());
+    }
+    await controls.waitForFailures(0);
+    assert.deepEqual(await readData(daemon, target), range(600));
+  });
 });

@@ -6,6 +6,7 @@ import { test } from "node:test";
 import {
   FROM_HORIZON,
   createBus,
+  ingestionTime,
   jsonEntry,
   publish,
   range,
@@ -238,6 +239,25 @@ test("a paused backlog outlives retention, and what expires of it is counted", a
   await controls.resume();
   assert.deepEqual(await received(), ["kept"]);
   assert.equal((await controls.status()).ExpiredEvents, 3);
+});
+
+test("a finished replay is owed nothing, so it keeps nothing and loses nothing", async (t) => {
+  const { daemon, bus, put, read, start } = await begin(t);
+  await put("replayed");
+  const EndPoint = ingestionTime((await read())[0]);
+  await waitPast(EndPoint);
+  const input = { ...FROM_HORIZON, PointInTimeConfiguration: { PointType: "HORIZON", EndPoint } };
+  const { controls, received } = await subscribeWebhook(t, daemon, bus, input);
+  for (const n of range(3)) await put(n);
+  assert.deepEqual(await received(), ["replayed"]);
+
+  await daemon.restart();
+  const files = segmentFiles(daemon);
+  await waitUntilGone(await restartAt(daemon, start + 3 * DAY), files);
+  await restartAt(daemon, start + 4 * DAY);
+  assert.equal((await controls.caughtUp()).ExpiredEvents, 0);
+  await daemon.stop();
+  assert.doesNotMatch(daemon.stderr, /expired/);
 });
 
 test("a ClientToken lapses after 8 hours", async (t) => {

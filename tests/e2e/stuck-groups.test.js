@@ -5,6 +5,7 @@ import { jsonEntry, publish, range } from "./support/bus.js";
 import { sharedDaemon, startDaemon } from "./support/daemon.js";
 import {
   FIFO,
+  IN_TURN,
   assertFirstSeenInOrder,
   batching,
   createRoute,
@@ -97,6 +98,27 @@ describe("behind a long backlog", { concurrency: true }, () => {
     assertFirstSeenInOrder(await received(), groups, length);
     assert.deepEqual(numbersOf("stuck", webhook.delivered), range(length));
     assert.deepEqual(await controls.failures(), []);
+  });
+
+  it("so many stuck groups that the target seems down let a healthy one through", async (t) => {
+    const groups = groupNames(184);
+    const answer = refusing(({ group }) => group !== "free", 400);
+    const { bus, webhook, controls } = await createRoute(t, daemon, IN_TURN, answer);
+    // A success after each of these waves lets the next be tried in full.
+    for (const wave of [1, 2]) {
+      await publish(daemon, bus, interleaved(groups.slice(60 * (wave - 1), 60 * wave), 1));
+      await controls.waitForStatus({ RetryingEvents: 60 * wave });
+      await publish(daemon, bus, interleaved(["free"], 1));
+      await webhook.waitForDelivered(wave);
+    }
+    await publish(daemon, bus, interleaved(groups.slice(120), 1));
+    await controls.waitForStatus({ TargetState: "DOWN", RetryingEvents: groups.length });
+
+    // Together these backlogs are more than it holds in memory, though each is short.
+    await publish(daemon, bus, interleaved(groups, 190));
+    await publish(daemon, bus, interleaved(["free"], 5));
+    assert.deepEqual(numbersOf("free", await webhook.waitForDelivered(7)), [0, 0, ...range(5)]);
+    await daemon.client.deleteSubscriber({ SubscriberArn: controls.arn });
   });
 
   it("many groups can be stuck at different places", async (t) => {

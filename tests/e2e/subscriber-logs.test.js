@@ -2,9 +2,18 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, it } from "node:test";
-import { FROM_HORIZON, createBus, publish, rawEntry, readBus, subscribe } from "./support/bus.js";
+import {
+  FROM_HORIZON,
+  createBus,
+  publish,
+  range,
+  rawEntry,
+  readBus,
+  subscribe,
+} from "./support/bus.js";
 import { sharedDaemon, startDaemon } from "./support/daemon.js";
 import { assertSince } from "./support/expect.js";
+import { MiB, filesUnder } from "./support/faults.js";
 import {
   IN_TURN,
   WITH_METADATA,
@@ -24,10 +33,10 @@ function logText(daemon) {
   return existsSync(path) ? readFileSync(path, "utf8") : "";
 }
 
-function recordsOf(daemon, subscriber) {
-  const records = logText(daemon).split("\n").slice(0, -1).map(JSON.parse);
-  return records.filter((record) => record.resource_arn === subscriber);
-}
+const parseLines = (text) => text.split("\n").slice(0, -1).map(JSON.parse);
+
+const recordsOf = (daemon, subscriber) =>
+  parseLines(logText(daemon)).filter((record) => record.resource_arn === subscriber);
 
 /** All that a subscriber has logged. The log is in order, so a later record proves it complete. */
 async function finalRecords(t, daemon, controls) {
@@ -165,13 +174,33 @@ describe("subscriber logs", { concurrency: true }, () => {
     );
   });
 
+  it("are rotated at 32 MiB, between lines", async (t) => {
+    const own = await startDaemon(t);
+    const { put, controls } = await createRoute(t, own, logging("INFO", "FULL"));
+    // Each event is in two records.
+    for (const n of range(18)) {
+      await put(`${n}`.padEnd(1_000_000));
+      await controls.caughtUp();
+    }
+    await own.stop();
+
+    const folder = join(own.data, "logs");
+    const [current, older, ...more] = filesUnder(folder).map((name) =>
+      readFileSync(join(folder, name), "utf8"),
+    );
+    assert.deepEqual(more, []);
+    assert.ok(Math.abs(older.length - 32 * MiB) < 2 * MiB, `It was rotated at ${older.length}`);
+    assert.deepEqual(
+      attemptsIn([older, current].flatMap(parseLines)).map((r) => Number(r.details.target_input)),
+      range(18),
+    );
+  });
+
   it("and errors show no secret of a URL or its parameters", async (t) => {
     const bus = await createBus(daemon);
-    const webhook = await startWebhook(
-      t,
-      ({ json }) => (json === "reset" ? "drop" : 500),
-      "127.0.0.3",
-    );
+    const echo = ({ json, url }) =>
+      json === "reset" ? "drop" : { status: 404, body: `No ${url}` };
+    const webhook = await startWebhook(t, echo, "127.0.0.3");
     const url = `${webhook.url.replace("//", "//hush-user:hush-password@")}/hush-path/*?k=hush-query`;
     const HttpParameters = {
       HeaderParameters: { "X-Key": "hush-header" },
@@ -185,14 +214,14 @@ describe("subscriber logs", { concurrency: true }, () => {
     });
     const controls = new Controls(daemon, arn);
     await publishInOrder(daemon, bus, ["refused", "reset"]);
-    const failures = await controls.waitForFailures(2);
+    const [, reset] = await controls.waitForFailures(2);
     await webhook.close();
     await publishInOrder(daemon, bus, ["unreachable"]);
     const status = await controls.waitForStatus({ TargetState: "DOWN" });
     await waitUntil("all three are logged", () => attemptsIn(recordsOf(daemon, arn)).length >= 3);
 
     assert.match(webhook.calls[0].url, /hush-path\/hush-value\?k=hush-query&key=hush-parameter/);
-    for (const text of [logText(daemon), daemon.stderr, JSON.stringify([failures, status])]) {
+    for (const text of [logText(daemon), daemon.stderr, JSON.stringify([reset, status])]) {
       assert.doesNotMatch(text, /hush/);
     }
   });

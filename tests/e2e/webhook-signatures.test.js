@@ -5,11 +5,11 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, it } from "node:test";
 import { Webhook as Verifier } from "standardwebhooks";
-import { createBus, publish, rawEntry, subscribe } from "./support/bus.js";
+import { ROLE_ARN, createBus, publish, rawEntry, subscribe } from "./support/bus.js";
 import { sharedDaemon, startDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
-import { FIFO, IN_TURN, atFirst, batching, createRoute } from "./support/route.js";
-import { Controls, retrying } from "./support/subscriber.js";
+import { FIFO, IN_TURN, STOPPED, atFirst, batching, createRoute } from "./support/route.js";
+import { Controls, filtering, retrying } from "./support/subscriber.js";
 
 const newSecret = (bytes = 32) => `whsec_${randomBytes(bytes).toString("base64")}`;
 const verify = (secret, { body, headers }) => new Verifier(secret).verify(body, headers);
@@ -122,6 +122,24 @@ describe("webhook signatures", { concurrency: true }, () => {
       assert.ok(!message.includes(SigningSecret.slice(8, 24)), message);
     }
     assert.equal((await controls.settings()).Signed, false);
+  });
+
+  it("are refused beside a header of theirs, even one of an older filter version", async (t) => {
+    const InvokeConfiguration = { HttpParameters: { HeaderParameters: { "webhook-id": "x" } } };
+    const input = { ...IN_TURN, ...STOPPED, InvokeConfiguration };
+    const { put, controls, received } = await createRoute(t, daemon, input);
+    const sign = () => controls.set({ SigningSecret: newSecret() });
+    await refused(sign(), "InvalidInput", /webhook-id/);
+    await put({ n: 0 });
+    await controls.update({
+      ...filtering({ DATA: { n: [1] } }),
+      InvokeConfiguration: { RoleArn: ROLE_ARN },
+    });
+    await refused(sign(), "InvalidInput", /webhook-id/);
+
+    await put({ n: 1 });
+    await controls.resume();
+    assert.deepEqual(await received(), [{ n: 0 }, { n: 1 }]);
   });
 
   it("are refused for a target bus", async () => {
