@@ -127,27 +127,34 @@ bool folder_has_room(struct folder *f, uint64_t unwritten_bytes) {
 
 const char *folder_explain(const struct folder *f) {
     int code = f->stall_errno;
+    return f->stalled_writers == 0 || code == ENOSPC || code == EDQUOT ? "the disk is full"
+                                                                       : g_strerror(code);
+}
+
+static bool try_once(struct folder *f, int (*attempt)(void *argument, struct error *error),
+                     void *argument, struct error *error) {
+    if (attempt(argument, error) == 0)
+        return true;
     /* LMDB reports a short write as EIO. */
     struct statvfs disk;
-    if (f->stalled_writers == 0 || code == ENOSPC || code == EDQUOT ||
-        (code == EIO && fstatvfs(f->lock_fd, &disk) == 0 &&
-         disk.f_bavail * disk.f_frsize < f->reserve_bytes))
-        return "the disk is full";
-    return g_strerror(code);
+    bool is_full = error->code == EIO && fstatvfs(f->lock_fd, &disk) == 0 &&
+                   disk.f_bavail * disk.f_frsize < f->reserve_bytes;
+    f->stall_errno = is_full ? ENOSPC : error->code;
+    return false;
 }
 
 bool folder_keep_trying(struct folder *f, int (*attempt)(void *argument, struct error *error),
                         void *argument, const atomic_bool *give_up) {
     struct error error;
-    if (attempt(argument, &error) == 0)
+    if (try_once(f, attempt, argument, &error))
         return true;
-    log_warning("%s; retrying", error.text);
-    f->stall_errno = error.code;
+    log_warning("%s%s; retrying", error.text,
+                f->stall_errno == error.code ? "" : " (the disk is full)");
     f->stalled_writers++;
     bool done = false;
     while (!done && !*give_up) {
         g_usleep(RETRY_PAUSE_US);
-        done = attempt(argument, &error) == 0;
+        done = try_once(f, attempt, argument, &error);
     }
     f->stalled_writers--;
     return done;

@@ -181,6 +181,18 @@ static void sort_frozen(struct changes *c) {
         c->next_group++;
 }
 
+void overlay_omit_bus(struct overlay *o, uint64_t bus) {
+    struct changes *c = &o->frozen;
+    sort_frozen(c);
+    struct store_key owned = store_key(TABLE_GROUPS, bus, 0);
+    guint kept = c->next_group;
+    for (guint i = kept; i < c->count; i++) {
+        if (memcmp(c->sorted[i]->key.owner, owned.owner, sizeof owned.owner) != 0)
+            c->sorted[kept++] = c->sorted[i];
+    }
+    c->count = kept;
+}
+
 static bool is_group_at(const struct changes *c, guint i) {
     return i < c->count && c->sorted[i]->key.table == TABLE_GROUPS;
 }

@@ -35,6 +35,10 @@ size_t overlay_bytes(const struct overlay *o);
 /* Sets the changes so far aside for a checkpoint. The previous set must have been thawed. */
 void overlay_freeze(struct overlay *o);
 
+/* Leaves a deleted bus's groups and deduplication keys out of the frozen changes. They may be what
+ * does not fit on the disk. For the checkpoint thread. */
+void overlay_omit_bus(struct overlay *o, uint64_t bus);
+
 /* These two write the frozen changes, in key order, for the checkpoint thread.
  *
  * Groups come first, in transactions of their own. Their keys are scattered, so each row can dirty

@@ -67,9 +67,10 @@ static void fill(struct store_txn *txn, void *argument) {
     for (guint i = 0; i < c->buses->len; i++) {
         struct frozen_bus *bus = bus_at(c, i);
         if (bus_log_is_abandoned(bus->log)) {
-            /* Deleted since the freeze, so its blocks may not be stored. Recovery must not look for
-             * them on its way to that command. */
+            /* Deleted since the freeze, so its blocks and keys may not be stored. Recovery must not
+             * look for them on its way to that command. */
             bus->row.log.kept_offset = bus->row.log.end_offset;
+            bus->row.deduplication.first = bus->row.deduplication.end;
             store_put(txn, store_key(TABLE_LOGS, bus->log->bus, 0),
                       slice_make(&bus->row, sizeof bus->row));
             continue;
@@ -84,13 +85,20 @@ static void fill(struct store_txn *txn, void *argument) {
 
 static int attempt(void *argument, struct error *error) {
     struct checkpoint *c = argument;
+    struct overlay *overlay = c->node->state->overlay;
+    for (guint i = 0; i < c->deleted->len; i++)
+        overlay_omit_bus(overlay, g_array_index(c->deleted, uint64_t, i));
     for (guint i = 0; i < c->buses->len; i++) {
         const struct frozen_bus *bus = bus_at(c, i);
-        int r = bus_log_is_abandoned(bus->log) ? 0 : bus_log_sync(bus->log, bus->row.log, error);
+        if (bus_log_is_abandoned(bus->log)) {
+            overlay_omit_bus(overlay, bus->log->bus);
+            continue;
+        }
+        int r = bus_log_sync(bus->log, bus->row.log, error);
         if (r < 0)
             return r;
     }
-    int r = overlay_write_groups(c->node->state->overlay, error);
+    int r = overlay_write_groups(overlay, error);
     return r < 0 ? r : store_write(c->node->home.store, fill, c, error);
 }
 
