@@ -5,6 +5,9 @@
  * it holds back retention, and would read those events again after a crash. */
 #define SWEEPS_PER_FRONTIER_SAVE 10
 
+/* When more are due, reading gets ahead of them, so an overloaded loop makes fewer and fuller calls. */
+#define RUNNERS_PER_TURN 64
+
 /* A bus that has runners here. */
 struct station {
     struct feeder feeder;
@@ -75,7 +78,7 @@ static void look_for_events(struct courier *c, bool even_if_unchanged) {
 
 static void stay_awake(uv_idle_t *unused) {}
 
-/* Before the loop waits: one share of reading for each bus, and then whatever each runner has due.
+/* Before the loop waits: one share of reading for each bus, and then what runners have due.
  * Calls that ended together thus free their lanes for the same batch. */
 static void on_turn(uv_prepare_t *turn) {
     struct courier *c = CONTAINER_OF(turn, struct courier, turn);
@@ -85,7 +88,7 @@ static void on_turn(uv_prepare_t *turn) {
         if (feeder_run(&station->feeder, station->end_offset, runner_now_ms(&c->context)))
             activate(c, station);
     }
-    for (guint n = c->context.due.length; n > 0; n--) {
+    for (guint n = MIN(c->context.due.length, RUNNERS_PER_TURN); n > 0; n--) {
         GList *link = g_queue_pop_head_link(&c->context.due);
         struct runner *r = g_steal_pointer(&link->data);
         bool was_fed = r->subscription.feed;

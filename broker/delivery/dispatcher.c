@@ -17,7 +17,7 @@ void dispatcher_configure(struct dispatcher *d, const struct dispatch_policy *po
     pacer_configure(&d->pacer, &(struct pacer_settings){policy->calls_max, policy->calls_per_second,
                                                         !policy->limits_are_given});
     d->window.moving_events_max =
-        MIN(WINDOW_MOVING_EVENTS, MAX(4 * policy->batch_size * policy->calls_max, 1024));
+        MIN(WINDOW_MOVING_EVENTS, MAX(16 * policy->batch_size * policy->calls_max, 1024));
 }
 
 static void wake_until(struct dispatcher *d, int64_t time_ms) {

@@ -9,7 +9,7 @@
 #include "storage/block.h"
 
 /* For lanes that are moving, and for all lanes together. */
-#define WINDOW_MOVING_EVENTS 8192
+#define WINDOW_MOVING_EVENTS 16384
 #define WINDOW_MOVING_BYTES (8 * MiB)
 #define WINDOW_EVENTS 32768
 #define WINDOW_BYTES (64 * MiB)
