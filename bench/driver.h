@@ -20,9 +20,10 @@ struct system {
     const char *program;
     const struct events *events;
     uint32_t batch_size;
-    uint32_t call_size; /* Trestle only: the most events in a call to the webhook. */
-    bool put_events;    /* Trestle only: PutEvents rather than PutRawEvents. */
-    bool lazy;          /* Acknowledge without syncing. Only for a driver that `fills_lazily`. */
+    uint32_t call_size;     /* Trestle only: the most events in a call to the webhook. */
+    uint32_t call_window_s; /* Trestle only: how long a call may wait to fill. */
+    bool put_events;        /* Trestle only: PutEvents rather than PutRawEvents. */
+    bool lazy; /* Acknowledge without syncing. Only for a driver that `fills_lazily`. */
     struct server server;
     void *state; /* The driver's. */
 };

@@ -133,6 +133,7 @@ static void add_settings(yyjson_mut_doc *doc, yyjson_mut_val *object, const stru
     else
         yyjson_mut_obj_add_real(doc, object, "seconds", s->seconds);
     add_if_set(doc, object, "call_size", s->call_size);
+    add_if_set(doc, object, "call_window_seconds", s->call_window_s);
     add_if_set(doc, object, "lead", s->lead);
     add_if_set(doc, object, "backlog", s->backlog);
     add_if_set(doc, object, "subscribers", s->subscribers);
@@ -183,6 +184,8 @@ static void write_heading(const struct report *r, struct buffer *out) {
         buffer_printf(out, "%g s", s->seconds);
     if (s->call_size && s->systems[0].driver == &driver_trestle)
         buffer_printf(out, ", calls of up to %u", s->call_size);
+    if (s->call_window_s)
+        buffer_printf(out, " that wait up to %u s", s->call_window_s);
     if (s->lead)
         buffer_printf(out, ", a lead of %" PRIu64, s->lead);
     if (s->backlog)

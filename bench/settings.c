@@ -25,7 +25,7 @@ static const struct driver *const drivers[SYSTEMS_MAX] = {&driver_trestle, &driv
 /* As they were typed. */
 struct options {
     char *connections, *batch, *size, *groups, *seconds, *count, *repeats;
-    char *call_size, *lead, *backlog, *subscribers;
+    char *call_size, *call_window, *lead, *backlog, *subscribers;
     char *system, *folder, *trestle, *peer_folder;
     gboolean peers, put_events, json;
 };
@@ -53,6 +53,7 @@ static const char *read_options(struct options *o, char **arguments, GPtrArray *
         TEXT("groups", groups, "N", "Event groups (1000)"),
         TEXT("seconds", seconds, "S", "Publish for this long"),
         TEXT("count", count, "N", "Publish this many events instead"),
+        TEXT("call-window", call_window, "S", "How long a call may wait to fill (0)"),
         TEXT("call-size", call_size, "N", "The most events in a call to the webhook (500)"),
         TEXT("lead", lead, "N", "How many events publishers may be ahead of delivery (20000)"),
         TEXT("backlog", backlog, "N", "Events behind the stuck one (5000000)"),
@@ -136,6 +137,9 @@ static void choose_delivery(struct settings *s, const struct options *o) {
     uint64_t call_size_max = MIN(CALL_SIZE_MAX, PUBLISH_BYTES_MAX / s->size_bytes);
     s->call_size = own_number(w, "call-size", o->call_size, call_size_max,
                               w->batches_calls ? call_size_max : 0);
+    if (o->call_window && !w->batches_calls)
+        refuse("--call-window does not apply to %s", w->name);
+    s->call_window_s = whole_number("call-window", o->call_window, 0, 10, 0);
     s->lead = own_number(w, "lead", o->lead, COUNT_MAX, w->is_end_to_end ? CONSUMER_LEAD_MAX : 0);
     s->backlog = own_number(w, "backlog", o->backlog, COUNT_MAX, w->backlog);
     s->subscribers =
@@ -187,8 +191,8 @@ static void choose_systems(struct settings *s, const struct options *o) {
     if (s->system_count == 0)
         refuse("there is no system \"%s\"; see --help", name);
     bool has_trestle = s->systems[0].driver == &driver_trestle;
-    if (!has_trestle && (o->put_events || o->call_size || o->trestle))
-        refuse("--put-events, --call-size and --trestle do not apply to %s", name);
+    if (!has_trestle && (o->put_events || o->call_size || o->call_window || o->trestle))
+        refuse("--put-events, --call-size, --call-window and --trestle do not apply to %s", name);
     if (s->workload->only_trestle && (o->peers || !has_trestle))
         refuse("%s runs only against trestle", s->workload->name);
     if (has_trestle && !o->peers && o->peer_folder)

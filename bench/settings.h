@@ -15,6 +15,7 @@ struct settings {
     uint64_t count;
     /* Each of these four is 0 where the workload has no use for it. */
     uint32_t call_size;
+    uint32_t call_window_s;
     uint64_t lead;
     uint64_t backlog;
     uint32_t subscribers;

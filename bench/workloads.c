@@ -106,6 +106,7 @@ struct outcome workload_run(const struct settings *settings, size_t system) {
         .events = &events,
         .batch_size = settings->batch_size,
         .call_size = MAX(settings->call_size, 1),
+        .call_window_s = settings->call_window_s,
         .put_events = settings->put_events,
         .lazy = settings->workload->is_fill && driver->fills_lazily,
     };

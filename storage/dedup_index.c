@@ -6,8 +6,8 @@
 #include "base/log.h"
 
 /* Linear probing. A shard is rebuilt when this full, to be that full. */
-#define LOAD_PERCENT_MAX 80
-#define LOAD_PERCENT_REBUILT 59
+#define LOAD_PERCENT_MAX 85
+#define LOAD_PERCENT_REBUILT 65
 #define SHARDS_PER_SHRINK 32
 /* Larger shards bypass malloc, whose heap would keep every size that they grew through. */
 #define MAPPED_BYTES_MIN (16 * KiB)
@@ -87,7 +87,7 @@ void dedup_index_clear(struct dedup_index *index) {
 void dedup_index_reserve(struct dedup_index *index, uint64_t keys) {
     for (size_t i = 0; keys > DEDUP_SHARDS && i < DEDUP_SHARDS; i++) {
         ASSERT(index->shards[i].capacity == 0);
-        size_t percent = 80 + i % 21;
+        size_t percent = 84 + i % 17;
         index->shards[i] = shard_new(capacity_for(keys / DEDUP_SHARDS * percent / 100, i));
     }
 }

@@ -2,7 +2,7 @@
 
 #include "storage/bus_log.h"
 
-#define BACKLOG_BYTES_MAX (3 * MiB)
+#define BACKLOG_BYTES_MAX (2 * MiB)
 #define CACHE_BYTES_MAX (4 * MiB)
 /* How often a throttled caller looks whether the disk has begun to fail. */
 #define THROTTLE_POLL_US 20000

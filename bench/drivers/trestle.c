@@ -188,7 +188,7 @@ static void create_subscriber(struct system *s, const struct subscription *subsc
                    .role_arn = SLICE("arn:aws:iam::" ROOT_ACCOUNT ":role/bench"),
                    .target_arn =
                        arena_printf(&arena, "%s/%.*s", origin, SLICE_ARGS(subscription->path))},
-        .batch = {.set = true, .size = NUMBER(s->call_size)},
+        .batch = {.set = true, .size = NUMBER(s->call_size), .window_s = NUMBER(s->call_window_s)},
         .transformer = {.set = true, .type = SLICE("RAW")},
     };
     if (subscription->from_horizon) {

@@ -8,7 +8,7 @@
 
 #define TICK_MS 50
 #define TICKS_PER_RETENTION_CHECK 20
-#define TICKS_PER_UNMAP 100
+#define TICKS_PER_UNMAP 10
 
 /* A checkpoint starts at the first of these. They bound recovery time and the overlay's memory. */
 #define CHECKPOINT_JOURNAL_SHARE 4

@@ -87,7 +87,8 @@ static void on_success(struct pacer *p, const struct paced_call *call, bool batc
 
     if (p->reply_ms > 4 * p->best_reply_ms + SLOW_SLACK_MS)
         cut(p, call, 0.8, PACER_START_CALLS, now_ms);
-    else if (batch_is_waiting && p->reply_ms <= 2 * p->best_reply_ms + QUICK_SLACK_MS)
+    else if ((batch_is_waiting || p->limit < PACER_START_CALLS) &&
+             p->reply_ms <= 2 * p->best_reply_ms + QUICK_SLACK_MS)
         p->limit = MIN(p->limit + (p->was_cut ? 1 / sqrt(p->limit) : 1), p->settings.calls_max);
 }
 
