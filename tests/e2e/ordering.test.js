@@ -13,7 +13,10 @@ const interleaved = (groups, length) =>
   range(length).flatMap((n) => groups.map((group) => jsonEntry({ group, n }, { group })));
 const groupNames = (count) => range(count).map((n) => `group-${n}`);
 const numbersOf = (group, payloads) => payloads.filter((p) => p.group === group).map((p) => p.n);
-const unlessGroup = (group) => (call) => (call.payloads.some((p) => p.group === group) ? 500 : 200);
+const unlessGroup =
+  (...groups) =>
+  (call) =>
+    call.payloads.some((p) => groups.includes(p.group)) ? 500 : 200;
 
 describe("ordering", { concurrency: true }, () => {
   const daemon = sharedDaemon();
@@ -126,19 +129,39 @@ describe("ordering", { concurrency: true }, () => {
     );
   });
 
-  it("a blocked group catches up in order after a restart, and the others repeat nothing", async (t) => {
-    const own = await startDaemon(t);
-    const { bus, webhook } = await createRoute(t, own, FIFO, unlessGroup("stuck"));
-    await publish(own, bus, interleaved(["stuck", "a", "b"], 200));
-    await webhook.waitForDelivered(400);
-
-    await own.stop();
-    webhook.answer = () => 200;
-    await own.start();
-    await webhook.waitForDelivered(600);
-    await own.stop();
-    for (const group of ["stuck", "a", "b"]) {
-      assert.deepEqual(numbersOf(group, webhook.delivered), range(200));
+  it("a failing FIFO group of large events holds back only itself", async (t) => {
+    const { bus, webhook } = await createRoute(t, daemon, FIFO, unlessGroup("stuck"));
+    const padding = "x".repeat(1_000_000);
+    for (const n of range(12)) {
+      await publish(daemon, bus, [jsonEntry({ group: "stuck", n, padding }, { group: "stuck" })]);
     }
+    await publish(daemon, bus, interleaved(["free"], 5));
+    assert.deepEqual(numbersOf("free", await webhook.waitForDelivered(5)), range(5));
+
+    webhook.answer = () => 200;
+    assert.deepEqual(numbersOf("stuck", await webhook.waitForDelivered(17)), range(12));
+  });
+
+  it("blocked groups catch up in turn across restarts, and nothing repeats", async (t) => {
+    const own = await startDaemon(t);
+    const groups = ["free", "mended", "stuck"];
+    const length = 6000;
+    const input = { ...FIFO, BatchConfiguration: { MaxBatchSize: 100 } };
+    const { bus, webhook } = await createRoute(t, own, input, unlessGroup("mended", "stuck"));
+    await publish(own, bus, interleaved(groups, length));
+    await webhook.waitForDelivered(length);
+
+    for (const [stillFailing, count] of [
+      [["stuck"], 2 * length],
+      [[], 3 * length],
+    ]) {
+      await own.stop();
+      webhook.answer = unlessGroup(...stillFailing);
+      await own.start();
+      await webhook.waitForDelivered(count);
+    }
+    await own.stop();
+    for (const group of groups)
+      assert.deepEqual(numbersOf(group, webhook.delivered), range(length));
   });
 });
