@@ -5,7 +5,8 @@
  * it holds back retention, and would read those events again after a crash. */
 #define SWEEPS_PER_FRONTIER_SAVE 10
 
-/* When more are due, reading gets ahead of them, so an overloaded loop makes fewer and fuller calls. */
+/* When more are due, reading gets ahead of them, so an overloaded loop makes fewer and fuller
+ * calls. */
 #define RUNNERS_PER_TURN 64
 
 /* A bus that has runners here. */
