@@ -204,8 +204,11 @@ static void check_neighbours(struct store_txn *txn, struct store_key wanted) {
     MDB_cursor_op how = MDB_SET_RANGE;
     for (int side = 1; side >= -1; side -= 2) {
         bool found = check_read(txn->store, mdb_cursor_get(cursor, &key, &row, how));
-        if (found && (key.mv_size != sizeof wanted ||
-                      side * memcmp(key.mv_data, &wanted, sizeof wanted) <= 0))
+        if (found &&
+            (key.mv_size != sizeof wanted || slice_compare(slice_make(key.mv_data, key.mv_size),
+                                                           slice_make(&wanted, sizeof wanted)) *
+                                                     side <=
+                                                 0))
             store_damaged(txn->store, wanted, "has a neighbour that is out of order");
         if (found)
             check_value(txn, key.mv_data, row);

@@ -58,7 +58,9 @@ static int check_tails(const struct node *n, const struct journal_recovery *reco
     }
     const struct folder *folder = n->home.folder;
     g_autoptr(GArray) numbers = disk_list_numbered(folder->buses_path, "");
-    int r = numbers ? 0 : error_set_errno(error, "cannot list %s", folder->buses_path);
+    if (!numbers)
+        return error_set_errno(error, "cannot list %s", folder->buses_path);
+    int r = 0;
     for (guint i = 0; r == 0 && i < numbers->len; i++) {
         uint64_t number = g_array_index(numbers, uint64_t, i);
         const struct bus_state *bus = state_find_bus(n->state, number);

@@ -15,7 +15,7 @@ static void add_target(struct buffer *out, struct slice target) {
         slice_split(&target, '/');
         for (const char *end = "/?#"; *end; end++)
             target = slice_split(&target, *end);
-        while (memchr(target.data, '@', target.size))
+        while (target.data && memchr(target.data, '@', target.size))
             slice_split(&target, '@');
     }
     buffer_add(&shown, target);

@@ -84,7 +84,7 @@ static void start_forward(struct runner *r, struct batch *batch, int64_t now_ms)
     const struct record *records[PUBLISH_ENTRIES_MAX];
     for (size_t i = 0; i < batch->count; i++)
         records[i] = &batch->parcels[i]->record;
-    struct filter_version version = subscriber_version_at(s->record, records[0]->offset);
+    struct filter_version version = subscriber_version_at(s->record, batch->call.first_offset);
     struct forward forward = {
         r->context->catalog, r->context->hash_key, s->subscriber, &version, &s->view,
         &r->context->scratch};

@@ -51,8 +51,10 @@ void state_save_progress(struct state *s, const struct resource *subscriber, str
     struct subscriber_debt stored;
     if (!cursor.data)
         cursor = read_row(s, TABLE_PROGRESS, number, &stored, sizeof stored);
+    const struct subscriber_debt *debt = state_debt(s, subscriber);
+    ASSERT(debt);
     AUTO_BUFFER row = {0};
-    buffer_add(&row, slice_make(state_debt(s, subscriber), sizeof stored));
+    buffer_add(&row, slice_make(debt, sizeof *debt));
     buffer_add(&row, cursor);
     overlay_put(s->overlay, store_key(TABLE_PROGRESS, number, 0), buffer_slice(&row));
 }
