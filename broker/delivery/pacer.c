@@ -7,8 +7,8 @@
 
 #define REPLY_WEIGHT (1.0 / 16)
 /* The best average drifts up, so that a target that has become slower for good is relearned. */
-#define BEST_REPLY_DRIFT (1.0 / 2048)
-#define QUICK_SLACK_MS 5
+#define BEST_REPLY_DRIFT_MS 30000
+#define QUICK_SLACK_MS 2
 #define SLOW_SLACK_MS 250
 
 /* Calls that hang must not keep other groups waiting until they time out, so the limit gives way
@@ -81,8 +81,9 @@ static void on_success(struct pacer *p, const struct paced_call *call, bool batc
     if (p->success_ms == 0)
         p->reply_ms = p->best_reply_ms = took_ms;
     p->reply_ms += (took_ms - p->reply_ms) * REPLY_WEIGHT;
-    p->best_reply_ms += (p->reply_ms - p->best_reply_ms) *
-                        (p->reply_ms < p->best_reply_ms ? 1 : BEST_REPLY_DRIFT / sqrt(p->limit));
+    double drift = MIN((double)(now_ms - p->success_ms) / BEST_REPLY_DRIFT_MS, 1);
+    p->best_reply_ms +=
+        (p->reply_ms - p->best_reply_ms) * (p->reply_ms < p->best_reply_ms ? 1 : drift);
     p->success_ms = now_ms;
 
     if (p->reply_ms > 4 * p->best_reply_ms + SLOW_SLACK_MS)
