@@ -11,10 +11,11 @@
 /* What a subscriber may have in flight even when its loop is at its limit. */
 #define CALLS_MIN 4
 
-/* While a loop's calls hold this much, a subscriber with more than a little to send gets one call
- * at a time, and at twice this, none. */
+/* Once a loop's calls hold this much, as they can while targets hang, a subscriber may have the
+ * first allowance in flight, or else one call. At twice this it has only the second allowance. */
 #define LOOP_BODY_BYTES_MAX (128 * MiB)
-#define LITTLE_BYTES (16 * KiB)
+#define FIRST_ALLOWANCE_BYTES (256 * KiB)
+#define SECOND_ALLOWANCE_BYTES (64 * KiB)
 #define BODY_RETRY_MS 20
 
 void runner_wake(struct runner *r) {
@@ -100,15 +101,26 @@ static void start_forward(struct runner *r, struct batch *batch, int64_t now_ms)
     }
 }
 
+static bool has_room_for_a_body(const struct runner *r) {
+    const struct dispatcher *d = &r->subscription.dispatcher;
+    size_t loop_bytes = r->context->body_bytes;
+    if (loop_bytes < LOOP_BODY_BYTES_MAX || d->window.parcels.length == 0)
+        return true;
+    size_t batch_bytes = d->window.bytes / d->window.parcels.length *
+                         MIN(d->policy.batch_size, d->window.parcels.length);
+    size_t own_bytes = r->body_bytes + batch_bytes;
+    return loop_bytes < 2 * LOOP_BODY_BYTES_MAX
+               ? own_bytes <= FIRST_ALLOWANCE_BYTES || r->calls.length == 0
+               : own_bytes <= SECOND_ALLOWANCE_BYTES;
+}
+
 /* Returns when more may be due. If that is NEVER because of a limit here, then a call or a save is
  * in progress, whose end wakes the runner. */
 static int64_t start_calls(struct runner *r, int64_t now_ms) {
     const struct runner_context *context = r->context;
     bool forwards = target_is_bus(r->subscription.record->definition.invoke.target_arn);
     for (;;) {
-        if (context->body_bytes >= LOOP_BODY_BYTES_MAX &&
-            r->subscription.dispatcher.window.bytes > LITTLE_BYTES &&
-            (r->calls.length > 0 || context->body_bytes >= 2 * LOOP_BODY_BYTES_MAX))
+        if (!has_room_for_a_body(r))
             return now_ms + BODY_RETRY_MS;
         /* After a change of target, the calls to the old kind end first. */
         bool may_call =

@@ -45,6 +45,7 @@ struct runner {
     bool is_freed;
 
     GQueue calls;
+    size_t body_bytes;       /* Of those. */
     struct webhook *webhook; /* For the version that was last called. */
     uint64_t webhook_version;
 

@@ -18,6 +18,7 @@ static void end_call(struct call *call, const struct call_result *result) {
     dispatcher_settle(&r->subscription.dispatcher, call->batch, result, runner_now_ms(r->context));
     g_queue_unlink(&r->calls, &call->link);
     webhook_unref(call->webhook);
+    r->body_bytes -= call->body.size;
     r->context->body_bytes -= call->body.size;
     buffer_free(&call->body);
     arena_free(&call->arena);
@@ -121,6 +122,7 @@ void runner_call_webhook(struct runner *r, struct batch *batch) {
     };
     g_queue_push_tail_link(&r->calls, &call->link);
     write_body(call, &version);
+    r->body_bytes += call->body.size;
     r->context->body_bytes += call->body.size;
     address(call);
     http_post_start(r->context->client, &call->post);

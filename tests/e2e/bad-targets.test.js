@@ -3,13 +3,13 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { describe, it } from "node:test";
-import { ROLE_ARN, range, subscribe } from "./support/bus.js";
-import { sharedDaemon } from "./support/daemon.js";
+import { ROLE_ARN, createBus, jsonEntry, publish, range, subscribe } from "./support/bus.js";
+import { sharedDaemon, startDaemon } from "./support/daemon.js";
 import { Random } from "./support/faults.js";
 import { FIFO, IN_TURN, ONE_PER_CALL, createRoute, subscribeWebhook } from "./support/route.js";
 import { defer } from "./support/scope.js";
 import { Controls, dataOf, retrying } from "./support/subscriber.js";
-import { gate } from "./support/wait.js";
+import { gate, waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
 
 const timingOut = (InvocationTimeoutSeconds) => ({
@@ -126,4 +126,22 @@ describe("a target", { concurrency: true }, () => {
     hanging.open(200);
     assert.deepEqual(await behind.received(), values);
   });
+});
+
+it("hanging calls with large bodies leave another subscriber its parallel calls", async (t) => {
+  const daemon = await startDaemon(t, { args: ["--threads", "1"] });
+  let hanging = 0;
+  const url = await startRawTarget(t, () => hanging++);
+  const bus = await createBus(daemon);
+  await Promise.all(range(20).map(() => subscribe(daemon, bus, url, ONE_PER_CALL)));
+  for (const n of range(8)) await publish(daemon, bus, [jsonEntry(`${n}`.padEnd(1_000_000))]);
+  await waitUntil("128 MiB of bodies in flight", () => hanging >= 135);
+
+  const held = gate();
+  const route = await createRoute(t, daemon, ONE_PER_CALL, () => held);
+  const entries = range(100).map((n) => jsonEntry(`${n}`.padEnd(1000)));
+  await publish(daemon, route.bus, entries);
+  await route.webhook.waitForCalls(16);
+  held.open(200);
+  assert.equal((await route.webhook.waitForDelivered(100)).length, 100);
 });
