@@ -131,7 +131,11 @@ describe("a target", { concurrency: true }, () => {
 it("hanging calls with large bodies leave another subscriber its parallel calls", async (t) => {
   const daemon = await startDaemon(t, { args: ["--threads", "1"] });
   let hanging = 0;
-  const url = await startRawTarget(t, () => hanging++);
+  let ended = 0;
+  const url = await startRawTarget(t, (socket) => {
+    hanging++;
+    socket.on("close", () => ended++);
+  });
   const bus = await createBus(daemon);
   await Promise.all(range(20).map(() => subscribe(daemon, bus, url, ONE_PER_CALL)));
   for (const n of range(8)) await publish(daemon, bus, [jsonEntry(`${n}`.padEnd(1_000_000))]);
@@ -142,6 +146,7 @@ it("hanging calls with large bodies leave another subscriber its parallel calls"
   const entries = range(100).map((n) => jsonEntry(`${n}`.padEnd(1000)));
   await publish(daemon, route.bus, entries);
   await route.webhook.waitForCalls(16);
+  assert.equal(ended, 0, "it had to wait for the hanging calls to time out");
   held.open(200);
   assert.equal((await route.webhook.waitForDelivered(100)).length, 100);
 });
