@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/text.h"
+
 void error_format(struct error *e, int code, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -8,8 +10,7 @@ void error_format(struct error *e, int code, const char *format, ...) {
 
     e->code = code;
     g_strlcpy(e->text, text, sizeof e->text);
-    for (const char *bad; !g_utf8_validate(e->text, -1, &bad);)
-        e->text[bad - e->text] = '?';
+    text_mend_utf8(e->text);
 }
 
 int error_format_errno(struct error *e, const char *format, ...) {

@@ -20,6 +20,10 @@
 /* -1, 0 or 1, as sorting functions want it. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+static inline int compare_uint64s(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
 #define ROUND_UP(value, step) (((value) + (step)-1) / (step) * (step))
 
 /* Stored formats are little-endian structs, copied as they are. */

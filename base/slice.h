@@ -48,6 +48,11 @@ static inline int slice_compare(struct slice a, struct slice b) {
     return order ? order : COMPARE(a.size, b.size);
 }
 
+/* The same for sorting, of slices or of items that start with one. */
+static inline int compare_slices(const void *a, const void *b) {
+    return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
+}
+
 /* `s` if it is present, else `fallback`. */
 static inline struct slice slice_or(struct slice s, struct slice fallback) {
     return s.data ? s : fallback;

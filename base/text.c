@@ -151,6 +151,11 @@ bool text_is_utf8(struct slice text) {
     return true;
 }
 
+void text_mend_utf8(char *string) {
+    for (const char *bad; !g_utf8_validate(string, -1, &bad);)
+        string[bad - string] = '?';
+}
+
 size_t text_length(struct slice text) {
     size_t length = 0;
     for (size_t i = 0; i < text.size; i++)

@@ -42,5 +42,8 @@ void text_add_json_string(struct buffer *out, struct slice text);
 /* NUL is a valid character. */
 bool text_is_utf8(struct slice text);
 
+/* Replaces each byte of a C string that is not valid UTF-8 with a question mark. */
+void text_mend_utf8(char *string);
+
 /* The number of code points in valid UTF-8. */
 size_t text_length(struct slice text);

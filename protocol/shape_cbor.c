@@ -77,13 +77,9 @@ static int decode_structure(struct cbor_reader *r, const struct shape *shape, st
     return 0;
 }
 
-static int compare_keys(const void *a, const void *b) {
-    return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
-
 static int sort_map(struct cbor_reader *r, const struct shape *shape, const struct place *place,
                     struct list *map) {
-    qsort(map->items, map->count, shape_item_size(shape), compare_keys);
+    qsort(map->items, map->count, shape_item_size(shape), compare_slices);
     for (size_t i = 1; i < map->count; i++) {
         if (slice_equal(*shape_item(shape, map, i - 1).key, *shape_item(shape, map, i).key))
             return mismatch(r, place, "a map without repeated keys");

@@ -2,11 +2,15 @@
 
 #include <inttypes.h>
 
+char *bus_log_path(const struct folder *folder, uint64_t bus) {
+    return g_strdup_printf("%s/%" PRIu64, folder->buses_path, bus);
+}
+
 struct bus_log *bus_log_new(const struct log_home *home, uint64_t bus, struct log_bounds bounds) {
     struct bus_log *log = g_atomic_rc_box_new0(struct bus_log);
     log->home = home;
     log->bus = bus;
-    log->path = g_strdup_printf("%s/%" PRIu64, home->folder->buses_path, bus);
+    log->path = bus_log_path(home->folder, bus);
     log->kept_offset = bounds.kept_offset;
     log->end_offset = log->open_bounds.end_offset = bounds.end_offset;
     log->extents = g_array_new(false, false, sizeof(struct extent));

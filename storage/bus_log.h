@@ -43,6 +43,9 @@ struct bus_log {
     uint64_t settled_offset;   /* The checkpoint thread's: files before it are gone. */
 };
 
+/* The folder of a bus's segments. The caller frees it. */
+char *bus_log_path(const struct folder *folder, uint64_t bus);
+
 struct bus_log *bus_log_new(const struct log_home *home, uint64_t bus, struct log_bounds bounds);
 struct bus_log *bus_log_ref(struct bus_log *log);
 void bus_log_unref(struct bus_log *log);

@@ -87,7 +87,7 @@ void bus_log_settle(struct bus_log *log, struct log_bounds bounds) {
 }
 
 void bus_log_remove_files(const struct folder *folder, uint64_t bus) {
-    g_autofree char *path = g_strdup_printf("%s/%" PRIu64, folder->buses_path, bus);
+    g_autofree char *path = bus_log_path(folder, bus);
     struct error error;
     if (remove_segments(path, 0, UINT64_MAX, &error) < 0)
         log_warning("%s", error.text);
@@ -124,7 +124,7 @@ int bus_log_check(struct bus_log *log, struct error *error) {
 
 int bus_log_check_tail(const struct folder *folder, uint64_t bus, const struct extent *last_stored,
                        int64_t time_ms, struct error *error) {
-    g_autofree char *bus_path = g_strdup_printf("%s/%" PRIu64, folder->buses_path, bus);
+    g_autofree char *bus_path = bus_log_path(folder, bus);
     g_autoptr(GArray) segments = disk_list_numbered(bus_path, SEGMENT_SUFFIX);
     if (!segments)
         return error_set_errno(error, "cannot list %s", bus_path);

@@ -47,10 +47,6 @@ int disk_make_folder(const char *path) {
     return mkdir(path, 0700) < 0 && errno != EEXIST ? -1 : 0;
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 GArray *disk_list_numbered(const char *path, const char *suffix) {
     DIR *folder = opendir(path);
     if (!folder && errno != ENOENT)
@@ -66,6 +62,6 @@ GArray *disk_list_numbered(const char *path, const char *suffix) {
             g_array_append_val(numbers, number);
     }
     closedir(folder);
-    g_array_sort(numbers, compare_numbers);
+    g_array_sort(numbers, compare_uint64s);
     return numbers;
 }

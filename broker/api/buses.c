@@ -62,11 +62,7 @@ static int create_bus(struct call *call) {
 }
 
 static int describe_bus(struct call *call) {
-    const struct arn_request *in = call->input;
-    int r = call_find(call, in->arn);
-    if (r == 0)
-        reply_with(call, call->resource);
-    return r;
+    return call_describe(call, reply_with);
 }
 
 static void finish_update(struct call *call) {
@@ -100,11 +96,7 @@ static void reply_with_settings(struct call *call, const struct resource *bus) {
 }
 
 static int describe_settings(struct call *call) {
-    const struct arn_request *in = call->input;
-    int r = call_find(call, in->arn);
-    if (r == 0)
-        reply_with_settings(call, call->resource);
-    return r;
+    return call_describe(call, reply_with_settings);
 }
 
 static void finish_update_settings(struct call *call) {

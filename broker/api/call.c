@@ -89,6 +89,14 @@ int call_find(struct call *call, struct slice arn) {
     return call->resource ? 0 : resource_not_found(arn, call->error);
 }
 
+int call_describe(struct call *call, void (*reply)(struct call *, const struct resource *)) {
+    const struct arn_request *in = call->input;
+    int r = call_find(call, in->arn);
+    if (r == 0)
+        reply(call, call->resource);
+    return r;
+}
+
 int call_delete(struct call *call) {
     const struct arn_request *in = call->input;
     return call_commit(call, COMMAND_DELETE, &(struct change_command){.arn = in->arn},

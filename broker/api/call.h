@@ -86,6 +86,9 @@ MUST_USE int call_find(struct call *call, struct slice arn);
 MUST_USE int call_draft(struct call *call, const char *type, struct slice name, struct list tags,
                         struct slice client_token, struct resource_record *ret);
 
+/* Answers a `struct arn_request` by giving its resource to `reply`. */
+int call_describe(struct call *call, void (*reply)(struct call *, const struct resource *));
+
 /* The handler for deleting by a `struct arn_request`. */
 int call_delete(struct call *call);
 

@@ -4,10 +4,6 @@
 
 #include "storage/log_reader.h"
 
-static int compare_offsets(const void *a, const void *b) {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static int find_offsets(struct call *call, const struct list *event_ids, struct list *ret) {
     const struct slice *ids = event_ids->items;
     uint64_t *offsets = ARENA_NEW(&call->arena, uint64_t, event_ids->count);
@@ -18,7 +14,7 @@ static int find_offsets(struct call *call, const struct list *event_ids, struct 
                              "The subscriber's bus has no event with the id %.*s",
                              SLICE_ARGS(ids[i]));
     }
-    qsort(offsets, event_ids->count, sizeof *offsets, compare_offsets);
+    qsort(offsets, event_ids->count, sizeof *offsets, compare_uint64s);
     *ret = LIST(offsets, 1);
     for (size_t i = 1; i < event_ids->count; i++) {
         if (offsets[i] != offsets[i - 1])

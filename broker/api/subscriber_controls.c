@@ -18,11 +18,7 @@ static void reply_with_settings(struct call *call, const struct resource *subscr
 }
 
 static int describe_settings(struct call *call) {
-    const struct arn_request *in = call->input;
-    int r = call_find(call, in->arn);
-    if (r == 0)
-        reply_with_settings(call, call->resource);
-    return r;
+    return call_describe(call, reply_with_settings);
 }
 
 static void finish_update_settings(struct call *call) {

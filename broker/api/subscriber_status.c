@@ -30,11 +30,6 @@ static bool refuse_visit(struct inquiry *q) {
     return false;
 }
 
-static int compare_parcels(const void *a, const void *b) {
-    return COMPARE((*(struct parcel *const *)a)->record.offset,
-                   (*(struct parcel *const *)b)->record.offset);
-}
-
 /* In a FIFO group, only the first event is the one being retried. */
 static GPtrArray *find_retrying(const struct subscription *s) {
     GPtrArray *found = g_ptr_array_new();

@@ -117,11 +117,7 @@ static int update_subscriber(struct call *call) {
 }
 
 static int describe_subscriber(struct call *call) {
-    const struct arn_request *in = call->input;
-    int r = call_find(call, in->arn);
-    if (r == 0)
-        reply_with(call, call->resource);
-    return r;
+    return call_describe(call, reply_with);
 }
 
 static int list_subscribers(struct call *call) {

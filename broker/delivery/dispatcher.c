@@ -52,11 +52,6 @@ static bool has_room(const struct dispatcher *d, const struct batch *batch, size
            !p->goes_alone && !first->goes_alone && p->version == first->version;
 }
 
-static int compare_offsets(const void *a, const void *b) {
-    return COMPARE((*(struct parcel *const *)a)->record.offset,
-                   (*(struct parcel *const *)b)->record.offset);
-}
-
 static void add_to_batch(struct window *w, struct batch *batch, size_t *bytes, struct parcel *p) {
     window_unschedule(w, p->lane);
     batch->parcels[batch->count++] = p;
@@ -101,10 +96,10 @@ static struct batch *gather(struct dispatcher *d, int64_t now_ms) {
 
     size_t sorted = 1;
     while (sorted < batch->count &&
-           compare_offsets(&batch->parcels[sorted - 1], &batch->parcels[sorted]) < 0)
+           compare_parcels(&batch->parcels[sorted - 1], &batch->parcels[sorted]) < 0)
         sorted++;
     if (sorted < batch->count)
-        qsort(batch->parcels, batch->count, sizeof(void *), compare_offsets);
+        qsort(batch->parcels, batch->count, sizeof(void *), compare_parcels);
     const struct parcel *first = batch->parcels[0];
     batch->call = (struct paced_call){now_ms, first->record.offset, first->attempts.count > 0,
                                       first->goes_alone};

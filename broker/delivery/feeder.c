@@ -16,16 +16,12 @@ struct feed {
     int64_t read_again_ms;
 };
 
-static int compare_offsets(const void *a, const void *b) {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 void feeder_init(struct feeder *f, struct bus_log *log,
                  const struct subscription_context *context) {
     *f = (struct feeder){
         .context = *context,
         .log = log,
-        .feeds = g_tree_new(compare_offsets),
+        .feeds = g_tree_new(compare_uint64s),
         .spare = log_reader_at(log, 0),
         .matches = g_ptr_array_new(),
     };

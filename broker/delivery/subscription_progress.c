@@ -92,8 +92,7 @@ void subscription_on_fate(struct dispatcher *d, struct parcel *p, enum fate fate
         return;
     }
 
-    bool is_news = now_ms - s->last_failure_ms >= COMPLAINT_PERIOD_MS ||
-                   now_ms - s->complained_ms >= COMPLAINT_PERIOD_MS;
+    bool is_news = now_ms - s->complained_ms >= COMPLAINT_PERIOD_MS;
     note_error(s, p, result, now_ms);
     if (fate == FATE_RETRIED) {
         if (is_news && may_complain(s, now_ms))

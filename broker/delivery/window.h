@@ -43,6 +43,12 @@ struct parcel {
     struct parcel *next_in_lane;
 };
 
+/* For sorting pointers to parcels by offset. */
+static inline int compare_parcels(const void *a, const void *b) {
+    return COMPARE((*(struct parcel *const *)a)->record.offset,
+                   (*(struct parcel *const *)b)->record.offset);
+}
+
 /* It exists while it has parcels or is parked. */
 struct lane {
     /* 0: it has one parcel, ordered with no other. A group's is odd. Others hold redriven events,

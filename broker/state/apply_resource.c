@@ -79,10 +79,6 @@ int apply_create(struct state *s, struct resource_record *record, struct outcome
     return record->bus.set ? create_bus(s, record, outcome) : create_subscriber(s, record, outcome);
 }
 
-static int compare_slices(const void *a, const void *b) {
-    return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
-}
-
 static struct list merge_tags(const struct list *old, const struct change_command *change,
                               struct arena *arena) {
     g_autoptr(GTree) merged = g_tree_new(compare_slices);

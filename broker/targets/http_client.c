@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #define TARGET_FAULT "INVOCATION_DEPENDENCY_INTERNAL"
 
@@ -73,8 +74,7 @@ static void take_excerpt(const struct http_post *post, char *ret) {
         slice_trim(slice_make(post->reply, MIN(post->reply_bytes, sizeof post->reply)));
     for (size_t i = 0; i < text.size; i++)
         ret[i] = g_ascii_iscntrl(text.data[i]) ? ' ' : text.data[i];
-    for (const char *bad; !g_utf8_validate(ret, -1, &bad);)
-        ret[bad - ret] = '?';
+    text_mend_utf8(ret);
 }
 
 static void judge(const struct http_post *post, CURLcode code, struct call_result *ret) {
