@@ -13,16 +13,44 @@ struct broker_options {
     int64_t idle_timeout_ms;
     int64_t request_timeout_ms;
     size_t deduplication_bytes_max;
+
+    /* These five may be NULL. */
+    const char *public_url;
+    const char *trusted_proxies; /* Addresses and CIDR ranges, with commas between. */
+    const char *peer_listen;     /* HOST:PORT */
+    const char *peer_advertise;  /* HOST:PORT; by default where it listens. */
+    const char *join_token;
+    int64_t election_timeout_ms;
+    /* How much of the journal it keeps for a node that is behind. Past that, the node needs a
+     * snapshot. */
+    size_t catch_up_bytes_max;
 };
+
+#define ELECTION_TIMEOUT_MS_DEFAULT 400
 
 struct broker_status {
     const char *url;
     const char *generated_credentials_path; /* If this start generated the root key. */
 };
 
-/* Recovers the data folder, calls `on_ready`, and serves until SIGTERM or SIGINT. Then it drains
- * and returns 0. It fails only before it is ready. */
+/* Recovers the data folder, joins a cluster if asked to, calls `on_ready` once it can first serve,
+ * and serves until SIGTERM or SIGINT or until it is removed from its cluster. Then it drains and
+ * returns 0. */
 MUST_USE int broker_run(const struct broker_options *options,
                         void (*on_ready)(const struct broker_options *options,
                                          const struct broker_status *status),
                         struct error *error);
+
+/* How far a stopped node had got. Of two, the one with the higher term has more, and within a term
+ * the one with the higher index. */
+struct broker_standing {
+    uint64_t node_id;
+    uint64_t node_count;
+    uint64_t last_term;
+    uint64_t last_index;
+};
+
+/* Reads a stopped node's standing. With `secede`, it also makes that node the only member of a new
+ * cluster, with everything in its journal; its former peers are then refused. */
+MUST_USE int broker_recover(const char *data_path, bool secede, struct broker_standing *ret,
+                            struct error *error);

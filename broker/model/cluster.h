@@ -1,0 +1,64 @@
+/* Trestle's own operations on the cluster. */
+#pragma once
+
+#include "broker/model/common.h"
+
+#define JOIN_TOKEN_SECONDS_DEFAULT 3600
+#define JOIN_TOKEN_SECONDS_MAX 604800
+
+/* Events of which a node has no good copy. It goes on asking the others for them. */
+struct damaged_range {
+    bool set;
+    struct slice bus_arn;
+    struct slice first_sequence_number;
+    struct slice last_sequence_number;
+};
+
+/* The members after `is_reachable` are as the node last reported them, and absent if it is not
+ * reachable. */
+struct cluster_node {
+    bool set;
+    struct number id;
+    struct slice peer_address; /* Absent for a lone node without one. */
+    struct slice role;         /* LEADER, FOLLOWER, or JOINING until it has a vote. */
+    struct number is_reachable;
+    struct slice url;
+    struct number is_ready;
+    struct number has_disk_room;
+    struct number journal_index;
+    struct number applied_index;
+    struct number damaged_blocks;
+    struct list damage; /* struct damaged_range: the first few. */
+};
+
+/* As the node that answers sees it. It answers even without a majority. */
+struct cluster_view {
+    bool set;
+    struct slice cluster_id;
+    struct number node_id;
+    struct number leader_id; /* Absent if there is none. */
+    struct number term;      /* Grows with each election. */
+    struct list nodes;       /* struct cluster_node, by id */
+};
+
+struct join_token_request {
+    bool set;
+    struct number lifetime_s;
+};
+
+struct join_token_reply {
+    bool set;
+    struct slice token;
+    struct number expires_ms;
+};
+
+struct node_choice {
+    bool set;
+    struct number node_id;
+};
+
+extern const struct operation operation_describe_cluster;  /* nothing -> cluster_view */
+extern const struct operation operation_create_join_token; /* join_token_request -> _reply */
+extern const struct operation operation_remove_node;       /* node_choice -> nothing */
+/* node_choice, by default the most up to date -> node_choice, the leader now */
+extern const struct operation operation_transfer_leadership;
