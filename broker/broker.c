@@ -1,5 +1,8 @@
+/* The main thread: it owns the ports and the signals, and takes the node through joining, catching
+ * up and serving. */
 #include "broker/broker.h"
 
+#include <inttypes.h>
 #include <malloc.h>
 #include <sodium.h>
 #include <sys/resource.h>
@@ -7,27 +10,47 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "broker/worker.h"
-#include "protocol/http_listener.h"
+#include "broker/cluster/catch_up.h"
+#include "broker/cluster/join.h"
+#include "broker/service.h"
+#include "storage/format.h"
+#include "storage/incoming.h"
 
-/* How long a stop waits for slow clients and targets. */
-#define DRAIN_MS (10 * SECOND_MS)
-#define DRAIN_POLL_US 2000
-
-#define SUBSCRIBER_LOG_BYTES (32 * MiB)
-#define LOOP_CALLS_MAX 8192
+#define CATCH_UP_MEMORY_BYTES_MAX (16 * MiB)
+#define CATCH_UP_MEMORY_SHARE 4
+#define CATCH_UP_SHARE_OF_DISK 16
+#define CATCH_UP_RETRY_MS 500
 
 struct broker {
-    struct node *node;
-    struct api api;
-    struct worker *workers;
-    size_t worker_count;
-    size_t next_worker;
-    struct log_file *subscriber_log;
-    /* The main thread's loop only accepts, and waits for signals. */
+    const struct broker_options *options;
+    void (*on_ready)(const struct broker_options *options, const struct broker_status *status);
+    struct access_key root;
+    struct front front;
+    struct folder *folder;
+    bool has_generated_key;
+    bool has_been_ready;
+
     uv_loop_t loop;
-    struct http_listener listener;
     uv_signal_t signals[2];
+    uv_async_t change;
+    atomic_bool is_stopping;
+    struct dialogue dialogue;
+
+    struct tcp_listener listener;
+    bool is_accepting;
+    char *url;
+    char *peer_listen; /* With the port that it got. */
+    const char *peer_address;
+
+    /* Clients go to one of these two. The second only tells them that the node is catching up. */
+    struct service *service;
+    struct http_server *waiting_room;
+    struct api absent_api;
+    struct api_loop absent_loop;
+
+    bool is_behind;
+    uint64_t wanted_index;
+    uint64_t donor_id;
 };
 
 static void prepare_process(struct broker *b) {
@@ -48,135 +71,260 @@ static void prepare_process(struct broker *b) {
     b->listener.connections_max = files.rlim_cur / 2;
 }
 
-static void on_subscriber_added(void *api, struct resource *subscriber, struct slice cursor) {
-    courier_add(api_courier_of(api, subscriber), subscriber, cursor);
-}
-
-static void on_subscriber_changed(void *api, struct resource *subscriber) {
-    courier_update(api_courier_of(api, subscriber), subscriber);
-}
-
-static void on_subscriber_removed(void *api, struct resource *subscriber) {
-    courier_remove(api_courier_of(api, subscriber), subscriber);
-}
-
-static void on_redrive(void *api, struct resource *subscriber, uint64_t first, uint64_t end) {
-    courier_redrive(api_courier_of(api, subscriber), subscriber, first, end);
-}
-
-static void on_published(void *broker) {
-    const struct broker *b = broker;
-    for (size_t i = 0; i < b->worker_count; i++)
-        courier_wake(b->workers[i].courier);
-}
-
-static void on_accept(struct http_listener *listener, int fd) {
+static void on_accept(struct tcp_listener *listener, int fd) {
     struct broker *b = CONTAINER_OF(listener, struct broker, listener);
-    worker_adopt(&b->workers[b->next_worker++ % b->worker_count], fd);
+    if (b->service)
+        service_adopt(b->service, fd);
+    else
+        http_server_adopt(b->waiting_room, fd);
 }
 
-static void start_threads(struct broker *b, const struct broker_options *options) {
-    b->api = (struct api){
-        .identity = &b->node->identity,
-        .catalog = b->node->state->catalog,
-        .region = slice_from_string(options->region),
-        .guard.own_port = address_port((const struct sockaddr *)&b->listener.address),
-        .is_ready = true,
-    };
-    b->worker_count = options->threads;
-    b->workers = g_new0(struct worker, b->worker_count);
-    b->api.couriers = g_new(struct courier *, b->worker_count);
-    b->api.courier_count = b->worker_count;
-    g_autofree char *log_path =
-        g_build_filename(b->node->home.folder->path, "logs", "subscribers.jsonl", NULL);
-    b->subscriber_log = log_file_new(log_path, SUBSCRIBER_LOG_BYTES);
-    struct worker_options each = {
-        options->idle_timeout_ms, options->request_timeout_ms,
-        MIN(b->listener.connections_max / 2 / b->worker_count, LOOP_CALLS_MAX), b->subscriber_log};
-    for (size_t i = 0; i < b->worker_count; i++) {
-        worker_init(&b->workers[i], &b->api, &each);
-        b->api.couriers[i] = b->workers[i].courier;
-    }
-    state_observe(b->node->state,
-                  &(struct state_observer){on_subscriber_added, on_subscriber_changed,
-                                           on_subscriber_removed, on_redrive, &b->api});
-    b->api.committer = committer_start(
-        b->node, &(struct committer_options){options->deduplication_bytes_max, on_published, b});
-    for (size_t i = 0; i < b->worker_count; i++)
-        worker_start(&b->workers[i]);
+static int accept_clients(struct broker *b, struct error *error) {
+    int r = b->is_accepting ? 0 : tcp_listener_listen(&b->listener, error);
+    if (r < 0 || b->is_accepting)
+        return r;
+    tcp_listener_start(&b->listener, &b->loop);
+    b->is_accepting = true;
+    log_info("listening at %s", b->url);
+    return 0;
 }
 
-static void stop_threads(struct broker *b) {
-    b->api.is_ready = false;
-    for (size_t i = 0; i < b->worker_count; i++)
-        worker_drain(&b->workers[i]);
-    int64_t deadline_ms = clock_steady_ms() + DRAIN_MS;
-    for (size_t i = 0; i < b->worker_count; i++) {
-        while (!worker_is_drained(&b->workers[i], clock_steady_ms() > deadline_ms))
-            g_usleep(DRAIN_POLL_US);
+static void refuse_clients(struct broker *b) {
+    if (b->is_accepting)
+        tcp_listener_close(&b->listener);
+    else if (b->listener.fd >= 0)
+        close(b->listener.fd);
+    b->is_accepting = false;
+    b->listener.fd = -1;
+}
+
+/* The port is closed whenever no committer runs, so that peers know at once. */
+static int listen_for_peers(struct broker *b, struct tcp_listener *ret, struct error *error) {
+    int r = tcp_listener_bind(ret, b->peer_listen, error);
+    if (r == 0 && (r = tcp_listener_listen(ret, error)) < 0)
+        close(ret->fd);
+    return r;
+}
+
+static int find_peer_address(struct broker *b, struct error *error) {
+    const struct broker_options *o = b->options;
+    struct tcp_listener listener;
+    int r = tcp_listener_bind(&listener, o->peer_listen, error);
+    if (r < 0)
+        return r;
+    close(listener.fd);
+    b->peer_listen = tcp_listener_address(&listener);
+    b->peer_address = o->peer_advertise
+                          ?: g_str_has_suffix(o->peer_listen, ":0") ? b->peer_listen
+                                                                    : o->peer_listen;
+    if (!o->peer_advertise && tcp_is_wildcard(b->peer_listen))
+        return error_set(error, EINVAL,
+                         "other nodes cannot reach this one at %s; add --peer-advertise HOST:PORT",
+                         o->peer_listen);
+    return 0;
+}
+
+static int set_up_folder(struct broker *b, struct error *error) {
+    const struct broker_options *o = b->options;
+    struct tcp_listener peers;
+    int r = o->peer_listen ? listen_for_peers(b, &peers, error) : 0;
+    if (r == 0 && o->join_token) {
+        close(peers.fd);
+        r = accept_clients(b, error);
+        return r < 0 ? r
+                     : join_cluster(b->folder, o->join_token, slice_from_string(b->peer_address),
+                                    &b->root, &b->dialogue, &b->donor_id, error);
     }
-    committer_stop(b->api.committer);
-    for (size_t i = 0; i < b->worker_count; i++)
-        worker_finish(&b->workers[i]);
-    g_free(b->workers);
-    g_free(b->api.couriers);
-    log_file_free(b->subscriber_log);
+    if (r == 0 && o->peer_listen)
+        r = join_check_unexpected(&peers, &b->dialogue, error);
+    b->has_generated_key = !b->root.id.data;
+    return r < 0 ? r : genesis_found(b->folder, &b->root, error);
+}
+
+static int removed(const struct broker *b, struct error *error) {
+    return error_set(error, EIDRM,
+                     "this node was removed from its cluster. To add it again, move %s away and "
+                     "start it with --join and a new token.",
+                     b->folder->path);
+}
+
+/* After a failure a node that has state serves again, since its vote may be what is missing. */
+static int fetch_snapshot(struct broker *b, struct node *node, struct error *error) {
+    int r = accept_clients(b, error);
+    if (r < 0)
+        return r;
+    r = catch_up(node, b->wanted_index, b->donor_id, &b->dialogue, error);
+    b->is_behind = false;
+    if (r == -EIDRM)
+        return removed(b, error);
+    if (r < 0 && !b->is_stopping) {
+        log_warning("%s; trying again", error->text);
+        dialogue_pause(&b->dialogue, CATCH_UP_RETRY_MS);
+    }
+    return 0;
+}
+
+static size_t catch_up_memory_bytes(const struct broker *b) {
+    return MIN(CATCH_UP_MEMORY_BYTES_MAX, b->options->catch_up_bytes_max / CATCH_UP_MEMORY_SHARE);
+}
+
+static void announce(struct broker *b) {
+    incoming_remove(b->folder);
+    if (!b->has_been_ready)
+        b->on_ready(b->options, &(struct broker_status){b->url, b->has_generated_key
+                                                                    ? b->folder->credentials_path
+                                                                    : NULL});
+    b->has_been_ready = true;
+}
+
+static int serve(struct broker *b, struct node *node, struct error *error) {
+    struct tcp_listener peers;
+    int r = accept_clients(b, error);
+    if (r == 0 && b->peer_listen)
+        r = listen_for_peers(b, &peers, error);
+    if (r == 0)
+        r = service_start(node,
+                          &(struct service_options){
+                              b->options, &b->front, &b->listener, b->peer_listen ? &peers : NULL,
+                              slice_from_string(b->peer_address),
+                              slice_from_string(b->options->public_url ?: b->url),
+                              catch_up_memory_bytes(b), &b->change},
+                          &b->service, error);
+    if (r < 0)
+        return r;
+    http_server_abort(b->waiting_room);
+    struct replica_view view = {0};
+    while (!b->is_stopping && !view.fate) {
+        uv_run(&b->loop, UV_RUN_DEFAULT);
+        view = service_view(b->service);
+        if (view.has_been_ready)
+            announce(b);
+    }
+    if (view.fate != FATE_BEHIND) {
+        log_info("draining");
+        refuse_clients(b);
+    }
+    service_stop(g_steal_pointer(&b->service));
+    b->is_behind = view.fate == FATE_BEHIND;
+    b->wanted_index = view.wanted_index;
+    b->donor_id = view.donor_id;
+    return view.fate == FATE_REMOVED ? removed(b, error) : 0;
+}
+
+static int open_node(struct broker *b, struct node **ret, struct error *error) {
+    const struct broker_options *o = b->options;
+    uint64_t overflow_bytes = MIN(o->catch_up_bytes_max - catch_up_memory_bytes(b),
+                                  b->folder->disk_bytes / CATCH_UP_SHARE_OF_DISK);
+    int r = node_open(b->folder, &b->root, overflow_bytes, ret, error);
+    if (o->peer_listen && (r == -EBADMSG || r == -EIO || r == -ENODATA || r == -ENOENT)) {
+        g_strlcat(error->text, g_str_has_suffix(error->text, ".") ? " " : ". ", sizeof error->text);
+        g_strlcat(error->text, REJOIN_ADVICE, sizeof error->text);
+    }
+    if (r < 0 || o->peer_listen || (*ret)->history->latest->members.count == 1)
+        return r;
+    node_close(*ret);
+    return error_set(error, EINVAL, "%s belongs to a cluster of several nodes; add --peer-listen",
+                     b->folder->path);
+}
+
+/* A snapshot is installed by opening the node anew, as after a restart. */
+static int live(struct broker *b, struct error *error) {
+    int r = genesis_is_due(b->folder) ? set_up_folder(b, error) : 0;
+    while (r == 0 && !b->is_stopping) {
+        struct node *node;
+        r = open_node(b, &node, error);
+        if (r < 0)
+            break;
+        r = b->is_behind || !node_has_state(node) ? fetch_snapshot(b, node, error)
+                                                  : serve(b, node, error);
+        node_close(node);
+    }
+    if (r == -EIDRM && b->has_been_ready)
+        log_info("%s", error->text);
+    else if (r < 0 && r != -ECANCELED)
+        return r;
+    log_info("stopped");
+    return 0;
 }
 
 /* The handlers stay on, so that a second signal does not cut the drain short. */
 static void on_signal(uv_signal_t *handle, int number) {
+    ((struct broker *)handle->data)->is_stopping = true;
     uv_stop(handle->loop);
 }
 
-static void serve(struct broker *b, const struct broker_options *options,
-                  void (*on_ready)(const struct broker_options *, const struct broker_status *)) {
+static void on_change(uv_async_t *change) {
+    uv_stop(change->loop);
+}
+
+static void open_loop(struct broker *b) {
     const int numbers[] = {SIGTERM, SIGINT};
+    if (uv_loop_init(&b->loop) < 0 || uv_async_init(&b->loop, &b->change, on_change) < 0)
+        log_fatal("cannot create an event loop");
     for (size_t i = 0; i < G_N_ELEMENTS(b->signals); i++) {
         uv_signal_init(&b->loop, &b->signals[i]);
+        b->signals[i].data = b;
         uv_signal_start(&b->signals[i], on_signal, numbers[i]);
     }
-    start_threads(b, options);
-    g_autofree char *url = http_listener_url(&b->listener);
-    bool generated_key = b->node->is_new && !options->root_access_key_id;
-    on_ready(options, &(struct broker_status){
-                          url, generated_key ? b->node->home.folder->credentials_path : NULL});
-    uv_run(&b->loop, UV_RUN_DEFAULT);
+    b->dialogue = (struct dialogue){.loop = &b->loop, .is_cancelled = &b->is_stopping};
+    api_loop_init(&b->absent_loop, &b->absent_api, NULL, NULL);
+    b->waiting_room = http_server_new(
+        &b->loop,
+        &(struct http_server_options){api_on_request, api_on_refusal, &b->absent_loop,
+                                      b->options->idle_timeout_ms, b->options->request_timeout_ms});
+}
 
-    log_info("draining");
-    http_listener_close(&b->listener);
-    stop_threads(b);
+static void close_loop(struct broker *b) {
+    http_server_abort(b->waiting_room);
+    while (!http_server_is_idle(b->waiting_room))
+        uv_run(&b->loop, UV_RUN_NOWAIT);
+    http_server_free(b->waiting_room);
     for (size_t i = 0; i < G_N_ELEMENTS(b->signals); i++)
         uv_close((uv_handle_t *)&b->signals[i], NULL);
-    uv_run(&b->loop, UV_RUN_DEFAULT);
-    log_info("stopped");
+    uv_close((uv_handle_t *)&b->change, NULL);
+    while (uv_loop_close(&b->loop) < 0)
+        uv_run(&b->loop, UV_RUN_DEFAULT);
+    api_loop_free(&b->absent_loop);
+}
+
+/* The folder's lock comes first, as the likelier cause when both are taken. The ports come before
+ * the folder's contents, so that a first start cannot fail after making its key. */
+static int run_in_folder(struct broker *b, struct error *error) {
+    int r = tcp_listener_bind(&b->listener, b->options->listen, error);
+    if (r < 0)
+        return r;
+    b->url = tcp_listener_url(&b->listener);
+    open_loop(b);
+    if (b->options->peer_listen)
+        r = find_peer_address(b, error);
+    if (r == 0)
+        r = live(b, error);
+    refuse_clients(b);
+    close_loop(b);
+    g_free(b->url);
+    g_free(b->peer_listen);
+    return r;
 }
 
 int broker_run(const struct broker_options *options,
                void (*on_ready)(const struct broker_options *options,
                                 const struct broker_status *status),
                struct error *error) {
-    struct broker b = {.listener.on_accept = on_accept};
-    struct access_key root = {slice_from_string(options->root_access_key_id),
-                              slice_from_string(options->root_secret_access_key)};
+    ASSERT(options->peer_listen || !options->join_token);
+    struct broker b = {.options = options,
+                       .on_ready = on_ready,
+                       .root = {slice_from_string(options->root_access_key_id),
+                                slice_from_string(options->root_secret_access_key)},
+                       .listener.on_accept = on_accept};
     prepare_process(&b);
-    uv_loop_init(&b.loop);
-
-    /* The folder's lock comes first, as the likelier cause when both are taken. The port comes
-     * before the folder's contents, so that a first start cannot fail after making its key. */
-    struct folder *folder;
-    int r = folder_open(options->data_path, &folder, error);
+    int r = front_init(&b.front, options->public_url, options->trusted_proxies, error);
+    if (r == 0)
+        r = folder_open(options->data_path, &b.folder, error);
     if (r == 0) {
-        r = http_listener_bind(&b.listener, options->listen, error);
-        if (r == 0)
-            r = node_open(folder, &root, &b.node, error);
-        if (r == 0)
-            r = http_listener_start(&b.listener, &b.loop, error);
-        if (r == 0)
-            serve(&b, options, on_ready);
-        g_clear_pointer(&b.node, node_close);
-        folder_close(folder);
+        r = run_in_folder(&b, error);
+        folder_close(b.folder);
     }
-    uv_loop_close(&b.loop);
+    front_free(&b.front);
     curl_global_cleanup();
     return r;
 }

@@ -57,7 +57,8 @@ static void inquire(void *argument) {
         http_server_abort(q->worker->server);
         courier_cancel_calls(q->worker->courier);
     }
-    q->is_drained = courier_reap(q->worker->courier) && http_server_is_idle(q->worker->server);
+    q->is_drained = courier_reap(q->worker->courier) && http_server_is_idle(q->worker->server) &&
+                    q->worker->api.relay_count == 0;
 }
 
 bool worker_is_drained(struct worker *w, bool insist) {

@@ -5,15 +5,22 @@
 #include "broker/broker.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "protocol/tcp_listener.h"
+#include "replication/roster.h"
 
 #define ROOT_KEY_ID_VARIABLE "TRESTLE_ROOT_ACCESS_KEY_ID"
 #define ROOT_SECRET_VARIABLE "TRESTLE_ROOT_SECRET_ACCESS_KEY"
+#define JOIN_TOKEN_VARIABLE "TRESTLE_JOIN_TOKEN"
 
 #define THREADS_MAX 256
 #define TIMEOUT_SECONDS_MAX 86400
 /* An index's slots tell apart 2^32 positions, which this much memory cannot reach. */
 #define DEDUPLICATION_MIB_MAX 16384
 #define DEDUPLICATION_SHARE_OF_MEMORY 4
+#define ELECTION_TIMEOUT_MS_MIN 150
+#define ELECTION_TIMEOUT_MS_MAX 60000
+#define CATCH_UP_MIB_DEFAULT 4096
+#define CATCH_UP_MIB_MAX 1048576
 
 static bool matches(const char *pattern, const char *text) {
     return g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0);
@@ -39,6 +46,21 @@ static int read_root_key(struct broker_options *options) {
     return EXIT_SUCCESS;
 }
 
+static void check_cluster_options(struct broker_options *o) {
+    const char *token = getenv(JOIN_TOKEN_VARIABLE);
+    if (!o->join_token && token && *token)
+        o->join_token = token;
+    if (!o->peer_listen && (o->join_token || o->peer_advertise))
+        usage_error("%s needs --peer-listen", o->join_token ? "--join" : "--peer-advertise");
+    g_autofree char *host = NULL;
+    int port;
+    if (o->peer_advertise &&
+        (!tcp_split_address(o->peer_advertise, &host, &port) || port == 0 ||
+         tcp_is_wildcard(o->peer_advertise) || strlen(o->peer_advertise) > ADDRESS_BYTES_MAX ||
+         !matches("^[!-~]+$", o->peer_advertise)))
+        usage_error("--peer-advertise must be the HOST:PORT at which other nodes reach this one");
+}
+
 static void announce(const struct broker_options *options, const struct broker_status *status) {
     printf("Trestle is ready at %s\n", status->url);
     if (status->generated_credentials_path) {
@@ -47,7 +69,7 @@ static void announce(const struct broker_options *options, const struct broker_s
             "\nIt has generated a root key. To use it from an AWS SDK or the trestle command:\n\n"
             "  export AWS_SHARED_CREDENTIALS_FILE=%s\n"
             "  export AWS_ENDPOINT_URL=%s AWS_REGION=%s\n\n",
-            path, status->url, options->region);
+            path, options->public_url ?: status->url, options->region);
     }
     (void)fflush(stdout);
 }
@@ -59,6 +81,8 @@ int command_serve(int argc, char **argv) {
     struct number idle_s = NUMBER(60);
     struct number request_s = NUMBER(30);
     struct number deduplication_mib = NUMBER(default_deduplication_mib());
+    struct number election_ms = NUMBER(ELECTION_TIMEOUT_MS_DEFAULT);
+    struct number catch_up_mib = NUMBER(CATCH_UP_MIB_DEFAULT);
     const struct option_row options[] = {
         OPTION_STRING("data", &o.data_path, "DIR", "The data folder (default: ./data)"),
         OPTION_STRING("listen", &o.listen, "HOST:PORT",
@@ -73,6 +97,22 @@ int command_serve(int argc, char **argv) {
         OPTION_NUMBER("deduplication-memory", &deduplication_mib, 1, DEDUPLICATION_MIB_MAX, "MIB",
                       "Throttle publishers when the deduplication index takes this much "
                       "(default: a quarter of memory)"),
+        OPTION_STRING("public-url", &o.public_url, "URL", "Where clients reach a proxy in front"),
+        OPTION_STRING("trusted-proxies", &o.trusted_proxies, "CIDR,...",
+                      "Take a client's address from these proxies' X-Forwarded-For"),
+        OPTION_STRING("peer-listen", &o.peer_listen, "HOST:PORT",
+                      "Where to take links from the cluster's other nodes"),
+        OPTION_STRING("peer-advertise", &o.peer_advertise, "HOST:PORT",
+                      "Where they reach this one (default: as --peer-listen)"),
+        OPTION_STRING(
+            "join", &o.join_token, "TOKEN",
+            "Join that token's cluster, if the data folder is new (or " JOIN_TOKEN_VARIABLE ")"),
+        OPTION_NUMBER("election-timeout", &election_ms, ELECTION_TIMEOUT_MS_MIN,
+                      ELECTION_TIMEOUT_MS_MAX, "MS",
+                      "Replace a leader that is silent for once to twice this (default: 400)"),
+        OPTION_NUMBER("catch-up-buffer", &catch_up_mib, 1, CATCH_UP_MIB_MAX, "MIB",
+                      "Journal to keep for a node that is behind, up to a 16th of the disk "
+                      "(default: 4096)"),
         {0},
     };
     options_parse(
@@ -82,12 +122,15 @@ int command_serve(int argc, char **argv) {
         usage_error("--data must name a folder");
     if (strlen(o.region) > 64 || !matches("^[a-z][a-z0-9]*(-[a-z0-9]+)*$", o.region))
         usage_error("--region must look like us-east-1");
+    check_cluster_options(&o);
     if (read_root_key(&o) != EXIT_SUCCESS)
         return EXIT_FAILURE;
     o.threads = threads.value;
     o.idle_timeout_ms = idle_s.value * SECOND_MS;
     o.request_timeout_ms = request_s.value * SECOND_MS;
     o.deduplication_bytes_max = deduplication_mib.value * MiB;
+    o.election_timeout_ms = election_ms.value;
+    o.catch_up_bytes_max = catch_up_mib.value * MiB;
 
     struct error error;
     return broker_run(&o, announce, &error) < 0 ? complain("%s", error.text) : EXIT_SUCCESS;

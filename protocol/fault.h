@@ -18,7 +18,11 @@
     X(FAULT_IN_USE, "ResourceInUseException", 409)                                                 \
     X(FAULT_TOKEN_MISMATCH, "IdempotentParameterMismatchException", 409)                           \
     X(FAULT_THROTTLING, "ThrottlingException", 429)                                                \
-    X(FAULT_INTERNAL, "InternalException", 500)
+    X(FAULT_INTERNAL, "InternalException", 500)                                                    \
+    X(FAULT_UNAVAILABLE, "ServiceUnavailableException", 503)
+
+/* In a message, these words tell a client that it can safely try again. */
+#define NOTHING_STORED "Nothing was stored"
 
 enum fault {
     FAULT_BASE = 1000, /* Above every errno. */

@@ -5,7 +5,6 @@ protocol = declare_dependency(
         files(
             'cbor.c',
             'fault.c',
-            'http_listener.c',
             'http_parser.c',
             'http_server.c',
             'json.c',
@@ -16,6 +15,7 @@ protocol = declare_dependency(
             'shape_validate.c',
             'sigv4.c',
             'sigv4_verify.c',
+            'tcp_listener.c',
         ),
         implicit_include_directories: false,
         dependencies: protocol_deps,

@@ -1,173 +1,234 @@
-#include "replication/replica.h"
+/* A replica's life, and the order of things in a turn. */
+#include <inttypes.h>
 
-#include <raft.h>
-
-#include "base/clock.h"
 #include "base/log.h"
+#include "replication/replica_parts.h"
 
-#define NODE_ID 1
-#define NODE_ADDRESS "local"
+#define STALL_MS (2 * HEARTBEAT_MS)
+#define STATUS_EVERY_MS 250
+#define APPLY_BYTES_PER_TURN (4 * MiB)
+/* Of the journal. A follower must be able to hold it beside what it has yet to checkpoint. */
+#define UNCOMMITTED_BYTES_MAX (4 * MiB)
 
-struct replica {
-    struct raft raft;
-    struct journal *journal;
-    replica_apply_fn *apply;
-    void *context;
-    uint64_t applied_index;
-    uint64_t applied_term;
-    uint64_t compacted_index;
-    uint64_t configuration_index;
-    struct buffer configuration;
-    GArray *raft_entries;    /* struct raft_entry */
-    GArray *journal_entries; /* struct journal_entry */
-};
-
-static void must_succeed(int status) {
-    if (status != 0)
-        log_fatal("libraft failed: %s", raft_strerror(status));
-}
-
-struct replica_snapshot replica_bootstrap(struct buffer *storage) {
-    struct raft_configuration configuration;
-    struct raft_buffer encoded;
-    raft_configuration_init(&configuration);
-    must_succeed(raft_configuration_add(&configuration, NODE_ID, NODE_ADDRESS, RAFT_VOTER));
-    must_succeed(raft_configuration_encode(&configuration, &encoded));
-    buffer_add(storage, slice_make(encoded.base, encoded.len));
-    raft_free(encoded.base);
-    raft_configuration_close(&configuration);
-    return (struct replica_snapshot){
-        .mark = {.index = 1, .term = 1},
-        .index_term = 1,
-        .configuration_index = 1,
-        .configuration = buffer_slice(storage),
-    };
-}
-
-/* The step that takes the result also takes over its configuration. */
-static struct raft_snapshot_metadata metadata_of(const struct replica_snapshot *snapshot) {
-    struct raft_snapshot_metadata metadata = {
-        .index = snapshot->mark.index,
-        .term = snapshot->index_term,
-        .configuration_index = snapshot->configuration_index,
-    };
-    struct raft_buffer encoded = {(void *)snapshot->configuration.data,
-                                  snapshot->configuration.size};
-    raft_configuration_init(&metadata.configuration);
-    must_succeed(raft_configuration_decode(&encoded, &metadata.configuration));
-    return metadata;
-}
-
-static struct raft_update step(struct replica *r, struct raft_event event) {
-    struct raft_update update;
-    event.time = clock_steady_ms();
-    must_succeed(raft_step(&r->raft, &event, &update));
-    ASSERT(update.messages.n == 0); /* There is no one to send to. */
-    return update;
-}
-
-/* libraft 0.22 keeps only each entry's term, so the bytes stay the caller's. It does insist on a
- * `batch`. */
-static void add_raft_entry(struct replica *r, uint64_t term, uint32_t type, struct slice bytes) {
-    struct raft_entry entry = {term, type, {(void *)bytes.data, bytes.size}, (void *)bytes.data};
-    g_array_append_val(r->raft_entries, entry);
-}
-
-static void apply_next(struct replica *r, const struct journal_entry *entry, void *owner) {
-    ASSERT(r->applied_index < raft_commit_index(&r->raft));
-    if (entry->type == RAFT_COMMAND)
-        r->apply(r->context, &(struct replica_command){entry->bytes, owner});
-    r->applied_index++;
-    r->applied_term = entry->term;
-}
-
-int replica_start(struct journal *journal, const struct replica_snapshot *snapshot,
-                  const struct journal_recovery *recovery, replica_apply_fn *apply, void *context,
-                  struct replica **ret, struct error *error) {
-    struct replica *r = g_new0(struct replica, 1);
-    must_succeed(raft_init(&r->raft, NULL, NULL, NODE_ID, NODE_ADDRESS));
-    raft_set_pre_vote(&r->raft, true);
-    r->journal = journal;
-    r->apply = apply;
-    r->context = context;
-    r->applied_index = r->compacted_index = snapshot->mark.index;
-    r->applied_term = snapshot->index_term;
-    r->configuration_index = snapshot->configuration_index;
-    buffer_add(&r->configuration, snapshot->configuration);
-    r->raft_entries = g_array_new(false, false, sizeof(struct raft_entry));
-    r->journal_entries = g_array_new(false, false, sizeof(struct journal_entry));
-
-    const struct journal_entry *entries = (const void *)recovery->entries->data;
-    guint count = recovery->entries->len;
-    for (guint i = 0; i < count; i++)
-        add_raft_entry(r, entries[i].term, entries[i].type, entries[i].bytes);
-    struct raft_snapshot_metadata metadata = metadata_of(snapshot);
-    step(r, (struct raft_event){
-                .type = RAFT_START,
-                .start = {journal->tail.term, journal->tail.voted_for, &metadata,
-                          snapshot->mark.index + 1, (void *)r->raft_entries->data, count},
-            });
-    if (raft_state(&r->raft) != RAFT_LEADER) {
-        replica_free(r);
-        return error_set(error, ENOTSUP, "the data folder belongs to a cluster of several nodes");
+struct peer *replica_peer(const struct replica *r, uint64_t id) {
+    for (guint i = 0; i < r->peers->len; i++) {
+        struct peer *peer = r->peers->pdata[i];
+        if (peer->id == id)
+            return peer;
     }
-    for (guint i = 0; i < count; i++)
-        apply_next(r, &entries[i], NULL);
+    struct peer *peer = g_new0(struct peer, 1);
+    peer->id = id;
+    g_ptr_array_add(r->peers, peer);
+    return peer;
+}
+
+static void peer_free(void *pointer) {
+    g_autofree struct peer *peer = pointer;
+    arena_free(&peer->status_arena);
+}
+
+static int compare_descending(const void *a, const void *b) {
+    return COMPARE(*(const int64_t *)b, *(const int64_t *)a);
+}
+
+int64_t replica_majority_value(const struct replica *r, int64_t own,
+                               int64_t (*value_of)(const struct peer *peer)) {
+    int64_t values[MEMBERS_MAX] = {0};
+    size_t count = 0;
+    FOR_EACH_MEMBER (m, r->history->latest) {
+        if (m->is_voter)
+            values[count++] = m->id == r->options.node_id ? own : value_of(replica_peer(r, m->id));
+    }
+    qsort(values, count, sizeof *values, compare_descending);
+    return values[count / 2];
+}
+
+static void read_clock(struct replica *r) {
+    int64_t now_ms = clock_steady_ms();
+    r->raft_ms += MIN(now_ms - r->now_ms, STALL_MS);
+    r->now_ms = now_ms;
+}
+
+void replica_store(struct replica *r) {
+    if (history_is_stored(r->history))
+        return;
+    read_clock(r);
+    int64_t began_ms = r->now_ms;
+    history_store(r->history);
+    read_clock(r);
+    r->slowest_write_ms = MAX(r->slowest_write_ms, r->now_ms - began_ms);
+}
+
+void replica_halt(struct replica *r, enum replica_fate fate) {
+    r->view = (struct replica_view){
+        .term = r->view.term, .has_been_ready = r->view.has_been_ready, .fate = fate};
+}
+
+int replica_start(const struct replica_options *options, struct replica **ret,
+                  struct error *error) {
+    struct history *h = options->history;
+    /* libraft lets a lone voter lead again in its old term. But others may have entries of that
+     * term which never reached this node's disk. */
+    if (h->latest->members.count > 1 && roster_count_voters(h->latest) == 1 &&
+        roster_has_voter(h->latest, options->node_id)) {
+        if (!history_has_room(h, 0, 4 * JOURNAL_PAGE_BYTES))
+            return error_set(error, ENOSPC, "the journal has no room for an election");
+        h->ballot = (struct ballot){h->ballot.term + 1, options->node_id, false};
+        history_store(h);
+    }
+    struct replica *r = g_new0(struct replica, 1);
+    r->options = *options;
+    r->history = h;
+    r->peers = g_ptr_array_new_with_free_func(peer_free);
+    r->commit_index = r->compacted_index = h->base_index;
+    r->now_ms = r->raft_ms = clock_steady_ms();
+    r->view.in_touch_ms = INT64_MIN / 2;
+    replica_start_raft(r);
+    if (h->ballot.is_in_doubt)
+        log_warning("this node may have acknowledged the write that it cut, so it takes no part in "
+                    "elections until a leader or every other voter has been heard");
     *ret = r;
     return 0;
 }
 
 void replica_free(struct replica *r) {
     raft_close(&r->raft, NULL);
-    buffer_free(&r->configuration);
-    g_array_unref(r->raft_entries);
-    g_array_unref(r->journal_entries);
+    g_ptr_array_unref(r->peers);
     g_free(r);
 }
 
-static void persist(struct replica *r, const struct raft_entry *entries, size_t count) {
-    g_array_set_size(r->journal_entries, count);
-    struct journal_entry *copies = (void *)r->journal_entries->data;
-    for (size_t i = 0; i < count; i++)
-        copies[i] = (struct journal_entry){entries[i].term, entries[i].type,
-                                           slice_make(entries[i].buf.base, entries[i].buf.len)};
-    journal_write(r->journal, raft_current_term(&r->raft), raft_voted_for(&r->raft), copies, count);
+const struct replica_view *replica_view(const struct replica *r) {
+    return &r->view;
 }
 
-void replica_submit(struct replica *r, const struct replica_command *commands, size_t count) {
-    g_array_set_size(r->raft_entries, 0);
-    for (size_t i = 0; i < count; i++)
-        add_raft_entry(r, raft_current_term(&r->raft), RAFT_COMMAND, commands[i].bytes);
-    struct raft_update update = step(r, (struct raft_event){
-                                            .type = RAFT_SUBMIT,
-                                            .submit = {(void *)r->raft_entries->data, count},
-                                        });
-    ASSERT((update.flags & (RAFT_UPDATE_ENTRIES)) && update.entries.n == count &&
-           update.entries.index == r->journal->tail.index + 1);
-
-    persist(r, update.entries.batch, count);
-    step(r, (struct raft_event){.type = RAFT_PERSISTED_ENTRIES,
-                                .persisted_entries.index = r->journal->tail.index});
-    for (size_t i = 0; i < count; i++)
-        apply_next(r, &g_array_index(r->journal_entries, struct journal_entry, i),
-                   commands[i].owner);
+bool replica_was_removed(const struct replica *r, uint64_t id) {
+    const struct roster *roster = r->history->applied;
+    return id <= roster->last_id && !roster_find(roster, id);
 }
 
-void replica_vouch(struct replica *r) {
-    if (!r->journal->tail_vouched && journal_has_room(r->journal, 0, 0))
-        persist(r, NULL, 0);
+void replica_on_link(struct replica *r, uint64_t id, bool is_up) {
+    read_clock(r);
+    replica_peer(r, id)->is_streaming = false;
+    if (is_up)
+        r->status_due_ms = 0;
+    else if (r->raft.state == RAFT_FOLLOWER && r->raft.follower_state.current_leader.id == id)
+        replica_lose_leader(r);
 }
 
-struct replica_snapshot replica_snapshot(const struct replica *r) {
-    ASSERT(r->applied_index == r->journal->tail.index);
-    return (struct replica_snapshot){r->journal->tail, r->applied_term, r->configuration_index,
-                                     buffer_slice(&r->configuration)};
+void replica_on_message(struct replica *r, uint64_t id, enum message_kind kind, struct slice body) {
+    if (r->view.fate || replica_was_removed(r, id))
+        return;
+    read_clock(r);
+    AUTO_ARENA arena = {0};
+    struct append_message append = {0};
+    struct append_result_message result = {0};
+    struct term_message message = {0};
+    switch (kind) {
+    case MESSAGE_STATUS:
+        replica_on_status(r, replica_peer(r, id), body);
+        break;
+    case MESSAGE_REMOVED:
+        replica_halt(r, FATE_REMOVED);
+        break;
+    case MESSAGE_APPEND:
+        if (shape_from_msgpack(&shape_append_message, body, &arena, &append) == 0)
+            replica_on_append(r, id, &append);
+        break;
+    case MESSAGE_APPEND_RESULT:
+        if (shape_from_msgpack(&shape_append_result_message, body, &arena, &result) == 0)
+            replica_on_result(r, replica_peer(r, id), &result);
+        break;
+    default:
+        if (shape_from_msgpack(&shape_term_message, body, &arena, &message) == 0)
+            replica_on_term_message(r, id, kind, &message);
+        break;
+    }
 }
 
-void replica_compact(struct replica *r, const struct replica_snapshot *snapshot) {
-    if (snapshot->mark.index > r->compacted_index)
-        step(r, (struct raft_event){.type = RAFT_SNAPSHOT,
-                                    .snapshot.metadata = metadata_of(snapshot)});
-    r->compacted_index = snapshot->mark.index;
-    journal_release(r->journal, &snapshot->mark);
+/* True if more is left. */
+static bool apply_committed(struct replica *r) {
+    struct history *h = r->history;
+    /* The commit index can be ahead of this node's disk. */
+    uint64_t end = MIN(r->commit_index, h->stored_index);
+    for (size_t bytes = 0; h->applied_index < end && bytes < APPLY_BYTES_PER_TURN;) {
+        struct journal_entry entry = history_peek(h, h->applied_index + 1);
+        if (entry.type == ENTRY_COMMAND)
+            r->options.apply(r->options.context, entry.bytes);
+        history_advance(h);
+        bytes += entry.bytes.size;
+    }
+    replica_commit_roster(r, h->applied_index);
+    return h->applied_index < end;
+}
+
+static void release_entries(struct replica *r) {
+    struct history *h = r->history;
+    bool leads = replica_is_leader(r);
+    history_release(h, leads ? replica_unneeded_index(r) : r->unneeded_index,
+                    r->options.memory_bytes, leads && r->options.report->has_disk_room);
+    if (h->base_index == r->compacted_index)
+        return;
+    /* To libraft a snapshot is only where its log begins. */
+    r->compacted_index = h->base_index;
+    replica_step(r, (struct raft_event){.type = RAFT_SNAPSHOT,
+                                        .snapshot.metadata = {
+                                            .index = h->base_index,
+                                            .term = history_term_of(h, h->base_index),
+                                        }});
+}
+
+static void send_and_store(struct replica *r) {
+    if (replica_is_leader(r)) { /* Its followers write while it does. */
+        replica_stream(r);
+        mesh_flush(r->options.mesh);
+    }
+    replica_store(r);
+    if (r->raft.last_stored < r->history->stored_index)
+        replica_step(r, (struct raft_event){.type = RAFT_PERSISTED_ENTRIES,
+                                            .persisted_entries.index = r->history->stored_index});
+    if (replica_is_leader(r))
+        replica_stream(r);
+    mesh_flush(r->options.mesh);
+}
+
+int64_t replica_turn(struct replica *r) {
+    if (r->view.fate)
+        return HEARTBEAT_MS;
+    read_clock(r);
+    send_and_store(r);
+    bool has_more = apply_committed(r);
+    release_entries(r);
+    replica_check_timeout(r);
+    replica_update_view(r);
+    replica_tend_transfer(r);
+    if (r->now_ms >= r->status_due_ms) {
+        r->status_due_ms = r->now_ms + STATUS_EVERY_MS;
+        replica_send_statuses(r);
+        replica_tend_members(r);
+    }
+    mesh_dial(r->options.mesh, r->history->latest);
+    if (replica_was_removed(r, r->options.node_id))
+        replica_halt(r, FATE_REMOVED);
+
+    if (has_more || r->raft.last_stored < r->history->last_index)
+        return 0;
+    int64_t due_ms = (r->campaign_ms ?: (int64_t)raft_timeout(&r->raft)) - r->raft_ms;
+    return due_ms > 0 ? MIN(due_ms, HEARTBEAT_MS) : HEARTBEAT_MS;
+}
+
+bool replica_may_submit(const struct replica *r) {
+    const struct history *h = r->history;
+    return r->view.leads && replica_is_leader(r) && r->view.term == h->ballot.term &&
+           !r->transferee && history_is_stored(h) &&
+           h->journal->tail.position - history_point(h).mark.position < UNCOMMITTED_BYTES_MAX;
+}
+
+void replica_submit(struct replica *r, const struct submission *commands, size_t count) {
+    g_autofree struct offered_entry *entries = g_new(struct offered_entry, count);
+    for (size_t i = 0; i < count; i++) {
+        entries[i] = (struct offered_entry){r->view.term, ENTRY_COMMAND, commands[i].command};
+        if (commands[i].from_id != r->options.node_id)
+            replica_peer(r, commands[i].from_id)->awaited_index = r->history->last_index + 1 + i;
+    }
+    replica_offer(r, 0, NULL, entries, count);
 }

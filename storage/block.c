@@ -20,17 +20,28 @@ size_t record_size_max(const struct record *record) {
     return 5 * VARINT_BYTES_MAX + record->publisher.size + record->body.size;
 }
 
-char *record_write(char *out, const struct record *record, bool stamped) {
-    out = varint_write(out, record->body.size * 2 + stamped);
+void record_write(char *bytes, struct block_pen *pen, const struct record *record) {
+    bool stamped =
+        pen->size == 0 || record->time_ms != pen->bounds.last_ms ||
+        !slice_equal(record->publisher, slice_make(bytes + pen->publisher_at, pen->publisher_size));
+    char *out = varint_write(bytes + pen->size, record->body.size * 2 + stamped);
     if (stamped) {
         out = varint_write(out, record->time_ms);
         out = varint_write(out, record->publisher.size);
+        pen->publisher_at = out - bytes;
+        pen->publisher_size = record->publisher.size;
         out = mempcpy(out, record->publisher.data, record->publisher.size);
     }
     out = varint_write(out, record->group_sequence);
     if (record->group_sequence > 1)
         out = varint_write(out, record->offset - record->previous_offset);
-    return mempcpy(out, record->body.data, record->body.size);
+    if (pen->size == 0) {
+        pen->bounds.first_offset = record->offset;
+        pen->bounds.first_ms = record->time_ms;
+    }
+    pen->bounds.end_offset = record->offset + 1;
+    pen->bounds.last_ms = record->time_ms;
+    pen->size = (char *)mempcpy(out, record->body.data, record->body.size) - bytes;
 }
 
 void record_read(struct slice *in, struct record *record) {

@@ -5,7 +5,8 @@
  *   | body size * 2 + stamped | stamp, if stamped | group sequence | link, if sequence > 1 | body |
  *   stamp:  | time_ms | publisher size | publisher |
  *
- * A record with no stamp shares that of the one before; a block's first record always has one. The
+ * A record has a stamp only if it is the block's first or its stamp differs from the one before, so
+ * a block's bytes follow from its records, and a damaged one can be rebuilt to its old size. The
  * link is how many offsets back the group's previous record lies. */
 #pragma once
 
@@ -47,8 +48,16 @@ void block_unref(struct block *b);
 /* No less than record_write() will use. */
 size_t record_size_max(const struct record *record);
 
-/* Returns the end of what it wrote. */
-char *record_write(char *out, const struct record *record, bool stamped);
+/* How far a block has been written. All zeros is its start. */
+struct block_pen {
+    struct block_bounds bounds;
+    size_t size;
+    size_t publisher_at;
+    size_t publisher_size;
+};
+
+/* Adds the next record to a block's `bytes`, which must have room for it. */
+void record_write(char *bytes, struct block_pen *pen, const struct record *record);
 
 /* Takes a record off `in`. `record` must hold the one before, with `offset` set to this one's. */
 void record_read(struct slice *in, struct record *record);

@@ -12,7 +12,7 @@ struct bus_log *bus_log_new(const struct log_home *home, uint64_t bus, struct lo
     log->bus = bus;
     log->path = bus_log_path(home->folder, bus);
     log->kept_offset = bounds.kept_offset;
-    log->end_offset = log->open_bounds.end_offset = bounds.end_offset;
+    log->end_offset = log->pen.bounds.end_offset = bounds.end_offset;
     log->extents = g_array_new(false, false, sizeof(struct extent));
     g_mutex_init(&log->lock);
     return log;
@@ -35,15 +35,14 @@ void bus_log_unref(struct bus_log *log) {
 }
 
 void bus_log_publish(struct bus_log *log) {
-    log->stamp_shared = false;
-    if (log->open_bounds.end_offset == log->end_offset)
+    if (log->pen.bounds.end_offset == log->end_offset)
         return;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&log->lock);
     if (log->open->size == 0)
         g_queue_push_tail(&log->blocks, log->open);
-    log->open->bounds = log->open_bounds;
-    log->open->size = log->open_size;
-    log->end_offset = log->open_bounds.end_offset;
+    log->open->bounds = log->pen.bounds;
+    log->open->size = log->pen.size;
+    log->end_offset = log->pen.bounds.end_offset;
 }
 
 void bus_log_seal(struct bus_log *log) {
@@ -55,18 +54,12 @@ void bus_log_seal(struct bus_log *log) {
 void bus_log_append(struct bus_log *log, const struct record *record) {
     ASSERT(record->offset == bus_log_next_offset(log));
     size_t room = record_size_max(record);
-    if (!log->open || log->open->capacity - log->open_size < room) {
+    if (!log->open || log->open->capacity - log->pen.size < room) {
         bus_log_seal(log);
         log->open = block_new(MAX(room, BLOCK_BYTES));
-        log->open_size = 0;
-        log->open_bounds.first_offset = record->offset;
-        log->open_bounds.first_ms = record->time_ms;
+        log->pen = (struct block_pen){0};
     }
-    char *bytes = log->open->bytes;
-    log->open_size = record_write(bytes + log->open_size, record, !log->stamp_shared) - bytes;
-    log->stamp_shared = true;
-    log->open_bounds.end_offset++;
-    log->open_bounds.last_ms = record->time_ms;
+    record_write(log->open->bytes, &log->pen, record);
 }
 
 int bus_log_store(struct bus_log *log, const struct block *block, struct slice stored,
@@ -134,4 +127,14 @@ int bus_log_locate(struct bus_log *log, uint64_t offset, struct block_place *ret
         return error_set(error, ERANGE, "offset %" PRIu64 " has expired", offset);
     return error_set(error, EBADMSG, "%s is damaged: its index of %s lacks offset %" PRIu64,
                      log->home->folder->store_path, log->path, offset);
+}
+
+int bus_log_load(struct bus_log *log, const struct extent *extent, uint64_t offset,
+                 struct buffer *out, struct error *error) {
+    int r = segment_read(log->path, log->bus, extent, out, error);
+    if (r < 0 && offset < log->kept_offset) /* Retention has just removed the file. */
+        return error_set(error, ERANGE, "offset %" PRIu64 " has expired", offset);
+    if (r < 0 && log->home->on_damage)
+        log->home->on_damage(log->home->context, log->bus, offset);
+    return r;
 }

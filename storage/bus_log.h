@@ -14,6 +14,9 @@ struct log_home {
     struct folder *folder;
     struct store *store;
     struct log_writer *writer;
+    /* If set, it is told on a reader's thread that the block with that offset cannot be read. */
+    void (*on_damage)(void *context, uint64_t bus, uint64_t offset);
+    void *context;
 };
 
 /* The records that a log has: from `kept_offset` up to `end_offset`. */
@@ -35,9 +38,7 @@ struct bus_log {
 
     /* The commit thread's. Appends show in the open block only at bus_log_publish(). */
     struct block *open;
-    struct block_bounds open_bounds;
-    size_t open_size;
-    bool stamp_shared;
+    struct block_pen pen;
 
     struct extent last_stored; /* The log writer's. */
     uint64_t settled_offset;   /* The checkpoint thread's: files before it are gone. */
@@ -58,11 +59,10 @@ static inline bool bus_log_is_abandoned(const struct bus_log *log) {
 /* The commit thread */
 
 static inline uint64_t bus_log_next_offset(const struct bus_log *log) {
-    return log->open_bounds.end_offset;
+    return log->pen.bounds.end_offset;
 }
 
-/* Copies the record, whose offset must be the next. All the records up to the next
- * bus_log_publish() must have the same time and publisher. */
+/* Copies the record, whose offset must be the next. */
 void bus_log_append(struct bus_log *log, const struct record *record);
 
 /* Shows the appended records to readers. */
@@ -90,6 +90,11 @@ struct block_place {
 /* `offset` must be below the end. -ERANGE: it is no longer kept. */
 MUST_USE int bus_log_locate(struct bus_log *log, uint64_t offset, struct block_place *ret,
                             struct error *error);
+
+/* As segment_read(), for the sake of `offset`, and it reports damage to the log's home.
+ * -ERANGE: the offset is no longer kept. */
+MUST_USE int bus_log_load(struct bus_log *log, const struct extent *extent, uint64_t offset,
+                          struct buffer *out, struct error *error);
 
 /* The stored extent that holds `offset`, or else the next one. False if there is none. */
 bool bus_log_find_extent(const struct bus_log *log, uint64_t offset, struct extent *ret);

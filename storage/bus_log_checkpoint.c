@@ -49,20 +49,6 @@ void bus_log_index(struct bus_log *log, struct log_bounds bounds, struct store_t
     store_delete_range(txn, store_items(TABLE_EXTENTS, log->bus, 0, bounds.kept_offset + 1));
 }
 
-/* Removes the segments in `folder` that are named from `first` up to `end`. */
-static int remove_segments(const char *folder, uint64_t first, uint64_t end, struct error *error) {
-    g_autoptr(GArray) segments = disk_list_numbered(folder, SEGMENT_SUFFIX);
-    if (!segments)
-        return error_set_errno(error, "cannot list %s", folder);
-    for (guint i = 0; i < segments->len; i++) {
-        uint64_t segment = g_array_index(segments, uint64_t, i);
-        g_autofree char *path = segment_path(folder, segment);
-        if (segment >= first && segment < end && unlink(path) < 0)
-            return error_set_errno(error, "cannot remove %s", path);
-    }
-    return 0;
-}
-
 /* With nothing kept even the last segment goes. Its records are older than any retention, and so
  * too old for the log writer to add to it. */
 static int remove_expired(struct bus_log *log, struct log_bounds bounds, struct error *error) {
@@ -70,7 +56,7 @@ static int remove_expired(struct bus_log *log, struct log_bounds bounds, struct 
     if (bounds.kept_offset == 0 || (bounds.kept_offset < bounds.end_offset &&
                                     !bus_log_find_extent(log, bounds.kept_offset, &first)))
         return 0;
-    return remove_segments(log->path, 0, first.segment, error);
+    return segment_remove(log->path, 0, first.segment, error);
 }
 
 void bus_log_settle(struct bus_log *log, struct log_bounds bounds) {
@@ -89,13 +75,38 @@ void bus_log_settle(struct bus_log *log, struct log_bounds bounds) {
 void bus_log_remove_files(const struct folder *folder, uint64_t bus) {
     g_autofree char *path = bus_log_path(folder, bus);
     struct error error;
-    if (remove_segments(path, 0, UINT64_MAX, &error) < 0)
+    if (segment_remove_folder(path, &error) < 0)
         log_warning("%s", error.text);
-    else if (rmdir(path) < 0 && errno != ENOENT)
-        log_warning("cannot remove %s: %s", path, g_strerror(errno));
 }
 
-int bus_log_check(struct bus_log *log, struct error *error) {
+/* `last` is the segment's last block. */
+static int check_length(const struct bus_log *log, const struct extent *last, struct error *error) {
+    g_autofree char *path = segment_path(log->path, last->segment);
+    struct stat file;
+    if (stat(path, &file) < 0)
+        return error_set_errno(error,
+                               "cannot find the segment %s, with offsets %" PRIu64 " to %" PRIu64,
+                               path, last->segment, last->bounds.end_offset - 1);
+    uint32_t size = last->position + last->size;
+    if (file.st_size < size)
+        return error_set(error, EBADMSG,
+                         "the segment %s is damaged: it has %" PRId64 " of its %" PRIu32
+                         " bytes. No file was changed.",
+                         path, file.st_size, size);
+    return 0;
+}
+
+static int restore_length(const struct bus_log *log, const struct extent *last,
+                          struct error *error) {
+    g_autofree char *path = segment_path(log->path, last->segment);
+    log_warning("the segment %s is missing or short; its blocks will be fetched from a peer", path);
+    AUTO_FD fd = disk_make_folder(log->path) < 0 ? -1 : disk_open(path, O_WRONLY | O_CREAT);
+    if (fd < 0 || ftruncate(fd, last->position + last->size) < 0)
+        return error_set_errno(error, "cannot restore %s", path);
+    return segment_sync(log->path, last->segment, error);
+}
+
+int bus_log_check(struct bus_log *log, bool has_copies, struct error *error) {
     /* Backwards: a segment's name is the end offset of the last block of the one before. */
     for (uint64_t end = log->end_offset; end > log->kept_offset;) {
         struct block_place last;
@@ -104,19 +115,11 @@ int bus_log_check(struct bus_log *log, struct error *error) {
             return r;
         if (end == log->end_offset)
             log->last_stored = last.extent;
-
-        g_autofree char *path = segment_path(log->path, last.extent.segment);
-        struct stat file;
-        if (stat(path, &file) < 0)
-            return error_set_errno(
-                error, "cannot find the segment %s, with offsets %" PRIu64 " to %" PRIu64, path,
-                last.extent.segment, end - 1);
-        uint32_t size = last.extent.position + last.extent.size;
-        if (file.st_size < size)
-            return error_set(error, EBADMSG,
-                             "the segment %s is damaged: it has %" PRId64 " of its %" PRIu32
-                             " bytes. No file was changed.",
-                             path, file.st_size, size);
+        r = check_length(log, &last.extent, error);
+        if (has_copies && (r == -ENOENT || r == -EBADMSG))
+            r = restore_length(log, &last.extent, error);
+        if (r < 0)
+            return r;
         end = last.extent.segment;
     }
     return 0;
@@ -135,7 +138,7 @@ int bus_log_check_tail(const struct folder *folder, uint64_t bus, const struct e
         g_autofree char *path = segment_path(bus_path, segment);
         uint64_t position =
             segment == last_stored->segment ? last_stored->position + last_stored->size : 0;
-        if (segment_has_newer(path, position, time_ms))
+        if (segment_has_newer(path, bus, position, time_ms))
             return error_set(
                 error, EBADMSG,
                 "the journal in %s is damaged or out of date: %s has events from after "
@@ -153,7 +156,7 @@ int bus_log_cut(struct bus_log *log, struct error *error) {
         if (fd < 0 || ftruncate(fd, last->position + last->size) < 0)
             return error_set_errno(error, "cannot cut %s back to the checkpoint", path);
     }
-    int r = remove_segments(log->path, log->end_offset, UINT64_MAX, error);
+    int r = segment_remove(log->path, log->end_offset, UINT64_MAX, error);
     if (r < 0)
         return r;
     return remove_expired(log, (struct log_bounds){log->kept_offset, log->end_offset}, error);

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "storage/disk.h"
 
+#define STORE_NAME "state.mdb"
 #define RESERVE_BYTES_MAX (64 * MiB)
 #define RESERVE_SHARE_OF_DISK 16
 #define RETRY_PAUSE_US 100000
@@ -17,8 +18,8 @@ static bool exists(const char *path) {
 
 /* A folder that was never ours may hold files by the same names, as ~/.aws does. */
 static int check_unclaimed(const struct folder *f, struct error *error) {
-    const char *const paths[] = {f->buses_path, f->credentials_path, f->journal_path,
-                                 f->reserve_path};
+    const char *const paths[] = {f->buses_path,   f->credentials_path, f->incoming_path,
+                                 f->journal_path, f->overflow_path,    f->reserve_path};
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
         if (exists(paths[i]))
             return error_set(error, EEXIST, "%s exists, but %s does not; use an empty folder",
@@ -81,8 +82,10 @@ int folder_open(const char *path, struct folder **ret, struct error *error) {
     f->buses_path = g_build_filename(f->path, "buses", NULL);
     f->credentials_path = g_build_filename(f->path, "credentials", NULL);
     f->journal_path = g_build_filename(f->path, "journal", NULL);
+    f->incoming_path = g_build_filename(f->path, "incoming", NULL);
+    f->overflow_path = g_build_filename(f->path, "overflow", NULL);
     f->reserve_path = g_build_filename(f->path, "reserve", NULL);
-    f->store_path = g_build_filename(f->path, "state.mdb", NULL);
+    f->store_path = g_build_filename(f->path, STORE_NAME, NULL);
     int r = claim(f, error);
     if (r < 0)
         folder_close(f);
@@ -91,12 +94,21 @@ int folder_open(const char *path, struct folder **ret, struct error *error) {
     return r;
 }
 
+int folder_open_existing(const char *path, struct folder **ret, struct error *error) {
+    g_autofree char *store_path = g_build_filename(path, STORE_NAME, NULL);
+    if (access(store_path, F_OK) < 0)
+        return error_set_errno(error, "%s is not a data folder: cannot find " STORE_NAME, path);
+    return folder_open(path, ret, error);
+}
+
 void folder_close(struct folder *f) {
     disk_close(&f->lock_fd);
     g_free(f->path);
     g_free(f->buses_path);
     g_free(f->credentials_path);
     g_free(f->journal_path);
+    g_free(f->incoming_path);
+    g_free(f->overflow_path);
     g_free(f->reserve_path);
     g_free(f->store_path);
     g_free(f);

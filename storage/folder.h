@@ -9,7 +9,9 @@ struct folder {
     char *path;
     char *buses_path;
     char *credentials_path;
+    char *incoming_path;
     char *journal_path;
+    char *overflow_path;
     char *reserve_path;
     char *store_path;
     int lock_fd;
@@ -25,6 +27,8 @@ struct folder {
 /* Creates the folder if need be, makes it private, and locks it.
  * -EBUSY: another daemon has it. */
 MUST_USE int folder_open(const char *path, struct folder **ret, struct error *error);
+/* The same for one that a daemon has set up. */
+MUST_USE int folder_open_existing(const char *path, struct folder **ret, struct error *error);
 void folder_close(struct folder *f);
 
 /* Whether new data is welcome, given that `unwritten_bytes` are already on their way. It gives the

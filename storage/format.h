@@ -3,17 +3,21 @@
 
 #include "base/error.h"
 
-/* One number covers the journal, its commands, segments and the store. */
-#define FORMAT_VERSION 1
+/* One number covers the journal, its commands, segments, the store and peer messages. */
+#define FORMAT_VERSION 2
 
 /* There is one Raft group, and no key seals anything yet. Formats carry both ids regardless. */
 #define RAFT_GROUP_ID 0
 #define KEY_ID_NONE 0
 
 static inline int format_check_version(unsigned version, const char *path, struct error *error) {
-    if (version <= FORMAT_VERSION)
+    if (version == FORMAT_VERSION)
         return 0;
     return error_set(error, ENOTSUP,
-                     "%s is in format %u, from a newer Trestle; this one reads up to format %u",
-                     path, version, FORMAT_VERSION);
+                     "%s is in format %u, from %s Trestle; this one reads format %u", path, version,
+                     version > FORMAT_VERSION ? "a newer" : "an unreleased", FORMAT_VERSION);
 }
+
+/* For damage that a node cannot get past. */
+#define REJOIN_ADVICE                                                                              \
+    "If this node is one of a cluster, move its data folder away and join again with a new token."

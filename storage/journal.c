@@ -91,9 +91,8 @@ struct journal_mark journal_mark_after(const struct journal_header *header) {
         .position = header->position + journal_write_bytes(header->body_bytes),
         .serial = header->serial + 1,
         .checksum = header->checksum,
-        .index = header->synced_index + header->entry_count,
-        .term = header->term,
-        .voted_for = header->voted_for,
+        .index = header->previous_index + header->entry_count,
+        .ballot = header->ballot,
     };
 }
 
@@ -108,7 +107,7 @@ bool journal_has_room(const struct journal *j, size_t body_bytes, size_t spare_b
            j->released_position + journal_capacity(j);
 }
 
-void journal_write(struct journal *j, uint64_t term, uint64_t voted_for,
+void journal_write(struct journal *j, const struct ballot *ballot, uint64_t previous_index,
                    const struct journal_entry *entries, size_t count) {
     struct journal_header *header = (struct journal_header *)j->staging;
     char *body = j->staging + sizeof *header;
@@ -123,7 +122,7 @@ void journal_write(struct journal *j, uint64_t term, uint64_t voted_for,
             (struct journal_frame){entries[i].term, entries[i].type, bytes.size};
         memcpy(start + sizeof(struct journal_frame), bytes.data, bytes.size);
     }
-    ASSERT(journal_has_room(j, body_bytes, 0));
+    ASSERT(previous_index <= j->tail.index && journal_has_room(j, body_bytes, 0));
     size_t write_bytes = journal_write_bytes(body_bytes);
     memset(body + body_bytes, 0, write_bytes - sizeof *header - body_bytes);
 
@@ -135,9 +134,8 @@ void journal_write(struct journal *j, uint64_t term, uint64_t voted_for,
         .serial = j->tail.serial,
         .boot_nonce = j->boot_nonce,
         .previous_checksum = j->tail.checksum,
-        .synced_index = j->tail.index,
-        .term = term,
-        .voted_for = voted_for,
+        .previous_index = previous_index,
+        .ballot = *ballot,
         .entry_count = count,
         .body_bytes = body_bytes,
         .body_checksum = journal_checksum(j, body, body_bytes),

@@ -5,6 +5,9 @@
  *
  *   | struct journal_header | struct journal_frame | bytes, padded to 8 | frame | ... | zeros |
  *
+ * Nothing is erased: a write whose entries begin at an index already taken replaces the log from
+ * there on.
+ *
  * Positions count up for ever, so what an earlier lap left behind is in the wrong place. Checksums
  * are seeded with the folder's secret salt, so no payload can pass for a header. */
 #pragma once
@@ -19,6 +22,13 @@
 #define JOURNAL_FILE_BYTES_MAX (32 * MiB)
 #define JOURNAL_MAGIC "TRJW"
 
+/* What a node must remember of elections. */
+struct ballot {
+    uint64_t term;
+    uint64_t voted_for;
+    uint64_t is_in_doubt; /* It cut a write that it may have acknowledged. */
+};
+
 struct journal_header {
     char magic[4];
     uint32_t version;
@@ -28,9 +38,8 @@ struct journal_header {
     uint64_t serial; /* Counts writes. A header vouches for every write with a lower one. */
     uint64_t boot_nonce;
     uint64_t previous_checksum;
-    uint64_t synced_index; /* The last entry before this write's. */
-    uint64_t term;
-    uint64_t voted_for;
+    uint64_t previous_index; /* Of the entry before this write's first. */
+    struct ballot ballot;
     uint32_t entry_count;
     uint32_t body_bytes;
     uint64_t body_checksum;
@@ -61,8 +70,7 @@ struct journal_mark {
     uint64_t serial;
     uint64_t checksum;
     uint64_t index; /* Of the last entry before the mark. */
-    uint64_t term;
-    uint64_t voted_for;
+    struct ballot ballot;
 };
 
 struct journal {
@@ -76,9 +84,15 @@ struct journal {
     char *staging;
 };
 
-/* The entries after a mark. They borrow from `ring`. */
+struct recovered_entry {
+    struct journal_entry entry;
+    struct journal_mark mark; /* Before its write. */
+};
+
+/* The entries after a checkpoint. They borrow from `ring`. */
 struct journal_recovery {
-    GArray *entries; /* struct journal_entry */
+    GArray *entries; /* struct recovered_entry */
+    bool was_cut;    /* A bad last write was left out. */
     char *ring;
 };
 
@@ -90,10 +104,12 @@ MUST_USE int journal_open(const char *path, const struct journal_layout *layout,
                           struct journal **ret, struct error *error);
 void journal_close(struct journal *j);
 
-/* Reads and syncs everything after `from`, and sets the tail to its end. A torn last write is left
- * out. -EBADMSG: a write is bad, though a later one vouches for it. It never changes a file. */
+/* Reads and syncs everything after `from`, gives the entries after `applied_index`, and sets the
+ * tail. A torn last write is left out. -EBADMSG: a write is bad, though a later one vouches for it.
+ * It never changes a file. */
 MUST_USE int journal_recover(struct journal *j, const struct journal_mark *from,
-                             struct journal_recovery *ret, struct error *error);
+                             uint64_t applied_index, struct journal_recovery *ret,
+                             struct error *error);
 void journal_recovery_free(struct journal_recovery *recovery);
 
 /* What an entry adds to a write's body. */
@@ -115,9 +131,9 @@ static inline uint64_t journal_capacity(const struct journal *j) {
 /* Whether a write with this body fits, and leaves `spare_bytes` of the ring free. */
 bool journal_has_room(const struct journal *j, size_t body_bytes, size_t spare_bytes);
 
-/* Appends the entries, which must fit, with one write and one sync. A failure ends the process.
- * A write with no entries records the term and vote, and vouches for the write before. */
-void journal_write(struct journal *j, uint64_t term, uint64_t voted_for,
+/* Puts the entries, which must fit, after `previous_index`, with one write and one sync. A failure
+ * ends the process. A write with no entries records the ballot, and vouches for the one before. */
+void journal_write(struct journal *j, const struct ballot *ballot, uint64_t previous_index,
                    const struct journal_entry *entries, size_t count);
 
 /* Lets what precedes a checkpointed mark be overwritten. */

@@ -33,13 +33,28 @@ static bool is_whole(const struct journal *j, const struct journal_header *h) {
     return h && h->body_checksum == journal_checksum(j, h + 1, h->body_bytes);
 }
 
-static void collect_entries(const struct journal_header *h, GArray *entries) {
+/* Whether the next write was at least begun at `position`, though its header may be damaged. */
+static bool was_begun_at(const struct journal *j, const char *ring, uint64_t position) {
+    const struct journal_header *h = (const void *)(ring + position % journal_capacity(j));
+    int fitting = (h->position == position) + (h->serial == j->tail.serial) +
+                  (h->previous_checksum == j->tail.checksum);
+    return h->checksum != 0 && fitting >= 2;
+}
+
+static void collect_entries(const struct journal *j, const struct journal_header *h,
+                            uint64_t applied_index, GArray *entries) {
     const char *next = (const char *)(h + 1);
-    for (uint32_t i = 0; i < h->entry_count; i++) {
+    for (uint64_t index = h->previous_index + 1; index <= h->previous_index + h->entry_count;
+         index++) {
         const struct journal_frame *frame = (const struct journal_frame *)next;
-        struct journal_entry entry = {frame->term, frame->type, slice_make(frame + 1, frame->size)};
-        g_array_append_val(entries, entry);
         next += journal_entry_bytes(frame->size);
+        if (index <= applied_index)
+            continue;
+        struct recovered_entry found = {
+            {frame->term, frame->type, slice_make(frame + 1, frame->size)}, j->tail};
+        ASSERT(index - applied_index - 1 <= entries->len);
+        g_array_set_size(entries, index - applied_index - 1);
+        g_array_append_val(entries, found);
     }
 }
 
@@ -67,7 +82,7 @@ static int check_end(const struct journal *j, const char *ring, struct error *er
                      "later writes show that it was synced. Commands %" PRIu64 " to %" PRIu64
                      " cannot be read. No file was changed.",
                      position % j->layout.file_bytes, path_at(j, position), j->tail.index + 1,
-                     MAX(next->synced_index, j->tail.index + 1));
+                     MAX(next->previous_index, j->tail.index + 1));
 }
 
 /* With nothing after the checkpoint, the write before it must still be there. */
@@ -83,33 +98,36 @@ static int check_start(const struct journal *j, const char *ring, struct error *
                      path_at(j, j->tail.position - 1));
 }
 
-static int follow_chain(struct journal *j, struct journal_recovery *found, struct error *error) {
+static int follow_chain(struct journal *j, uint64_t applied_index, struct journal_recovery *found,
+                        struct error *error) {
     for (;;) {
         const struct journal_header *here = successor_at(j, found->ring, j->tail.position);
-        const struct journal_header *there =
-            successor_at(j, found->ring, ROUND_UP(j->tail.position, j->layout.file_bytes));
+        uint64_t next_file = ROUND_UP(j->tail.position, j->layout.file_bytes);
+        const struct journal_header *there = successor_at(j, found->ring, next_file);
         const struct journal_header *h = is_whole(j, here)    ? here
                                          : is_whole(j, there) ? there
                                                               : NULL;
         if (!h) {
             int r = check_end(j, found->ring, error);
-            if (r == 0 && (here || there))
+            found->was_cut = was_begun_at(j, found->ring, j->tail.position) ||
+                             was_begun_at(j, found->ring, next_file);
+            if (r == 0 && found->was_cut)
                 log_info("cut a torn write from the end of the journal");
             return r;
         }
         int r = format_check_version(h->version, path_at(j, h->position), error);
         if (r < 0)
             return r;
-        collect_entries(h, found->entries);
+        collect_entries(j, h, applied_index, found->entries);
         j->tail = journal_mark_after(h);
         j->tail_vouched = h->entry_count == 0;
     }
 }
 
-int journal_recover(struct journal *j, const struct journal_mark *from,
+int journal_recover(struct journal *j, const struct journal_mark *from, uint64_t applied_index,
                     struct journal_recovery *ret, struct error *error) {
     struct journal_recovery found = {
-        .entries = g_array_new(false, false, sizeof(struct journal_entry)),
+        .entries = g_array_new(false, false, sizeof(struct recovered_entry)),
         .ring = g_aligned_alloc(1, journal_capacity(j), HUGE_PAGE_BYTES),
     };
     (void)madvise(found.ring, journal_capacity(j), MADV_HUGEPAGE);
@@ -127,9 +145,10 @@ int journal_recover(struct journal *j, const struct journal_mark *from,
                                 j->layout.file_bytes, j->paths[i]);
     }
     if (r == 0)
-        r = follow_chain(j, &found, error);
+        r = follow_chain(j, applied_index, &found, error);
     if (r == 0 && from->serial > 0 && j->tail.serial == from->serial)
         r = check_start(j, found.ring, error);
+    j->tail.index = applied_index + found.entries->len;
     if (r < 0)
         journal_recovery_free(&found);
     else

@@ -11,13 +11,12 @@ static int load_block(struct log_reader *r, struct error *error) {
     if (result < 0)
         return result;
     if (!place.block) {
-        struct block *block;
-        result = segment_read(r->log->path, r->log->bus, &place.extent, &block, error);
-        if (result < 0) /* Retention may just have removed the file. */
-            return r->offset < r->log->kept_offset ? error_set(error, ERANGE, "it has expired")
-                                                   : result;
-        place.block = block;
-        place.size = block->size;
+        AUTO_BUFFER stored = {0};
+        result = bus_log_load(r->log, &place.extent, r->offset, &stored, error);
+        if (result < 0)
+            return result;
+        place.block = segment_decode(buffer_slice(&stored));
+        place.size = place.block->size;
     }
 
     if (place.block == r->block && r->offset >= r->rest_offset) {

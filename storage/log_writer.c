@@ -31,7 +31,6 @@ struct log_writer {
     /* The thread's own. */
     GQueue cache;
     size_t cache_bytes;
-    ZSTD_CCtx *compressor;
     struct buffer stored;
     struct job *job;
 };
@@ -69,7 +68,9 @@ static struct job *await_job(struct log_writer *w) {
 static void *run(void *argument) {
     struct log_writer *w = argument;
     while ((w->job = await_job(w))) {
-        segment_encode(w->compressor, w->job->log->bus, w->job->block, &w->stored);
+        const struct block *block = w->job->block;
+        segment_encode(w->job->log->bus, &block->bounds, slice_make(block->bytes, block->size),
+                       SEGMENT_COMPRESSION_LEVEL, &w->stored);
         if (!folder_keep_trying(w->folder, store_block, w, &w->give_up))
             break;
         g_mutex_lock(&w->lock);
@@ -89,7 +90,6 @@ static void *run(void *argument) {
 struct log_writer *log_writer_start(struct folder *folder) {
     struct log_writer *w = g_new0(struct log_writer, 1);
     w->folder = folder;
-    w->compressor = ZSTD_createCCtx();
     g_mutex_init(&w->lock);
     g_cond_init(&w->work);
     g_cond_init(&w->progress);
@@ -113,7 +113,6 @@ void log_writer_stop(struct log_writer *w) {
         job_free(g_queue_pop_head_link(&w->backlog)->data);
     while (w->cache.length)
         job_free(g_queue_pop_head_link(&w->cache)->data);
-    ZSTD_freeCCtx(w->compressor);
     buffer_free(&w->stored);
     g_cond_clear(&w->progress);
     g_cond_clear(&w->work);

@@ -2,12 +2,12 @@
 
 #include <inttypes.h>
 #include <xxhash.h>
+#include <zstd.h>
 
 #include "base/clock.h"
 #include "storage/disk.h"
 #include "storage/format.h"
 
-#define COMPRESSION_LEVEL 1
 #define SEGMENT_BYTES_MAX (64 * MiB)
 /* Retention deletes whole files, so on a quiet bus they must still end. */
 #define SEGMENT_SPAN_MS_MAX HOUR_MS
@@ -22,26 +22,69 @@ static uint64_t checksum(struct slice stored) {
     return XXH3_64bits(stored.data, stored.size);
 }
 
-void segment_encode(ZSTD_CCtx *compressor, uint64_t bus, const struct block *block,
-                    struct buffer *out) {
-    size_t room = ZSTD_compressBound(block->size);
+struct codecs {
+    ZSTD_CCtx *compressor;
+    ZSTD_DCtx *decompressor;
+};
+
+static void free_codecs(void *pointer) {
+    g_autofree struct codecs *codecs = pointer;
+    ZSTD_freeCCtx(codecs->compressor);
+    ZSTD_freeDCtx(codecs->decompressor);
+}
+
+static struct codecs *thread_codecs(void) {
+    static GPrivate slot = G_PRIVATE_INIT(free_codecs);
+    if (!g_private_get(&slot))
+        g_private_set(&slot, g_memdup2(&(struct codecs){ZSTD_createCCtx(), ZSTD_createDCtx()},
+                                       sizeof(struct codecs)));
+    return g_private_get(&slot);
+}
+
+void segment_encode(uint64_t bus, const struct block_bounds *bounds, struct slice records,
+                    int compression_level, struct buffer *out) {
+    size_t room = ZSTD_compressBound(records.size);
     out->size = 0;
     struct segment_header *header = (void *)buffer_reserve(out, sizeof *header + room);
-    size_t frame_bytes = ZSTD_compressCCtx(compressor, header + 1, room, block->bytes, block->size,
-                                           COMPRESSION_LEVEL);
+    size_t frame_bytes = ZSTD_compressCCtx(thread_codecs()->compressor, header + 1, room,
+                                           records.data, records.size, compression_level);
     ASSERT(!ZSTD_isError(frame_bytes));
     *header = (struct segment_header){
         .version = FORMAT_VERSION,
         .raft_group = RAFT_GROUP_ID,
         .key_id = KEY_ID_NONE,
         .bus = bus,
-        .bounds = block->bounds,
-        .raw_bytes = block->size,
+        .bounds = *bounds,
+        .raw_bytes = records.size,
         .frame_bytes = frame_bytes,
     };
     memcpy(header->magic, SEGMENT_MAGIC, sizeof header->magic);
     out->size = sizeof *header + frame_bytes;
     header->checksum = checksum(buffer_slice(out));
+}
+
+struct slice segment_take(struct slice *in, uint64_t bus, struct block_bounds *ret_bounds) {
+    struct segment_header header;
+    if (in->size < sizeof header)
+        return (struct slice){0};
+    memcpy(&header, in->data, sizeof header);
+    size_t size = sizeof header + header.frame_bytes;
+    if (size > in->size || header.checksum != checksum(slice_make(in->data, size)) ||
+        header.bus != bus)
+        return (struct slice){0};
+    *ret_bounds = header.bounds;
+    return slice_take(in, size);
+}
+
+struct block *segment_decode(struct slice stored) {
+    struct segment_header header;
+    memcpy(&header, slice_take(&stored, sizeof header).data, sizeof header);
+    struct block *block = block_new(header.raw_bytes);
+    block->bounds = header.bounds;
+    block->size = ZSTD_decompressDCtx(thread_codecs()->decompressor, block->bytes, block->capacity,
+                                      stored.data, stored.size);
+    ASSERT(block->size == block->capacity);
+    return block;
 }
 
 struct extent segment_place(const struct extent *previous, const struct block_bounds *bounds,
@@ -71,62 +114,86 @@ int segment_write(const char *folder, const struct extent *extent, struct slice 
     return 0;
 }
 
-bool segment_has_newer(const char *path, uint64_t position, int64_t time_ms) {
-    AUTO_FD fd = disk_open(path, O_RDONLY);
+int segment_sync(const char *folder, uint64_t segment, struct error *error) {
+    g_autofree char *path = segment_path(folder, segment);
+    g_autofree char *parent = g_path_get_dirname(folder);
+    if (disk_sync_path(path) < 0 || disk_sync_path(folder) < 0 || disk_sync_path(parent) < 0)
+        return error_set_errno(error, "cannot sync %s", path);
+    return 0;
+}
+
+int segment_remove(const char *folder, uint64_t first, uint64_t end, struct error *error) {
+    g_autoptr(GArray) segments = disk_list_numbered(folder, SEGMENT_SUFFIX);
+    if (!segments)
+        return error_set_errno(error, "cannot list %s", folder);
+    for (guint i = 0; i < segments->len; i++) {
+        uint64_t segment = g_array_index(segments, uint64_t, i);
+        g_autofree char *path = segment_path(folder, segment);
+        if (segment >= first && segment < end && unlink(path) < 0)
+            return error_set_errno(error, "cannot remove %s", path);
+    }
+    return 0;
+}
+
+int segment_remove_folder(const char *folder, struct error *error) {
+    int r = segment_remove(folder, 0, UINT64_MAX, error);
+    if (r == 0 && rmdir(folder) < 0 && errno != ENOENT)
+        return error_set_errno(error, "cannot remove %s", folder);
+    return r;
+}
+
+bool segment_read_at(int fd, uint64_t position, struct buffer *out) {
     struct segment_header header;
-    while (fd >= 0 && disk_read(fd, &header, sizeof header, position) == 0 &&
-           memcmp(header.magic, SEGMENT_MAGIC, sizeof header.magic) == 0 &&
-           header.frame_bytes < SEGMENT_BYTES_MAX) {
-        size_t size = sizeof header + header.frame_bytes;
-        if (header.bounds.last_ms > time_ms) {
-            g_autofree char *stored = g_malloc(size);
-            if (disk_read(fd, stored, size, position) == 0 &&
-                header.checksum == checksum(slice_make(stored, size)))
-                return true;
-        }
-        position += size;
+    if (disk_read(fd, &header, sizeof header, position) < 0 ||
+        memcmp(header.magic, SEGMENT_MAGIC, sizeof header.magic) != 0 ||
+        header.frame_bytes >= SEGMENT_BYTES_MAX)
+        return false;
+    size_t size = sizeof header + header.frame_bytes;
+    out->size = 0;
+    return disk_read(fd, buffer_extend(out, size), size, position) == 0;
+}
+
+bool segment_has_newer(const char *path, uint64_t bus, uint64_t position, int64_t time_ms) {
+    AUTO_FD fd = disk_open(path, O_RDONLY);
+    AUTO_BUFFER stored = {0};
+    for (; fd >= 0 && segment_read_at(fd, position, &stored); position += stored.size) {
+        struct slice bytes = buffer_slice(&stored);
+        struct block_bounds bounds;
+        if (segment_take(&bytes, bus, &bounds).data && bounds.last_ms > time_ms)
+            return true;
     }
     return false;
 }
 
-static void free_decompressor(void *decompressor) {
-    ZSTD_freeDCtx(decompressor);
-}
-
-static ZSTD_DCtx *thread_decompressor(void) {
-    static GPrivate slot = G_PRIVATE_INIT(free_decompressor);
-    if (!g_private_get(&slot))
-        g_private_set(&slot, ZSTD_createDCtx());
-    return g_private_get(&slot);
-}
-
-int segment_read(const char *folder, uint64_t bus, const struct extent *extent, struct block **ret,
+int segment_read(const char *folder, uint64_t bus, const struct extent *extent, struct buffer *out,
                  struct error *error) {
     g_autofree char *path = segment_path(folder, extent->segment);
-    g_autofree struct segment_header *header = g_malloc(extent->size);
     AUTO_FD fd = disk_open(path, O_RDONLY);
-    if (fd < 0 || disk_read(fd, header, extent->size, extent->position) < 0)
+    out->size = 0;
+    if (fd < 0 ||
+        disk_read(fd, buffer_extend(out, extent->size), extent->size, extent->position) < 0)
         return error_set_errno(error, "cannot read the block at byte %" PRIu32 " of %s",
                                extent->position, path);
 
-    if (header->checksum == checksum(slice_make(header, extent->size)) && header->bus == bus &&
-        memcmp(&header->bounds, &extent->bounds, sizeof extent->bounds) == 0) {
-        int r = format_check_version(header->version, path, error);
-        if (r < 0)
-            return r;
-        struct block *block = block_new(header->raw_bytes);
-        block->bounds = header->bounds;
-        block->size = ZSTD_decompressDCtx(thread_decompressor(), block->bytes, block->capacity,
-                                          header + 1, extent->size - sizeof *header);
-        if (block->size == block->capacity) {
-            *ret = block;
-            return 0;
-        }
-        block_unref(block);
-    }
+    struct slice bytes = buffer_slice(out);
+    struct block_bounds bounds;
+    out->size = segment_take(&bytes, bus, &bounds).size;
+    if (out->size > 0 && memcmp(&bounds, &extent->bounds, sizeof bounds) == 0)
+        return format_check_version(((struct segment_header *)out->data)->version, path, error);
     return error_set(error, EBADMSG,
                      "%s is damaged: the block at byte %" PRIu32 ", with offsets %" PRIu64
                      " to %" PRIu64 ", fails its checksum",
                      path, extent->position, extent->bounds.first_offset,
                      extent->bounds.end_offset - 1);
+}
+
+void segment_uncache(const char *folder, const struct extent *extent) {
+    g_autofree char *path = segment_path(folder, extent->segment);
+    AUTO_FD fd = disk_open(path, O_RDONLY);
+    /* The kernel keeps pages that are only partly in the range. */
+    off_t page = getpagesize();
+    off_t start = extent->position / page * page;
+    if (fd >= 0)
+        (void)posix_fadvise(fd, start, ROUND_UP(extent->position + extent->size - start, page),
+                            POSIX_FADV_DONTNEED);
 }

@@ -2,10 +2,9 @@
  *
  *   | struct segment_header | zstd frame of the block's records | header | frame | ...
  *
- * The store indexes them, by offset and time, with one extent per block. */
+ * The store indexes them, by offset and time, with one extent per block. A repaired block may be
+ * shorter than its extent. */
 #pragma once
-
-#include <zstd.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -13,6 +12,7 @@
 
 #define SEGMENT_MAGIC "TRSB"
 #define SEGMENT_SUFFIX ".seg"
+#define SEGMENT_COMPRESSION_LEVEL 1
 
 struct segment_header {
     uint64_t checksum; /* Of the rest of the header, and the frame. */
@@ -39,8 +39,14 @@ struct extent {
 char *segment_path(const char *folder, uint64_t segment);
 
 /* Replaces the contents of `out` with the block as it is stored. */
-void segment_encode(ZSTD_CCtx *compressor, uint64_t bus, const struct block *block,
-                    struct buffer *out);
+void segment_encode(uint64_t bus, const struct block_bounds *bounds, struct slice records,
+                    int compression_level, struct buffer *out);
+
+/* Takes a stored block of that bus off the front of `in`. Absent if no intact one is there. */
+struct slice segment_take(struct slice *in, uint64_t bus, struct block_bounds *ret_bounds);
+
+/* `stored` must be intact. */
+struct block *segment_decode(struct slice stored);
 
 /* Where a stored block goes after `previous`, whose size is 0 if there is none. */
 struct extent segment_place(const struct extent *previous, const struct block_bounds *bounds,
@@ -50,9 +56,25 @@ struct extent segment_place(const struct extent *previous, const struct block_bo
 MUST_USE int segment_write(const char *folder, const struct extent *extent, struct slice stored,
                            struct error *error);
 
-/* Whether the file has a whole block, from `position` on, with a record newer than `time_ms`. */
-bool segment_has_newer(const char *path, uint64_t position, int64_t time_ms);
+/* Makes a segment durable, with its name and its folder's. */
+MUST_USE int segment_sync(const char *folder, uint64_t segment, struct error *error);
 
-/* -EBADMSG: the block is damaged. */
+/* Removes the segments in `folder` that are named from `first` up to `end`. */
+MUST_USE int segment_remove(const char *folder, uint64_t first, uint64_t end, struct error *error);
+
+/* Removes them all, and the folder. */
+MUST_USE int segment_remove_folder(const char *folder, struct error *error);
+
+/* Replaces the contents of `out` with the stored block at `position`, as long as its header says
+ * it is. False if no header is there, or the file ends first. It checks nothing else. */
+bool segment_read_at(int fd, uint64_t position, struct buffer *out);
+
+/* Whether the file has an intact block, from `position` on, with a record newer than `time_ms`. */
+bool segment_has_newer(const char *path, uint64_t bus, uint64_t position, int64_t time_ms);
+
+/* Replaces the contents of `out` with the stored block. -EBADMSG: it is damaged. */
 MUST_USE int segment_read(const char *folder, uint64_t bus, const struct extent *extent,
-                          struct block **ret, struct error *error);
+                          struct buffer *out, struct error *error);
+
+/* Drops the block from the page cache, so that the next read is from the disk. */
+void segment_uncache(const char *folder, const struct extent *extent);

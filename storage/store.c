@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "storage/disk.h"
+#include "storage/format.h"
 
 /* Only address space. It is mapped once, because growing it needs every reader to stop. */
 #define MAP_BYTES (MiB * MiB)
@@ -40,13 +41,14 @@ struct store_txn {
 
 static void on_lmdb_assertion(MDB_env *env, const char *message) {
     const struct store *s = mdb_env_get_userctx(env);
-    log_fatal("%s is damaged: %s", s->path, message);
+    log_fatal("%s is damaged: %s. " REJOIN_ADVICE, s->path, message);
 }
 
 /* The store is the only data file that is mapped. */
 static void on_bus_error(int number) {
     static const char message[] =
-        "fatal: state.mdb is damaged: it is cut short, or the disk cannot read it\n";
+        "fatal: state.mdb is damaged: it is cut short, or the disk cannot read it. " REJOIN_ADVICE
+        "\n";
     ssize_t ignored = write(STDERR_FILENO, message, sizeof message - 1);
     (void)ignored;
     _Exit(1);
@@ -134,7 +136,7 @@ int store_compact(struct store *s, struct error *error) {
 void store_damaged(const struct store *s, struct store_key key, const char *what) {
     char hex[2 * sizeof key + 1] = "";
     text_write_hex(hex, slice_make(&key, sizeof key));
-    log_fatal("%s is damaged: row %s %s", s->path, hex, what);
+    log_fatal("%s is damaged: row %s %s. " REJOIN_ADVICE, s->path, hex, what);
 }
 
 void store_unmap(struct store *s) {
@@ -157,7 +159,7 @@ static void note_mapped(struct store *s, char *address) {
 /* False if the row was not found. */
 static bool check_read(const struct store *s, int status) {
     if (status != 0 && status != MDB_NOTFOUND)
-        log_fatal("%s is damaged: %s", s->path, mdb_strerror(status));
+        log_fatal("%s is damaged: %s. " REJOIN_ADVICE, s->path, mdb_strerror(status));
     return status == 0;
 }
 

@@ -96,6 +96,20 @@ struct slice store_get(struct store_txn *txn, struct store_key key);
 /* The value of the first row in `range`, or absent. It moves the range's start past that row. */
 struct slice store_next(struct store_txn *txn, struct store_range *range);
 
+/* The key of the row that store_next() has just given. */
+static inline struct store_key store_key_before(struct store_key key) {
+    uint8_t *digit = (uint8_t *)&key + sizeof key;
+    while (--*--digit == UINT8_MAX)
+        continue;
+    return key;
+}
+
+static inline uint64_t store_key_owner(const struct store_key *key) {
+    uint64_t owner;
+    memcpy(&owner, key->owner, sizeof owner);
+    return GUINT64_FROM_BE(owner);
+}
+
 /* Runs `fill` in a write transaction and commits it durably. On failure nothing changes. */
 MUST_USE int store_write(struct store *s, void (*fill)(struct store_txn *txn, void *argument),
                          void *argument, struct error *error);

@@ -6,15 +6,15 @@
 #include "bench/fail.h"
 #include "bench/link.h"
 #include "broker/model/delivery.h"
-#include "protocol/http_listener.h"
 #include "protocol/http_server.h"
+#include "protocol/tcp_listener.h"
 
 #define CONNECTIONS_MAX (SUBSCRIBERS_PER_BUS_MAX + CONCURRENCY_MAX)
 #define MILLISECOND_NS 1000000ULL
 
 struct webhook {
     struct target *target;
-    struct http_listener listener;
+    struct tcp_listener listener;
     struct http_server *server;
     GQueue held; /* struct held_call, the oldest first. */
     GHashTable *held_groups;
@@ -95,7 +95,7 @@ static void on_refusal(void *unused, struct http_connection *connection,
     fail("the webhook got a bad request: %s", error->text);
 }
 
-static void on_accept(struct http_listener *listener, int fd) {
+static void on_accept(struct tcp_listener *listener, int fd) {
     http_server_adopt(CONTAINER_OF(listener, struct webhook, listener)->server, fd);
 }
 
@@ -114,12 +114,13 @@ struct webhook *webhook_open(struct target *target) {
     w->server = http_server_new(uv_default_loop(), &options);
 
     struct error error;
-    if (http_listener_bind(&w->listener, "127.0.0.1:0", &error) < 0)
+    if (tcp_listener_bind(&w->listener, "127.0.0.1:0", &error) < 0)
         fail("cannot open the webhook: %s", error.text);
     w->listener.connections_max = CONNECTIONS_MAX;
     w->listener.on_accept = on_accept;
-    if (http_listener_start(&w->listener, uv_default_loop(), &error) < 0)
+    if (tcp_listener_listen(&w->listener, &error) < 0)
         fail("cannot start the webhook: %s", error.text);
+    tcp_listener_start(&w->listener, uv_default_loop());
     return w;
 }
 
@@ -130,7 +131,7 @@ static void on_timer_closed(uv_handle_t *timer) {
 }
 
 void webhook_close(struct webhook *w) {
-    http_listener_close(&w->listener);
+    tcp_listener_close(&w->listener);
     http_server_drain(w->server);
     uint64_t since_ns = uv_hrtime();
     do
@@ -141,5 +142,5 @@ void webhook_close(struct webhook *w) {
 }
 
 char *webhook_url(const struct webhook *w) {
-    return http_listener_url(&w->listener);
+    return tcp_listener_url(&w->listener);
 }

@@ -111,12 +111,12 @@ static int update_settings(struct call *call) {
 }
 
 const struct handler bus_handlers[] = {
-    {&operation_create_bus, create_bus},
-    {&operation_describe_bus, describe_bus},
-    {&operation_update_bus, update_bus},
-    {&operation_delete_bus, call_delete},
-    {&operation_list_buses, list_buses},
-    {&operation_describe_bus_settings, describe_settings},
-    {&operation_update_bus_settings, update_settings},
+    {&operation_create_bus, create_bus, RUNS_CAUGHT_UP},
+    {&operation_describe_bus, describe_bus, RUNS_CAUGHT_UP},
+    {&operation_update_bus, update_bus, RUNS_CAUGHT_UP},
+    {&operation_delete_bus, call_delete, RUNS_CAUGHT_UP},
+    {&operation_list_buses, list_buses, RUNS_CAUGHT_UP},
+    {&operation_describe_bus_settings, describe_settings, RUNS_CAUGHT_UP},
+    {&operation_update_bus_settings, update_settings, RUNS_CAUGHT_UP},
     {0},
 };

@@ -2,6 +2,8 @@
 
 #include <sodium.h>
 
+#include "broker/api/dispatch.h"
+
 #define ERROR_NAMESPACE "com.amazonaws.eventbridgev2#"
 #define RESOURCE_ID_CHARS 25
 
@@ -17,25 +19,34 @@ struct call *call_new(struct api_loop *on, struct http_connection *connection) {
     return call;
 }
 
-static void send_and_free(struct call *call, unsigned status, const struct shape *shape,
-                          const void *output) {
-    struct api_loop *on = call->on;
-    struct http_connection *connection = call->connection;
-    on->reply.size = 0;
-    shape_to_cbor(shape, output, &on->reply);
-
-    g_clear_pointer(&call->resource, resource_unref);
-    g_clear_pointer(&call->proposal.outcome.resource, resource_unref);
-    buffer_free(&call->proposal.command);
-    arena_free(&call->arena);
-    g_free(call);
-
+static void send_http(struct api_loop *on, struct http_connection *connection, unsigned status,
+                      struct slice body) {
     char headers[sizeof REPLY_HEADERS + UUID_CHARS + 2 + sizeof RETRY_HEADER];
     char *end = stpcpy(headers, REPLY_HEADERS);
     on->request_id[0]++;
     text_write_uuid(end, (const uint8_t *)on->request_id);
     end = stpcpy(end + UUID_CHARS, status == 429 ? "\r\n" RETRY_HEADER : "\r\n");
-    http_reply(connection, status, slice_make(headers, end - headers), buffer_slice(&on->reply));
+    http_reply(connection, status, slice_make(headers, end - headers), body);
+}
+
+void call_send(struct call *call, unsigned status, struct slice body) {
+    if (call->relay)
+        dispatch_answer_relay(call, status, body);
+    else
+        send_http(call->on, call->connection, status, body);
+    g_clear_pointer(&call->resource, resource_unref);
+    g_clear_pointer(&call->proposal.outcome.resource, resource_unref);
+    buffer_free(&call->proposal.command);
+    arena_free(&call->arena);
+    g_free(call);
+}
+
+static void send_and_free(struct call *call, unsigned status, const struct shape *shape,
+                          const void *output) {
+    struct buffer *reply = &call->on->reply;
+    reply->size = 0;
+    shape_to_cbor(shape, output, reply);
+    call_send(call, status, buffer_slice(reply));
 }
 
 void call_reply(struct call *call, const void *output) {
@@ -64,11 +75,15 @@ static void on_committed(struct proposal *proposal) {
         call->finish(call);
 }
 
-void call_propose(struct call *call, void (*finish)(struct call *call)) {
+struct proposal *call_prepare(struct call *call, void (*finish)(struct call *call)) {
     call->finish = finish;
     call->proposal.loop = call->on->loop;
     call->proposal.on_done = on_committed;
-    committer_propose(call->on->api->committer, &call->proposal);
+    return &call->proposal;
+}
+
+void call_propose(struct call *call, void (*finish)(struct call *call)) {
+    committer_propose(call->on->api->committer, call_prepare(call, finish));
 }
 
 int call_commit(struct call *call, enum command_kind kind, const void *body,
@@ -80,8 +95,7 @@ int call_commit(struct call *call, enum command_kind kind, const void *body,
 
 void call_query(struct call *call, void (*read)(struct proposal *proposal, struct state *state),
                 void (*finish)(struct call *call)) {
-    call->proposal.read = read;
-    call_propose(call, finish);
+    committer_query(call->on->api->committer, call_prepare(call, finish), read);
 }
 
 int call_find(struct call *call, struct slice arn) {

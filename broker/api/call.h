@@ -1,6 +1,7 @@
 /* One API request, from its arrival on an I/O loop to its reply there. */
 #pragma once
 
+#include "broker/api/front.h"
 #include "broker/commit/committer.h"
 #include "broker/event/event_id.h"
 #include "broker/targets/address_guard.h"
@@ -11,12 +12,13 @@
 struct api {
     const struct identity *identity;
     struct catalog *catalog;
-    struct committer *committer;
+    struct committer *committer; /* NULL while the node joins or fetches a snapshot. */
+    const struct front *front;
     struct courier **couriers; /* One for each loop. */
     size_t courier_count;
     struct slice region;
     struct address_guard guard;
-    atomic_bool is_ready;
+    atomic_bool is_draining;
 };
 
 static inline struct courier *api_courier_of(const struct api *api,
@@ -32,15 +34,19 @@ struct api_loop {
     struct sigv4 sigv4;
     struct buffer reply;
     struct buffer scratch;
+    size_t relay_count;     /* Calls in progress that came from other nodes. */
     uint64_t request_id[2]; /* Random, and then counted up. */
 };
 
 struct call {
     struct api_loop *on;
-    struct http_connection *connection;
+    struct http_connection *connection; /* Or else `relay` is set. */
+    struct relay *relay;
+    const struct handler *handler;
     const struct operation *operation;
     struct slice account;
     struct slice access_key_id;
+    struct slice address; /* The client's. */
     struct arena arena;
     struct error *error; /* The outcome's. */
     void *input;
@@ -51,11 +57,21 @@ struct call {
     void *notes;                        /* From a handler to its `finish`. */
 };
 
+/* Where and when a handler runs in a cluster. */
+enum venue {
+    RUNS_CAUGHT_UP,        /* Here, once this node has every acknowledged write. */
+    RUNS_AT_ONCE_IF_FOUND, /* Here, and if it gives FAULT_NOT_FOUND, again as the first. */
+    RUNS_EVEN_CUT_OFF,     /* As the first, but at once without a majority. */
+    RUNS_ON_LEADER,        /* There, and perhaps twice if the leader changes. */
+    RUNS_ON_LEADER_ONCE,
+};
+
 /* A handler gets input that satisfies its shape. It ends the call with call_reply() or
  * call_propose() and returns 0, or it returns the negated code of `call->error`. */
 struct handler {
     const struct operation *operation;
     int (*run)(struct call *call);
+    enum venue venue;
 };
 
 #define call_refuse(call, ...) error_set((call)->error, FAULT_INVALID_INPUT, __VA_ARGS__)
@@ -66,6 +82,12 @@ struct call *call_new(struct api_loop *on, struct http_connection *connection);
 void call_reply(struct call *call, const void *output);
 void call_reply_empty(struct call *call);
 void call_fail(struct call *call);
+
+/* The same, with a reply that is already encoded. */
+void call_send(struct call *call, unsigned status, struct slice body);
+
+/* Readies the call's proposal. Unless that ends with an error, `finish` must then reply. */
+struct proposal *call_prepare(struct call *call, void (*finish)(struct call *call));
 
 /* Commits the command in `call->proposal`. If apply accepts it, `finish` must then reply. */
 void call_propose(struct call *call, void (*finish)(struct call *call));

@@ -134,8 +134,8 @@ static int review(struct call *call) {
 }
 
 const struct handler failure_handlers[] = {
-    {&operation_list_failures, list_failures},
-    {&operation_redrive_failures, review},
-    {&operation_discard_failures, review},
+    {&operation_list_failures, list_failures, RUNS_CAUGHT_UP},
+    {&operation_redrive_failures, review, RUNS_CAUGHT_UP},
+    {&operation_discard_failures, review, RUNS_CAUGHT_UP},
     {0},
 };

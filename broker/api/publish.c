@@ -125,7 +125,7 @@ static void write_command(struct publish *p, const struct entry_form *form, size
     p->writer = (struct publish_writer){
         .command = &call->proposal.command,
         .hash_key = call->on->api->identity->hash_key,
-        .publisher = {call->account, call->access_key_id, http_peer_address(call->connection)},
+        .publisher = {call->account, call->access_key_id, call->address},
         .deduplicates_content = p->request->deduplication.set,
     };
     buffer_reserve(p->writer.command, billed_bytes + 128 * (entries->count + 1));
@@ -174,7 +174,7 @@ static int put_raw_events(struct call *call) {
 }
 
 const struct handler publish_handlers[] = {
-    {&operation_put_raw_events, put_raw_events},
-    {&operation_put_events, put_events},
+    {&operation_put_raw_events, put_raw_events, RUNS_AT_ONCE_IF_FOUND},
+    {&operation_put_events, put_events, RUNS_AT_ONCE_IF_FOUND},
     {0},
 };

@@ -75,6 +75,6 @@ static int read_events(struct call *call) {
 }
 
 const struct handler read_handlers[] = {
-    {&operation_read_events, read_events},
+    {&operation_read_events, read_events, RUNS_CAUGHT_UP},
     {0},
 };

@@ -3,18 +3,7 @@
 #include <sodium.h>
 
 #include "base/clock.h"
-#include "broker/api/handlers.h"
-
-static const struct handler *const tables[] = {
-    publish_handlers,
-    read_handlers,
-    bus_handlers,
-    subscriber_handlers,
-    subscriber_control_handlers,
-    subscriber_status_handlers,
-    failure_handlers,
-    tag_handlers,
-};
+#include "broker/api/dispatch.h"
 
 void api_loop_init(struct api_loop *on, struct api *api, struct loop *loop, struct event_ids *ids) {
     *on = (struct api_loop){.api = api, .loop = loop, .ids = ids};
@@ -32,7 +21,8 @@ static int authenticate(struct call *call, const struct http_request *request) {
     int r = sigv4_parse(request, &call->arena, &claim, call->error);
     if (r < 0)
         return r;
-    const struct access_key *root = &call->on->api->identity->root;
+    const struct api *api = call->on->api;
+    const struct access_key *root = &api->identity->root;
     if (!slice_equal(claim.access_key_id, root->id))
         return error_set(call->error, FAULT_UNRECOGNIZED_CLIENT,
                          "The access key id in the request is not known to this broker");
@@ -41,8 +31,13 @@ static int authenticate(struct call *call, const struct http_request *request) {
                          "Credential should be scoped to the service '" SIGNING_NAME "'");
     call->account = SLICE(ROOT_ACCOUNT);
     call->access_key_id = root->id;
-    return sigv4_verify(&call->on->sigv4, request, &claim, root->secret,
-                        clock_wall_ms() / SECOND_MS, call->error);
+    call->address = front_client_address(api->front, http_peer_address(call->connection), request);
+    int64_t now_s = clock_wall_ms() / SECOND_MS;
+    r = sigv4_verify(&call->on->sigv4, request, &claim, root->secret, now_s, call->error);
+    struct http_request public;
+    if (r < 0 && front_restore_host(api->front, request, &call->arena, &public))
+        r = sigv4_verify(&call->on->sigv4, &public, &claim, root->secret, now_s, call->error);
+    return r;
 }
 
 static struct slice take_last_segment(struct slice *path) {
@@ -55,8 +50,7 @@ static struct slice take_last_segment(struct slice *path) {
 }
 
 /* By the last four segments, since an endpoint URL's own path comes before them. */
-static int route(struct call *call, const struct http_request *request,
-                 const struct handler **ret) {
+static int route(struct call *call, const struct http_request *request) {
     struct slice path = request->path;
     struct slice name = take_last_segment(&path);
     bool is_rpc = slice_is(take_last_segment(&path), "operation");
@@ -65,39 +59,32 @@ static int route(struct call *call, const struct http_request *request,
         !slice_is(request->method, "POST"))
         return error_set(call->error, FAULT_UNKNOWN_OPERATION,
                          "Operations are POSTed to /service/" SERVICE_EVENTS "/operation/<name>");
-
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        for (const struct handler *h = tables[i]; h->operation; h++) {
-            if (slice_is(name, h->operation->name) && slice_is(service, h->operation->service)) {
-                *ret = h;
-                return 0;
-            }
-        }
-    }
-    return error_set(call->error, FAULT_UNKNOWN_OPERATION,
-                     "The operation %.*s of %.*s is not supported", SLICE_ARGS(name),
-                     SLICE_ARGS(service));
+    return dispatch_find(call, service, name);
 }
 
 static int serve(struct call *call, const struct http_request *request) {
+    if (!call->on->api->committer)
+        return error_set(call->error, FAULT_UNAVAILABLE,
+                         "This node is catching up with its cluster. " NOTHING_STORED
+                         "; try again.");
     int r = authenticate(call, request);
-    if (r < 0)
-        return r;
-    const struct handler *handler;
-    r = route(call, request, &handler);
+    if (r == 0)
+        r = route(call, request);
     if (r < 0)
         return r;
     struct slice encoding = http_find_header(request, "content-encoding");
     if (encoding.size > 0 && !slice_is_folded(encoding, "identity"))
         return error_set(call->error, FAULT_SERIALIZATION, "Content-Encoding is not supported");
+    return dispatch_start(call, request->body);
+}
 
-    call->operation = handler->operation;
-    const struct shape *shape = handler->operation->input;
-    call->input = arena_alloc(&call->arena, shape->size);
-    r = shape_from_cbor(shape, request->body, &call->arena, call->input, call->error);
-    if (r == 0)
-        r = shape_validate(shape, call->input, call->error);
-    return r < 0 ? r : handler->run(call);
+/* NULL if it is ready. */
+static const char *explain_unreadiness(const struct api *api) {
+    if (api->is_draining)
+        return "draining\n";
+    if (!api->committer)
+        return "catching up\n";
+    return committer_is_ready(api->committer) ? NULL : "joining, or without a majority\n";
 }
 
 void api_on_request(void *context, struct http_connection *connection,
@@ -105,9 +92,9 @@ void api_on_request(void *context, struct http_connection *connection,
     struct api_loop *on = context;
     if (slice_is(request->path, "/ready") &&
         (slice_is(request->method, "GET") || slice_is(request->method, "HEAD"))) {
-        bool is_ready = on->api->is_ready;
-        http_reply(connection, is_ready ? 200 : 503, SLICE("Content-Type: text/plain\r\n"),
-                   is_ready ? SLICE("ready\n") : SLICE("draining\n"));
+        const char *objection = explain_unreadiness(on->api);
+        http_reply(connection, objection ? 503 : 200, SLICE("Content-Type: text/plain\r\n"),
+                   slice_from_string(objection ?: "ready\n"));
         return;
     }
     struct call *call = call_new(on, connection);

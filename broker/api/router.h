@@ -1,4 +1,4 @@
-/* The way in: every HTTP request is authenticated, routed, decoded and validated here. */
+/* The way in: every HTTP request is authenticated and routed here. */
 #pragma once
 
 #include "broker/api/call.h"

@@ -80,8 +80,8 @@ static int seek(struct call *call) {
 }
 
 const struct handler subscriber_control_handlers[] = {
-    {&operation_describe_subscriber_settings, describe_settings},
-    {&operation_update_subscriber_settings, update_settings},
-    {&operation_seek_subscriber, seek},
+    {&operation_describe_subscriber_settings, describe_settings, RUNS_CAUGHT_UP},
+    {&operation_update_subscriber_settings, update_settings, RUNS_CAUGHT_UP},
+    {&operation_seek_subscriber, seek, RUNS_CAUGHT_UP},
     {0},
 };

@@ -208,7 +208,7 @@ static int skip_events(struct call *call) {
 }
 
 const struct handler subscriber_status_handlers[] = {
-    {&operation_describe_subscriber_status, describe_status},
-    {&operation_skip_events, skip_events},
+    {&operation_describe_subscriber_status, describe_status, RUNS_ON_LEADER},
+    {&operation_skip_events, skip_events, RUNS_ON_LEADER_ONCE},
     {0},
 };

@@ -133,10 +133,10 @@ static int list_subscribers(struct call *call) {
 }
 
 const struct handler subscriber_handlers[] = {
-    {&operation_create_subscriber, create_subscriber},
-    {&operation_describe_subscriber, describe_subscriber},
-    {&operation_update_subscriber, update_subscriber},
-    {&operation_delete_subscriber, call_delete},
-    {&operation_list_subscribers, list_subscribers},
+    {&operation_create_subscriber, create_subscriber, RUNS_CAUGHT_UP},
+    {&operation_describe_subscriber, describe_subscriber, RUNS_CAUGHT_UP},
+    {&operation_update_subscriber, update_subscriber, RUNS_CAUGHT_UP},
+    {&operation_delete_subscriber, call_delete, RUNS_CAUGHT_UP},
+    {&operation_list_subscribers, list_subscribers, RUNS_CAUGHT_UP},
     {0},
 };

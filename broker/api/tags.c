@@ -24,8 +24,8 @@ static int list_tags(struct call *call) {
 }
 
 const struct handler tag_handlers[] = {
-    {&operation_tag_resource, change_tags},
-    {&operation_untag_resource, change_tags},
-    {&operation_list_tags, list_tags},
+    {&operation_tag_resource, change_tags, RUNS_CAUGHT_UP},
+    {&operation_untag_resource, change_tags, RUNS_CAUGHT_UP},
+    {&operation_list_tags, list_tags, RUNS_CAUGHT_UP},
     {0},
 };

@@ -12,6 +12,7 @@ struct frozen_bus {
 struct checkpoint {
     struct node *node;
     struct checkpoint_record record;
+    struct roster *roster; /* Which the record borrows from. */
     uint64_t ticket;
     GArray *buses;   /* struct frozen_bus */
     GArray *deleted; /* uint64_t */
@@ -41,7 +42,8 @@ struct checkpoint *checkpoint_begin(struct node *n) {
     struct state *s = n->state;
     struct checkpoint *c = g_new0(struct checkpoint, 1);
     c->node = n;
-    c->record.snapshot = replica_snapshot(n->replica);
+    c->record.point = history_point(n->history);
+    c->roster = roster_ref(n->history->applied);
     c->record.totals =
         (struct state_totals){s->last_number, catalog_count(s->catalog), s->stamp_ms};
     c->buses = g_array_new(false, false, sizeof(struct frozen_bus));
@@ -57,7 +59,6 @@ struct checkpoint *checkpoint_begin(struct node *n) {
     }
     c->ticket = log_writer_ticket(n->home.writer);
     overlay_freeze(s->overlay);
-    n->checkpointed = c->record.snapshot.mark;
     return c;
 }
 
@@ -118,7 +119,8 @@ bool checkpoint_write(struct checkpoint *c, const atomic_bool *give_up) {
 void checkpoint_end(struct checkpoint *c) {
     if (c->written) {
         overlay_thaw(c->node->state->overlay);
-        replica_compact(c->node->replica, &c->record.snapshot);
+        journal_release(c->node->journal, &c->record.point.mark);
+        c->node->checkpointed_index = c->record.point.index;
     }
     for (guint i = 0; i < c->buses->len; i++) {
         struct bus_state *bus = state_find_bus(c->node->state, bus_at(c, i)->log->bus);
@@ -128,5 +130,6 @@ void checkpoint_end(struct checkpoint *c) {
     }
     g_array_unref(c->buses);
     g_array_unref(c->deleted);
+    roster_unref(c->roster);
     g_free(c);
 }

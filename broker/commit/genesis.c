@@ -10,29 +10,35 @@
 #define IDENTITY_KEY store_key(TABLE_NODE, 0, 0)
 #define CHECKPOINT_KEY store_key(TABLE_NODE, 0, 1)
 #define JOURNAL_SHARE_OF_DISK 8
+#define FIRST_NODE_ID 1
 
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 /* clang-format off */
-static const struct shape identity_shape = STRUCTURE_OF(struct identity,
+const struct shape shape_identity = STRUCTURE_OF(struct identity,
     REQUIRED(format_version, "format_version", shape_counter),
     REQUIRED(journal.file_bytes, "journal_file_bytes", shape_counter),
     REQUIRED(journal.salt, "journal_salt", shape_counter),
     REQUIRED(hash_key, "hash_key", shape_blob),
     REQUIRED(event_id_key, "event_id_key", shape_blob),
     REQUIRED(root.id, "root_access_key_id", shape_string),
-    REQUIRED(root.secret, "root_secret_access_key", shape_string));
+    REQUIRED(root.secret, "root_secret_access_key", shape_string),
+    REQUIRED(node_id, "node_id", shape_counter),
+    REQUIRED(cluster_id, "cluster_id", shape_blob),
+    REQUIRED(peer_secret, "peer_secret", shape_blob));
 
-static const struct shape checkpoint_shape = STRUCTURE_OF(struct checkpoint_record,
-    REQUIRED(snapshot.mark.position, "journal_position", shape_counter),
-    REQUIRED(snapshot.mark.serial, "journal_serial", shape_counter),
-    REQUIRED(snapshot.mark.checksum, "journal_checksum", shape_counter),
-    REQUIRED(snapshot.mark.index, "index", shape_counter),
-    REQUIRED(snapshot.mark.term, "term", shape_counter),
-    REQUIRED(snapshot.mark.voted_for, "voted_for", shape_counter),
-    REQUIRED(snapshot.index_term, "index_term", shape_counter),
-    REQUIRED(snapshot.configuration_index, "configuration_index", shape_counter),
-    REQUIRED(snapshot.configuration, "configuration", shape_blob),
+const struct shape shape_checkpoint_record = STRUCTURE_OF(struct checkpoint_record,
+    REQUIRED(point.index, "index", shape_counter),
+    REQUIRED(point.term, "index_term", shape_counter),
+    REQUIRED(point.mark.position, "journal_position", shape_counter),
+    REQUIRED(point.mark.serial, "journal_serial", shape_counter),
+    REQUIRED(point.mark.checksum, "journal_checksum", shape_counter),
+    REQUIRED(point.mark.index, "journal_index", shape_counter),
+    REQUIRED(point.mark.ballot.term, "term", shape_counter),
+    REQUIRED(point.mark.ballot.voted_for, "voted_for", shape_counter),
+    REQUIRED(point.mark.ballot.is_in_doubt, "is_in_doubt", shape_counter),
+    REQUIRED(point.roster_index, "roster_index", shape_counter),
+    REQUIRED(point.roster, "roster", shape_blob),
     REQUIRED(totals.last_number, "last_number", shape_counter),
     REQUIRED(totals.resource_count, "resource_count", shape_counter),
     REQUIRED(totals.stamp_ms, "stamp_ms", shape_counter));
@@ -59,14 +65,22 @@ static void put_packed(struct store_txn *txn, struct store_key key, const struct
 }
 
 void checkpoint_record_put(struct store_txn *txn, const struct checkpoint_record *record) {
-    put_packed(txn, CHECKPOINT_KEY, &checkpoint_shape, record);
+    put_packed(txn, CHECKPOINT_KEY, &shape_checkpoint_record, record);
 }
 
-static void put_first_rows(struct store_txn *txn, void *identity) {
-    AUTO_BUFFER configuration = {0};
-    put_packed(txn, IDENTITY_KEY, &identity_shape, identity);
-    checkpoint_record_put(
-        txn, &(struct checkpoint_record){.snapshot = replica_bootstrap(&configuration)});
+void identity_put(struct store_txn *txn, const struct identity *identity) {
+    put_packed(txn, IDENTITY_KEY, &shape_identity, identity);
+}
+
+struct first_rows {
+    struct identity identity;
+    struct checkpoint_record checkpoint;
+};
+
+static void put_first_rows(struct store_txn *txn, void *argument) {
+    const struct first_rows *rows = argument;
+    identity_put(txn, &rows->identity);
+    checkpoint_record_put(txn, &rows->checkpoint);
 }
 
 static int write_credentials(const char *path, const struct access_key *key, struct error *error) {
@@ -80,8 +94,7 @@ static int write_credentials(const char *path, const struct access_key *key, str
     return 0;
 }
 
-static int create_store(const struct folder *folder, struct identity *identity,
-                        struct error *error) {
+static int create_store(const struct folder *folder, struct first_rows *rows, struct error *error) {
     g_autofree char *draft = g_strconcat(folder->store_path, ".new", NULL);
     g_autofree char *draft_lock = g_strconcat(draft, "-lock", NULL);
     (void)unlink(draft);
@@ -89,7 +102,7 @@ static int create_store(const struct folder *folder, struct identity *identity,
     int r = store_open(draft, true, &store, error);
     if (r < 0)
         return r;
-    r = store_write(store, put_first_rows, identity, error);
+    r = store_write(store, put_first_rows, rows, error);
     store_close(store);
     (void)unlink(draft_lock);
     if (r == 0 && (disk_sync_path(folder->path) < 0 || rename(draft, folder->store_path) < 0 ||
@@ -98,45 +111,75 @@ static int create_store(const struct folder *folder, struct identity *identity,
     return r;
 }
 
-int genesis_create(const struct folder *folder, const struct access_key *root,
-                   struct error *error) {
-    AUTO_ARENA arena = {0};
+bool genesis_is_due(const struct folder *folder) {
+    /* The folder of buses is made only once the store is there, so it tells a lost store from a
+     * first start. */
+    return access(folder->store_path, F_OK) < 0 && access(folder->buses_path, F_OK) < 0;
+}
+
+static int create(const struct folder *folder, struct first_rows *rows, struct error *error) {
+    struct journal_layout *layout = &rows->identity.journal;
     uint64_t file_bytes = folder->disk_bytes / JOURNAL_SHARE_OF_DISK / JOURNAL_FILES / MiB * MiB;
-    struct identity identity = {
-        .format_version = FORMAT_VERSION,
-        .journal.file_bytes = CLAMP(file_bytes, JOURNAL_FILE_BYTES_MIN, JOURNAL_FILE_BYTES_MAX),
-        .hash_key = random_bytes(&arena, HASH_KEY_BYTES),
-        .event_id_key = random_bytes(&arena, EVENT_ID_KEY_BYTES),
-        .root = *root,
+    rows->identity.format_version = FORMAT_VERSION;
+    layout->file_bytes = CLAMP(file_bytes, JOURNAL_FILE_BYTES_MIN, JOURNAL_FILE_BYTES_MAX);
+    randombytes_buf(&layout->salt, sizeof layout->salt);
+    int r = journal_create(folder->journal_path, layout, error);
+    return r < 0 ? r : create_store(folder, rows, error);
+}
+
+void identity_renew_cluster(struct identity *identity, struct arena *arena) {
+    identity->cluster_id = random_bytes(arena, CLUSTER_ID_BYTES);
+    identity->peer_secret = random_bytes(arena, PEER_SECRET_BYTES);
+}
+
+int genesis_found(const struct folder *folder, const struct access_key *root, struct error *error) {
+    AUTO_ARENA arena = {0};
+    AUTO_BUFFER roster = {0};
+    roster_pack_alone(FIRST_NODE_ID, FIRST_NODE_ID, &roster);
+    struct first_rows rows = {
+        .identity = {.hash_key = random_bytes(&arena, HASH_KEY_BYTES),
+                     .event_id_key = random_bytes(&arena, EVENT_ID_KEY_BYTES),
+                     .root = *root,
+                     .node_id = FIRST_NODE_ID},
+        .checkpoint.point = {.index = 1,
+                             .term = 1,
+                             .mark = {.index = 1, .ballot.term = 1},
+                             .roster_index = 1,
+                             .roster = buffer_slice(&roster)},
     };
-    randombytes_buf(&identity.journal.salt, sizeof identity.journal.salt);
+    identity_renew_cluster(&rows.identity, &arena);
 
     (void)unlink(folder->credentials_path); /* From a start that was cut short. */
     int r = 0;
     if (!root->id.data) {
-        identity.root.id = arena_printf(&arena, "TRST%s", random_text(&arena, UPPER, 16).data);
-        identity.root.secret =
-            random_text(&arena, UPPER "abcdefghijklmnopqrstuvwxyz0123456789", 40);
-        r = write_credentials(folder->credentials_path, &identity.root, error);
+        struct access_key *key = &rows.identity.root;
+        key->id = arena_printf(&arena, "TRST%s", random_text(&arena, UPPER, 16).data);
+        key->secret = random_text(&arena, UPPER "abcdefghijklmnopqrstuvwxyz0123456789", 40);
+        r = write_credentials(folder->credentials_path, key, error);
     }
-    if (r == 0)
-        r = journal_create(folder->journal_path, &identity.journal, error);
-    return r < 0 ? r : create_store(folder, &identity, error);
+    return r < 0 ? r : create(folder, &rows, error);
 }
 
-static void get_packed(struct store *store, struct store_key key, const struct shape *shape,
-                       struct arena *arena, void *ret) {
-    AUTO_READ txn = store_begin_read(store);
+int genesis_join(const struct folder *folder, const struct identity *identity,
+                 const struct history_point *point, struct error *error) {
+    (void)unlink(folder->credentials_path);
+    return create(folder, &(struct first_rows){*identity, {.point = *point}}, error);
+}
+
+static void get_packed(struct store *store, struct store_txn *txn, struct store_key key,
+                       const struct shape *shape, struct arena *arena, void *ret) {
     if (shape_from_msgpack(shape, arena_copy(arena, store_get(txn, key)), arena, ret) < 0)
         store_damaged(store, key, "is missing or unreadable");
 }
 
-int genesis_load(const struct folder *folder, struct store *store, struct arena *arena,
-                 struct identity *ret_identity, struct checkpoint_record *ret_checkpoint,
-                 struct error *error) {
-    get_packed(store, IDENTITY_KEY, &identity_shape, arena, ret_identity);
-    int r = format_check_version(ret_identity->format_version, folder->store_path, error);
-    if (r == 0)
-        get_packed(store, CHECKPOINT_KEY, &checkpoint_shape, arena, ret_checkpoint);
-    return r;
+int identity_load(const struct folder *folder, struct store *store, struct arena *arena,
+                  struct identity *ret, struct error *error) {
+    AUTO_READ txn = store_begin_read(store);
+    get_packed(store, txn, IDENTITY_KEY, &shape_identity, arena, ret);
+    return format_check_version(ret->format_version, folder->store_path, error);
+}
+
+void checkpoint_record_get(struct store *store, struct store_txn *txn, struct arena *arena,
+                           struct checkpoint_record *ret) {
+    get_packed(store, txn, CHECKPOINT_KEY, &shape_checkpoint_record, arena, ret);
 }

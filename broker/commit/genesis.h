@@ -2,7 +2,8 @@
 #pragma once
 
 #include "broker/state/state.h"
-#include "replication/replica.h"
+#include "replication/history.h"
+#include "replication/token.h"
 
 #define HASH_KEY_BYTES 16
 
@@ -11,7 +12,14 @@ struct access_key {
     struct slice secret;
 };
 
-/* It never changes. */
+/* An operator need not give the root key again, but must not give another. */
+static inline bool access_key_agrees(const struct access_key *given,
+                                     const struct access_key *stored) {
+    return !given->id.data ||
+           (slice_equal(given->id, stored->id) && slice_equal(given->secret, stored->secret));
+}
+
+/* A joining node gets all but its format and journal from the cluster. */
 struct identity {
     bool set;
     uint64_t format_version;
@@ -19,24 +27,43 @@ struct identity {
     struct slice hash_key; /* For deduplication and group keys. */
     struct slice event_id_key;
     struct access_key root;
+    uint64_t node_id;
+    struct slice cluster_id;
+    struct slice peer_secret;
 };
 
 struct checkpoint_record {
     bool set;
-    struct replica_snapshot snapshot;
+    struct history_point point;
     struct state_totals totals;
 };
 
-/* Sets up a folder that has no store. With no `root` key it makes one, and writes it to the
- * credentials file. The store appears last, so a start that is cut short just begins again. */
-MUST_USE int genesis_create(const struct folder *folder, const struct access_key *root,
-                            struct error *error);
+extern const struct shape shape_identity, shape_checkpoint_record;
 
-/* The results borrow from `arena`. */
-MUST_USE int genesis_load(const struct folder *folder, struct store *store, struct arena *arena,
-                          struct identity *ret_identity, struct checkpoint_record *ret_checkpoint,
-                          struct error *error);
+/* Whether the folder has yet to be set up. */
+bool genesis_is_due(const struct folder *folder);
 
+/* These two set it up. The store appears last, so a start that is cut short just begins again. */
+
+/* As a new cluster of one. With no `root` key it makes one, and writes it to the credentials file.
+ */
+MUST_USE int genesis_found(const struct folder *folder, const struct access_key *root,
+                           struct error *error);
+
+/* As a new member, with no state. */
+MUST_USE int genesis_join(const struct folder *folder, const struct identity *identity,
+                          const struct history_point *point, struct error *error);
+
+/* Gives the identity a new cluster id and secret. */
+void identity_renew_cluster(struct identity *identity, struct arena *arena);
+
+/* What they read borrows from `arena`. */
+MUST_USE int identity_load(const struct folder *folder, struct store *store, struct arena *arena,
+                           struct identity *ret, struct error *error);
+void checkpoint_record_get(struct store *store, struct store_txn *txn, struct arena *arena,
+                           struct checkpoint_record *ret);
+
+void identity_put(struct store_txn *txn, const struct identity *identity);
 void checkpoint_record_put(struct store_txn *txn, const struct checkpoint_record *record);
 
 /* Random characters from `alphabet`. */

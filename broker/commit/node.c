@@ -1,37 +1,14 @@
 #include "broker/commit/node.h"
 
-#include <inttypes.h>
-
 #include "base/log.h"
 #include "storage/bus_log_checkpoint.h"
 #include "storage/disk.h"
-
-static void apply(void *context, const struct replica_command *command) {
-    struct node *n = context;
-    if (command->owner) {
-        state_apply(n->state, command->bytes, command->owner);
-        return;
-    }
-    struct outcome unheard = {0};
-    state_apply(n->state, command->bytes, &unheard);
-    g_clear_pointer(&unheard.resource, resource_unref);
-    log_writer_throttle(n->home.writer);
-}
-
-static int open_store(struct node *n, const struct access_key *root, struct error *error) {
-    const struct folder *folder = n->home.folder;
-    /* The folder of buses is made only once the store is there, so it tells a lost store from a
-     * first start. */
-    n->is_new = access(folder->store_path, F_OK) < 0 && access(folder->buses_path, F_OK) < 0;
-    int r = n->is_new ? genesis_create(folder, root, error) : 0;
-    return r < 0 ? r : store_open(folder->store_path, false, &n->home.store, error);
-}
+#include "storage/incoming.h"
 
 static int check_root_key(const struct node *n, const struct access_key *given,
                           struct error *error) {
     const struct access_key *stored = &n->identity.root;
-    if (!given->id.data ||
-        (slice_equal(given->id, stored->id) && slice_equal(given->secret, stored->secret)))
+    if (access_key_agrees(given, stored))
         return 0;
     return error_set(error, EINVAL,
                      "TRESTLE_ROOT_ACCESS_KEY_ID and TRESTLE_ROOT_SECRET_ACCESS_KEY are not the "
@@ -39,22 +16,32 @@ static int check_root_key(const struct node *n, const struct access_key *given,
                      n->home.folder->path);
 }
 
-static int for_each_log(struct state *s, int (*visit)(struct bus_log *, struct error *),
+static int check_log(const struct node *n, struct bus_log *log, struct error *error) {
+    return bus_log_check(log, n->history->latest->members.count > 1, error);
+}
+
+static int cut_log(const struct node *n, struct bus_log *log, struct error *error) {
+    return bus_log_cut(log, error);
+}
+
+static int for_each_log(const struct node *n,
+                        int (*visit)(const struct node *, struct bus_log *, struct error *),
                         struct error *error) {
     GHashTableIter buses;
-    g_hash_table_iter_init(&buses, s->buses);
+    g_hash_table_iter_init(&buses, n->state->buses);
     int r = 0;
     for (struct bus_state *bus; r == 0 && g_hash_table_iter_next(&buses, NULL, (void **)&bus);)
-        r = visit(bus->resource->log, error);
+        r = visit(n, bus->resource->log, error);
     return r;
 }
 
-static int check_tails(const struct node *n, const struct journal_recovery *recovery,
-                       struct error *error) {
+static int check_tails(const struct node *n, struct error *error) {
+    const struct history *h = n->history;
     int64_t stamp_ms = n->state->stamp_ms;
-    for (guint i = 0; i < recovery->entries->len; i++) {
-        struct slice command = g_array_index(recovery->entries, struct journal_entry, i).bytes;
-        stamp_ms = ((const struct command_header *)command.data)->stamp_ms;
+    for (uint64_t index = h->applied_index + 1; index <= h->last_index; index++) {
+        struct journal_entry entry = history_peek(h, index);
+        if (entry.type == ENTRY_COMMAND)
+            stamp_ms = ((const struct command_header *)entry.bytes.data)->stamp_ms;
     }
     const struct folder *folder = n->home.folder;
     g_autoptr(GArray) numbers = disk_list_numbered(folder->buses_path, "");
@@ -87,58 +74,79 @@ static int remove_strays(struct node *n, struct error *error) {
     return 0;
 }
 
-static int recover(struct node *n, const struct checkpoint_record *checkpoint,
-                   struct error *error) {
+static int load_history(struct node *n, const struct history_point *point,
+                        uint64_t overflow_bytes_max, struct error *error) {
     __attribute__((cleanup(journal_recovery_free))) struct journal_recovery recovery = {0};
-    int r = journal_recover(n->journal, &checkpoint->snapshot.mark, &recovery, error);
+    int r = journal_open(n->home.folder->journal_path, &n->identity.journal, &n->journal, error);
+    if (r == 0)
+        r = journal_recover(n->journal, &point->mark, point->index, &recovery, error);
+    if (r == 0)
+        n->history = history_new(n->journal, point, &recovery, n->home.folder->overflow_path,
+                                 overflow_bytes_max);
+    return r;
+}
+
+static int recover(struct node *n, uint64_t overflow_bytes_max, struct error *error) {
+    struct checkpoint_record checkpoint = {0};
+    struct store_txn *txn = store_begin_read(n->home.store);
+    checkpoint_record_get(n->home.store, txn, &n->arena, &checkpoint);
+    store_end_read(txn);
+    int r = load_history(n, &checkpoint.point, overflow_bytes_max, error);
     if (r < 0)
         return r;
-    n->checkpointed = checkpoint->snapshot.mark;
+    n->checkpointed_index = checkpoint.point.index;
     n->home.writer = log_writer_start(n->home.folder);
-    n->state = state_load(&n->home, &checkpoint->totals);
+    n->state = state_load(&n->home, &checkpoint.totals);
 
-    r = for_each_log(n->state, bus_log_check, error);
+    r = for_each_log(n, check_log, error);
     if (r == 0)
-        r = check_tails(n, &recovery, error);
+        r = check_tails(n, error);
     if (r == 0)
-        r = for_each_log(n->state, bus_log_cut, error);
+        r = for_each_log(n, cut_log, error);
     if (r == 0)
         r = remove_strays(n, error);
-    if (r == 0)
-        r = replica_start(n->journal, &checkpoint->snapshot, &recovery, apply, n, &n->replica,
-                          error);
-    if (r == 0 && recovery.entries->len > 0)
-        log_info("recovered %u commands from the journal", recovery.entries->len);
+    size_t count = n->history->last_index - n->history->applied_index;
+    if (r == 0 && count > 0)
+        log_info("recovered %zu commands from the journal", count);
     store_unmap(n->home.store);
     return r;
 }
 
-int node_open(struct folder *folder, const struct access_key *root, struct node **ret,
-              struct error *error) {
+static struct membership membership_of(const struct identity *identity) {
+    struct membership m = {.node_id = identity->node_id};
+    ASSERT(identity->cluster_id.size == sizeof m.cluster_id &&
+           identity->peer_secret.size == sizeof m.secret);
+    memcpy(m.cluster_id, identity->cluster_id.data, sizeof m.cluster_id);
+    memcpy(m.secret, identity->peer_secret.data, sizeof m.secret);
+    return m;
+}
+
+int node_open(struct folder *folder, const struct access_key *root, uint64_t overflow_bytes_max,
+              struct node **ret, struct error *error) {
     struct node *n = g_new0(struct node, 1);
-    struct checkpoint_record checkpoint = {0};
     n->home.folder = folder;
-    int r = open_store(n, root, error);
+    int r = incoming_install(folder, error);
     if (r == 0)
-        r = genesis_load(n->home.folder, n->home.store, &n->arena, &n->identity, &checkpoint,
-                         error);
+        r = store_open(folder->store_path, false, &n->home.store, error);
+    if (r == 0)
+        r = identity_load(folder, n->home.store, &n->arena, &n->identity, error);
     if (r == 0)
         r = check_root_key(n, root, error);
     if (r == 0)
-        r = journal_open(n->home.folder->journal_path, &n->identity.journal, &n->journal, error);
-    if (r == 0)
-        r = recover(n, &checkpoint, error);
-    if (r < 0)
+        r = recover(n, overflow_bytes_max, error);
+    if (r < 0) {
         node_close(n);
-    else
-        *ret = n;
-    return r;
+        return r;
+    }
+    n->membership = membership_of(&n->identity);
+    *ret = n;
+    return 0;
 }
 
 void node_close(struct node *n) {
-    g_clear_pointer(&n->replica, replica_free);
     g_clear_pointer(&n->home.writer, log_writer_stop);
     g_clear_pointer(&n->state, state_free);
+    g_clear_pointer(&n->history, history_free);
     g_clear_pointer(&n->journal, journal_close);
     g_clear_pointer(&n->home.store, store_close);
     arena_free(&n->arena);

@@ -1,22 +1,33 @@
-/* A data folder, opened and recovered: its storage, its state, and its place in the Raft group. */
+/* A data folder, opened and taken back to its last checkpoint, with the journal's later entries
+ * ready to be applied once they are known to be committed. */
 #pragma once
 
 #include "broker/commit/genesis.h"
+#include "replication/replica.h"
 
 struct node {
     struct log_home home;
     struct identity identity;
+    struct membership membership;
     struct journal *journal;
+    struct history *history;
     struct state *state;
-    struct replica *replica;
-    struct journal_mark checkpointed; /* Where the last checkpoint began. */
-    bool is_new;                      /* This start created it. */
     struct arena arena;
+
+    /* While a committer runs, for its thread. */
+    struct replica *replica;
+    uint64_t checkpointed_index;
+    uint64_t wanted_checkpoint_index; /* A snapshot waits for it. */
+    size_t snapshots_open;            /* Each is a long read of the store. */
 };
 
-/* Fills the folder at a first start. Otherwise it checks everything before it changes anything,
- * goes back to the last checkpoint and applies the journal. `root` is the key that the operator
- * gave, if any. The owner of each submitted command is its `struct outcome`. */
-MUST_USE int node_open(struct folder *folder, const struct access_key *root, struct node **ret,
-                       struct error *error);
+/* It checks everything before it changes anything. `root` is the key that the operator gave, if
+ * any. */
+MUST_USE int node_open(struct folder *folder, const struct access_key *root,
+                       uint64_t overflow_bytes_max, struct node **ret, struct error *error);
 void node_close(struct node *n);
+
+/* False for a node that has joined a cluster and has yet to fetch its first snapshot. */
+static inline bool node_has_state(const struct node *n) {
+    return n->history->applied_index > 0;
+}

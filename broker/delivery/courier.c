@@ -249,6 +249,25 @@ void courier_remove(struct courier *c, struct resource *subscriber) {
     send_errand(c, subscriber, (struct errand){.run = run_remove});
 }
 
+struct lead {
+    struct task task;
+    struct courier *courier;
+    uint64_t term;
+};
+
+static void run_lead(struct task *task) {
+    g_autofree struct lead *lead = CONTAINER_OF(task, struct lead, task);
+    g_hash_table_remove_all(lead->courier->runners);
+    lead->courier->context.term = lead->term;
+}
+
+void courier_lead(struct courier *c, uint64_t term) {
+    struct lead *lead = g_new(struct lead, 1);
+    *lead = (struct lead){{.run = run_lead}, c, term};
+    c->subscriber_count = 0;
+    loop_post(c->context.loop, &lead->task);
+}
+
 static void run_redrive(struct errand *errand, struct runner *r) {
     if (r)
         runner_redrive(r, errand->first_offset, errand->end_offset);

@@ -21,6 +21,7 @@ struct courier *courier_new(const struct courier_options *options);
 void courier_set_committer(struct courier *c, struct committer *committer);
 
 /* From the commit thread. Each takes effect before any event that is applied after it is read. */
+void courier_lead(struct courier *c, uint64_t term); /* 0 ends all delivery. */
 void courier_add(struct courier *c, struct resource *subscriber, struct slice cursor);
 void courier_update(struct courier *c, struct resource *subscriber);
 void courier_remove(struct courier *c, struct resource *subscriber);

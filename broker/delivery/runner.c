@@ -17,6 +17,7 @@
 #define FIRST_ALLOWANCE_BYTES (256 * KiB)
 #define SECOND_ALLOWANCE_BYTES (64 * KiB)
 #define BODY_RETRY_MS 20
+#define LEASE_RETRY_MS 50
 
 void runner_wake(struct runner *r) {
     if (r->due_link.data)
@@ -55,7 +56,6 @@ static void on_saved(struct proposal *save) {
     r->is_saving = false;
     r->context->body_bytes -= r->forwarded_bytes;
     r->forwarded_bytes = 0;
-    buffer_free(&save->command);
     end_visits(&r->save_visits, is_saved);
     if (r->is_freed) {
         uv_close((uv_handle_t *)&r->timer, on_closed);
@@ -119,6 +119,8 @@ static bool has_room_for_a_body(const struct runner *r) {
 static int64_t start_calls(struct runner *r, int64_t now_ms) {
     const struct runner_context *context = r->context;
     bool forwards = target_is_bus(r->subscription.record->definition.invoke.target_arn);
+    if (!committer_holds_lease(context->committer)) /* Another node may be delivering. */
+        return now_ms + LEASE_RETRY_MS;
     for (;;) {
         if (!has_room_for_a_body(r))
             return now_ms + BODY_RETRY_MS;
@@ -189,6 +191,7 @@ struct runner *runner_new(struct runner_context *context, struct feeder *feeder,
     r->context = context;
     r->feeder = feeder;
     r->save.loop = context->loop;
+    r->save.term = context->term;
     r->save.on_done = on_saved;
     r->save_due_ms = NEVER;
     r->redrive_end_offset = OFFSET_NONE;

@@ -13,6 +13,7 @@
 struct runner_context {
     struct loop *loop;
     struct committer *committer;
+    uint64_t term; /* In which this node leads. Only then are there runners. */
     struct catalog *catalog;
     struct slice hash_key;
     struct http_client *client;

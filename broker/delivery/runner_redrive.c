@@ -71,7 +71,7 @@ void runner_fetch_redrives(struct runner *r, int64_t now_ms) {
         return;
     r->fetch = g_new(struct redrive_fetch, 1);
     *r->fetch = (struct redrive_fetch){
-        .query = {.read = read_list, .loop = r->context->loop, .on_done = on_fetched},
+        .query = {.loop = r->context->loop, .on_done = on_fetched},
         .context = r->context,
         .runner = r,
         .subscriber = r->subscription.subscriber->record.number,
@@ -80,7 +80,7 @@ void runner_fetch_redrives(struct runner *r, int64_t now_ms) {
     };
     r->redrive_end_offset = 0;
     r->context->runner_count++;
-    committer_propose(r->context->committer, &r->fetch->query);
+    committer_query(r->context->committer, &r->fetch->query, read_list);
 }
 
 void runner_abandon_fetch(struct runner *r) {

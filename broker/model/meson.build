@@ -2,7 +2,16 @@
 model = declare_dependency(
     link_with: static_library(
         'model',
-        files('bus.c', 'cluster.c', 'common.c', 'delivery.c', 'publish.c', 'read.c', 'subscriber.c', 'tags.c'),
+        files(
+            'bus.c',
+            'cluster.c',
+            'common.c',
+            'delivery.c',
+            'publish.c',
+            'read.c',
+            'subscriber.c',
+            'tags.c',
+        ),
         implicit_include_directories: false,
         dependencies: protocol,
     ),

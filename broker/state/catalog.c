@@ -132,3 +132,13 @@ GPtrArray *catalog_list(struct catalog *c, const struct catalog_query *query, si
     }
     return found;
 }
+
+GPtrArray *catalog_list_buses(struct catalog *c) {
+    GPtrArray *found = g_ptr_array_new_with_free_func((GDestroyNotify)resource_unref);
+    const char prefix[] = {RESOURCE_BUS, '\0'};
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&c->lock);
+    for (GTreeNode *node = g_tree_upper_bound(c->by_place, prefix);
+         node && g_str_has_prefix(g_tree_node_key(node), prefix); node = g_tree_node_next(node))
+        g_ptr_array_add(found, resource_ref(g_tree_node_value(node)));
+    return found;
+}

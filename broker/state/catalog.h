@@ -32,5 +32,8 @@ struct catalog_query {
 /* Up to `count_max` resources in name order. Freeing the array releases them. */
 GPtrArray *catalog_list(struct catalog *c, const struct catalog_query *query, size_t count_max);
 
+/* Every account's, in the same way. */
+GPtrArray *catalog_list_buses(struct catalog *c);
+
 /* The resource's place in name order, as text for the caller to free. */
 char *catalog_place(const struct resource_record *record);

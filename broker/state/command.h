@@ -20,13 +20,15 @@ enum command_kind {
     COMMAND_PROGRESS = 5, /* struct progress_command */
     COMMAND_EXPIRE = 6,   /* struct expire_command */
     COMMAND_FORWARD = 7,
-    COMMAND_REVIEW = 8, /* struct review_command */
+    COMMAND_REVIEW = 8,  /* struct review_command */
+    COMMAND_BARRIER = 9, /* It changes nothing. Its proposer then has all that came before. */
 };
 
 struct command_header {
     uint32_t version;
     uint32_t kind;
     int64_t stamp_ms; /* Set by the leader as it journals the command. It never goes back. */
+    uint64_t id;      /* By which its proposer knows it. */
 };
 
 struct publish_header {

@@ -104,7 +104,9 @@ void state_free(struct state *s) {
 }
 
 void state_observe(struct state *s, const struct state_observer *observer) {
-    s->observer = *observer;
+    s->observer = observer ? *observer : (struct state_observer){0};
+    if (!observer)
+        return;
     GHashTableIter buses;
     g_hash_table_iter_init(&buses, s->buses);
     for (struct bus_state *bus; g_hash_table_iter_next(&buses, NULL, (void **)&bus);) {
@@ -134,6 +136,8 @@ void state_apply(struct state *s, struct slice command, struct outcome *outcome)
     const struct command_header *header = (const void *)slice_take(&command, sizeof *header).data;
     ASSERT(header->stamp_ms >= s->stamp_ms);
     s->stamp_ms = header->stamp_ms;
+    if (header->kind == COMMAND_BARRIER)
+        return;
     if (header->kind == COMMAND_PUBLISH) {
         apply_publish(s, command, outcome);
         return;

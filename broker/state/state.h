@@ -80,7 +80,7 @@ struct outcome {
 struct state *state_load(const struct log_home *home, const struct state_totals *totals);
 void state_free(struct state *s);
 
-/* Tells `observer` of every subscriber, and of later changes. */
+/* Tells `observer` of every subscriber, and of later changes. NULL ends that. */
 void state_observe(struct state *s, const struct state_observer *observer);
 
 /* `command` must be 8-byte aligned. `outcome->error.code` must be 0. */

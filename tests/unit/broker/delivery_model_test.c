@@ -109,8 +109,9 @@ static void create(struct world *w, struct slice arn, struct resource_record rec
 
 static void set_up(struct world *w) {
     w->scratch = scratch_new();
-    w->home =
-        (struct log_home){w->scratch.folder, w->scratch.store, log_writer_start(w->scratch.folder)};
+    w->home = (struct log_home){.folder = w->scratch.folder,
+                                .store = w->scratch.store,
+                                .writer = log_writer_start(w->scratch.folder)};
     w->state = state_load(&w->home, &(struct state_totals){0});
     w->now_ms = 1;
     event_ids_init(&w->ids, SLICE("0123456789abcdef"));

@@ -79,7 +79,7 @@ static int restart(struct story *s) {
     g_clear_pointer(&s->log, bus_log_unref);
     s->home.writer = log_writer_start(s->home.folder);
     s->log = bus_log_new(&s->home, 1, s->checkpointed);
-    int r = bus_log_check(s->log, &s->error);
+    int r = bus_log_check(s->log, false, &s->error);
     return r < 0 ? r : bus_log_cut(s->log, &s->error);
 }
 
@@ -90,7 +90,8 @@ static guint count_segments(const struct story *s) {
 
 static void set_up(struct story *s, const void *unused) {
     s->scratch = scratch_new();
-    s->home = (struct log_home){s->scratch.folder, s->scratch.store, NULL};
+    s->home =
+        (struct log_home){.folder = s->scratch.folder, .store = s->scratch.store, .writer = NULL};
     assert_ok(restart(s), &s->error);
 }
 

@@ -5,12 +5,14 @@
 #include "tests/unit/support/check.h"
 
 static const struct journal_layout layout = {JOURNAL_FILE_BYTES_MIN, 0x5a17};
+static const struct ballot ballot = {.term = 1};
 
 struct story {
     struct scratch scratch;
     struct journal *journal;
     struct journal_mark checkpoint;
     GPtrArray *owed; /* GBytes: the entries since the checkpoint. */
+    bool was_cut;
     struct error error;
 };
 
@@ -20,14 +22,16 @@ static int restart(struct story *s) {
     assert_ok(journal_open(s->scratch.folder->journal_path, &layout, &s->journal, &s->error),
               &s->error);
     struct journal_recovery recovery;
-    int r = journal_recover(s->journal, &s->checkpoint, &recovery, &s->error);
+    int r = journal_recover(s->journal, &s->checkpoint, s->checkpoint.index, &recovery, &s->error);
     if (r < 0)
         return r;
     g_assert_cmpuint(recovery.entries->len, ==, s->owed->len);
     for (guint i = 0; i < s->owed->len; i++)
-        g_assert_true(slice_equal(g_array_index(recovery.entries, struct journal_entry, i).bytes,
-                                  slice_from_bytes(s->owed->pdata[i])));
+        g_assert_true(
+            slice_equal(g_array_index(recovery.entries, struct recovered_entry, i).entry.bytes,
+                        slice_from_bytes(s->owed->pdata[i])));
     g_assert_cmpuint(s->journal->tail.index, ==, s->checkpoint.index + s->owed->len);
+    s->was_cut = recovery.was_cut;
     journal_recovery_free(&recovery);
     return 0;
 }
@@ -48,7 +52,8 @@ static void tear_down(struct story *s, const void *unused) {
 /* Returns the write's position. */
 static uint64_t write_bytes(struct story *s, struct slice bytes) {
     g_ptr_array_add(s->owed, g_bytes_new(bytes.data, bytes.size));
-    journal_write(s->journal, 1, 0, &(struct journal_entry){1, 1, bytes}, 1);
+    journal_write(s->journal, &ballot, s->journal->tail.index, &(struct journal_entry){1, 1, bytes},
+                  1);
     return s->journal->tail.position - journal_write_bytes(journal_entry_bytes(bytes.size));
 }
 
@@ -75,10 +80,20 @@ static void torn_tail_is_cut(struct story *s, const void *unused) {
     assert_ok(restart(s), &s->error);
 }
 
+static void later_write_replaces_entries(struct story *s, const void *unused) {
+    for (int i = 0; i < 3; i++)
+        write_filler(s, 100);
+    g_ptr_array_set_size(s->owed, 1);
+    g_ptr_array_add(s->owed, g_bytes_new("new", 3));
+    journal_write(s->journal, &ballot, 1, &(struct journal_entry){2, 1, SLICE("new")}, 1);
+    assert_ok(restart(s), &s->error);
+    g_assert_false(s->was_cut);
+}
+
 static void any_vouched_byte_is_damage(struct story *s, const void *unused) {
     write_bytes(s, SLICE("first"));
     uint64_t position = write_bytes(s, SLICE("8 bytes."));
-    journal_write(s->journal, 1, 0, NULL, 0);
+    journal_write(s->journal, &ballot, s->journal->tail.index, NULL, 0);
     for (size_t at = 0; at < sizeof(struct journal_header) + journal_entry_bytes(8); at += 7) {
         flip(s, position + at);
         assert_fails(restart(s), &s->error, EBADMSG, "the write at byte 4096 of");
@@ -89,7 +104,7 @@ static void any_vouched_byte_is_damage(struct story *s, const void *unused) {
 }
 
 static void damaged_empty_write_hides_nothing(struct story *s, const void *unused) {
-    journal_write(s->journal, 1, 0, NULL, 0);
+    journal_write(s->journal, &ballot, s->journal->tail.index, NULL, 0);
     write_bytes(s, SLICE("acknowledged"));
     flip(s, 0);
     assert_fails(restart(s), &s->error, EBADMSG, "journal/0");
@@ -128,6 +143,7 @@ static void laps_leave_nothing_behind(struct story *s, const void *unused) {
             flip(s, position + random_below(sizeof(struct journal_header) + size));
             lose_last(s);
             assert_ok(restart(s), &s->error);
+            g_assert_true(s->was_cut);
         }
     }
 }
@@ -148,6 +164,7 @@ static void newer_format_is_refused(struct story *s, const void *unused) {
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     ADD(torn_tail_is_cut);
+    ADD(later_write_replaces_entries);
     ADD(any_vouched_byte_is_damage);
     ADD(damaged_empty_write_hides_nothing);
     ADD(damage_after_a_skip_names_its_file);

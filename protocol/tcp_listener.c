@@ -1,4 +1,4 @@
-#include "protocol/http_listener.h"
+#include "protocol/tcp_listener.h"
 
 #include <netdb.h>
 #include <unistd.h>
@@ -9,13 +9,20 @@
 #define ACCEPTS_PER_TURN_MAX 32
 #define PAUSE_MS 50
 
-int http_listener_bind(struct http_listener *l, const char *host_and_port, struct error *error) {
+bool tcp_split_address(const char *host_and_port, char **ret_host, int *ret_port) {
     g_autofree char *url = g_strconcat("//", host_and_port, NULL);
-    g_autofree char *host = NULL;
     g_autofree char *path = NULL;
+    *ret_host = NULL;
+    return !strpbrk(host_and_port, "@?#") &&
+           g_uri_split(url, G_URI_FLAGS_NONE, NULL, NULL, ret_host, ret_port, &path, NULL, NULL,
+                       NULL) &&
+           *ret_host && **ret_host && *ret_port >= 0 && !*path;
+}
+
+int tcp_listener_bind(struct tcp_listener *l, const char *host_and_port, struct error *error) {
+    g_autofree char *host = NULL;
     int port;
-    if (!g_uri_split(url, G_URI_FLAGS_NONE, NULL, NULL, &host, &port, &path, NULL, NULL, NULL) ||
-        !host || !*host || port < 0 || *path)
+    if (!tcp_split_address(host_and_port, &host, &port))
         return error_set(error, EINVAL, "cannot listen on '%s': expected HOST:PORT", host_and_port);
 
     g_autofree char *service = g_strdup_printf("%d", port);
@@ -40,12 +47,12 @@ int http_listener_bind(struct http_listener *l, const char *host_and_port, struc
 static void on_readable(uv_poll_t *poll, int status, int events);
 
 static void on_pause_over(uv_timer_t *timer) {
-    struct http_listener *l = CONTAINER_OF(timer, struct http_listener, pause);
+    struct tcp_listener *l = CONTAINER_OF(timer, struct tcp_listener, pause);
     uv_poll_start(&l->poll, UV_READABLE, on_readable);
 }
 
 static void on_readable(uv_poll_t *poll, int status, int events) {
-    struct http_listener *l = CONTAINER_OF(poll, struct http_listener, poll);
+    struct tcp_listener *l = CONTAINER_OF(poll, struct tcp_listener, poll);
     for (int n = 0; n < ACCEPTS_PER_TURN_MAX; n++) {
         bool full = http_connection_count() >= l->connections_max;
         int fd = full ? -1 : accept4(l->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -61,27 +68,38 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
     }
 }
 
-int http_listener_start(struct http_listener *l, uv_loop_t *loop, struct error *error) {
-    if (listen(l->fd, BACKLOG) < 0)
-        return error_set_errno(error, "cannot listen");
+int tcp_listener_listen(struct tcp_listener *l, struct error *error) {
+    return listen(l->fd, BACKLOG) < 0 ? error_set_errno(error, "cannot listen") : 0;
+}
+
+void tcp_listener_start(struct tcp_listener *l, uv_loop_t *loop) {
     uv_timer_init(loop, &l->pause);
     uv_poll_init_socket(loop, &l->poll, l->fd);
     uv_poll_start(&l->poll, UV_READABLE, on_readable);
-    return 0;
 }
 
-void http_listener_close(struct http_listener *l) {
+void tcp_listener_close(struct tcp_listener *l) {
     uv_close((uv_handle_t *)&l->pause, NULL);
     uv_close((uv_handle_t *)&l->poll, NULL);
     close(l->fd);
 }
 
-char *http_listener_url(const struct http_listener *l) {
+char *tcp_listener_address(const struct tcp_listener *l) {
     char host[NI_MAXHOST] = "";
     char port[NI_MAXSERV] = "";
     getnameinfo((const struct sockaddr *)&l->address, sizeof l->address, host, sizeof host, port,
                 sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
-    if (l->address.ss_family == AF_INET6)
-        return g_strdup_printf("http://[%s]:%s", g_str_equal(host, "::") ? "::1" : host, port);
-    return g_strdup_printf("http://%s:%s", g_str_equal(host, "0.0.0.0") ? "127.0.0.1" : host, port);
+    return g_strdup_printf(l->address.ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host, port);
+}
+
+bool tcp_is_wildcard(const char *host_and_port) {
+    return g_str_has_prefix(host_and_port, "0.0.0.0:") || g_str_has_prefix(host_and_port, "[::]:");
+}
+
+char *tcp_listener_url(const struct tcp_listener *l) {
+    g_autofree char *address = tcp_listener_address(l);
+    if (!tcp_is_wildcard(address))
+        return g_strconcat("http://", address, NULL);
+    return g_strconcat(address[0] == '[' ? "http://[::1]" : "http://127.0.0.1",
+                       strrchr(address, ':'), NULL);
 }

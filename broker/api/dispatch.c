@@ -1,0 +1,166 @@
+#include "broker/api/dispatch.h"
+
+#include "broker/api/handlers.h"
+
+static const struct handler *const tables[] = {
+    publish_handlers,
+    read_handlers,
+    bus_handlers,
+    subscriber_handlers,
+    subscriber_control_handlers,
+    subscriber_status_handlers,
+    failure_handlers,
+    tag_handlers,
+    cluster_handlers,
+};
+
+/* A call on its way to the leader, or its reply on the way back. */
+struct relayed {
+    bool set;
+    struct slice service;
+    struct slice operation;
+    struct slice account;
+    struct slice access_key_id;
+    struct slice address;
+    uint64_t status;
+    struct slice body;
+};
+
+/* clang-format off */
+static const struct shape relayed_shape = STRUCTURE_OF(struct relayed,
+    OPTIONAL(service, "service", shape_string),
+    OPTIONAL(operation, "operation", shape_string),
+    OPTIONAL(account, "account", shape_string),
+    OPTIONAL(access_key_id, "access_key_id", shape_string),
+    OPTIONAL(address, "address", shape_string),
+    REQUIRED(status, "status", shape_counter),
+    REQUIRED(body, "body", shape_blob));
+/* clang-format on */
+
+int dispatch_find(struct call *call, struct slice service, struct slice name) {
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        for (const struct handler *h = tables[i]; h->operation; h++) {
+            if (slice_is(name, h->operation->name) && slice_is(service, h->operation->service)) {
+                call->handler = h;
+                call->operation = h->operation;
+                return 0;
+            }
+        }
+    }
+    return error_set(call->error, FAULT_UNKNOWN_OPERATION,
+                     "The operation %.*s of %.*s is not supported", SLICE_ARGS(name),
+                     SLICE_ARGS(service));
+}
+
+static void run(struct call *call) {
+    if (call->handler->run(call) < 0)
+        call_fail(call);
+}
+
+static void forgive(struct call *call) {
+    call->error->code = 0;
+    call->explain = NULL;
+}
+
+static void run_forgiven(struct call *call) {
+    forgive(call);
+    run(call);
+}
+
+static void run_caught_up(struct call *call) {
+    struct committer *committer = call->on->api->committer;
+    if (committer_is_alone(committer))
+        run(call);
+    else
+        committer_catch_up(committer, call_prepare(call, run));
+}
+
+static int unpack(struct call *call, const struct buffer *bytes, struct relayed *ret) {
+    if (shape_from_msgpack(&relayed_shape, buffer_slice(bytes), &call->arena, ret) == 0)
+        return 0;
+    return error_set(call->error, FAULT_INTERNAL, "Another node sent what this one cannot read");
+}
+
+static void on_relayed(struct call *call) {
+    struct relayed reply = {0};
+    if (call->proposal.command.size == 0)
+        run_caught_up(call);
+    else if (unpack(call, &call->proposal.command, &reply) < 0)
+        call_fail(call);
+    else
+        call_send(call, reply.status, reply.body);
+}
+
+void dispatch_to_leader(struct call *call) {
+    const struct operation *operation = call->operation;
+    AUTO_BUFFER body = {0};
+    shape_to_cbor(operation->input, call->input, &body);
+    call->proposal.command.size = 0;
+    shape_to_msgpack(&relayed_shape,
+                     &(struct relayed){true, slice_from_string(operation->service),
+                                       slice_from_string(operation->name), call->account,
+                                       call->access_key_id, call->address, 0, buffer_slice(&body)},
+                     &call->proposal.command);
+    committer_relay(call->on->api->committer, call_prepare(call, on_relayed),
+                    call->handler->venue == RUNS_ON_LEADER);
+}
+
+int dispatch_start(struct call *call, struct slice body) {
+    const struct shape *shape = call->operation->input;
+    call->input = arena_alloc(&call->arena, shape->size);
+    int r = shape_from_cbor(shape, body, &call->arena, call->input, call->error);
+    if (r == 0)
+        r = shape_validate(shape, call->input, call->error);
+    if (r < 0)
+        return r;
+
+    /* First, since it may become alone after a handler has missed something. */
+    struct committer *committer = call->on->api->committer;
+    enum venue venue = call->handler->venue;
+    if (committer_is_alone(committer) ||
+        (venue == RUNS_EVEN_CUT_OFF && !committer_is_ready(committer)))
+        return call->handler->run(call);
+    if (venue == RUNS_AT_ONCE_IF_FOUND) {
+        r = call->handler->run(call);
+        if (r != -FAULT_NOT_FOUND)
+            return r;
+    }
+    if (venue == RUNS_EVEN_CUT_OFF) {
+        call->explain = forgive;
+        committer_catch_up(committer, call_prepare(call, run_forgiven));
+    } else if (venue >= RUNS_ON_LEADER && !call->relay) {
+        dispatch_to_leader(call);
+    } else {
+        committer_catch_up(committer, call_prepare(call, run));
+    }
+    return 0;
+}
+
+static void serve_relay(struct task *task) {
+    struct relay *relay = CONTAINER_OF(task, struct relay, task);
+    struct call *call = call_new(relay->handler, NULL);
+    call->relay = relay;
+    call->on->relay_count++;
+    struct relayed request = {0};
+    int r = unpack(call, &relay->bytes, &request);
+    call->account = request.account;
+    call->access_key_id = request.access_key_id;
+    call->address = request.address;
+    if (r < 0 || dispatch_find(call, request.service, request.operation) < 0 ||
+        dispatch_start(call, request.body) < 0)
+        call_fail(call);
+}
+
+void dispatch_relay(struct api_loop *on, struct relay *relay) {
+    relay->handler = on;
+    relay->task.run = serve_relay;
+    loop_post(on->loop, &relay->task);
+}
+
+void dispatch_answer_relay(struct call *call, unsigned status, struct slice body) {
+    call->relay->bytes.size = 0;
+    shape_to_msgpack(&relayed_shape, &(struct relayed){.status = status, .body = body},
+                     &call->relay->bytes);
+    committer_answer(call->relay);
+    call->on->relay_count--;
+}

@@ -1,0 +1,224 @@
+#include "broker/cluster/catch_up.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "broker/cluster/questions.h"
+
+/* A round that fetches less than this has all but caught up. */
+#define ROUND_BYTES_MIN (8 * MiB)
+#define FRUITLESS_ROUNDS_MAX 2
+#define RETRY_MS 200
+
+struct catching_up {
+    struct node *node;
+    struct dialogue *dialogue;
+    struct incoming *incoming;
+    uint64_t wanted_index;
+    uint64_t donor_id; /* To try first. */
+    bool has_followed_leader;
+    bool has_failed_here; /* The failure was this node's own. */
+    uint64_t fetched_bytes;
+
+    /* The snapshot. */
+    struct arena arena;
+    struct fetch_reply snapshot;
+    struct store_range rest; /* Of its rows. */
+    struct fetch_reply page;
+};
+
+static int ask(struct catching_up *c, enum message_kind kind, struct fetch_question question,
+               struct fetch_reply *ret, struct error *error) {
+    return dialogue_ask(c->dialogue, kind, &shape_fetch_question, &question, &shape_fetch_reply,
+                        ret, error);
+}
+
+static int locally(struct catching_up *c, int result) {
+    c->has_failed_here = result < 0 && result != -ESTALE;
+    return result;
+}
+
+/* Asks, and keeps the reply past the next question. */
+static int ask_about_buses(struct catching_up *c, enum message_kind kind, struct error *error) {
+    int r = ask(c, kind, (struct fetch_question){.first = c->wanted_index}, &c->snapshot, error);
+    if (r < 0)
+        return r;
+    arena_free(&c->arena);
+    return shape_from_msgpack(&shape_fetch_reply,
+                              arena_copy(&c->arena, buffer_slice(&c->dialogue->reply)), &c->arena,
+                              &c->snapshot);
+}
+
+static int fetch_bus(struct catching_up *c, const struct bus_span *span, struct error *error) {
+    const struct bus_state *own = state_find_bus(c->node->state, span->bus);
+    uint64_t next;
+    int r = locally(c, incoming_find_end(c->incoming, span->bus,
+                                         own ? own->resource->log->end_offset : 0, &next, error));
+    while (r == 0 && MAX(next, span->bounds.kept_offset) < span->bounds.end_offset) {
+        struct fetch_reply reply;
+        r = ask(c, MESSAGE_EXCERPT,
+                (struct fetch_question){.bus = span->bus,
+                                        .first = MAX(next, span->bounds.kept_offset),
+                                        .end = span->bounds.end_offset},
+                &reply, error);
+        if (r < 0)
+            break;
+        r = locally(c, incoming_add(c->incoming, span->bus, reply.excerpt, &next, error));
+        c->fetched_bytes += reply.excerpt.size;
+    }
+    return r;
+}
+
+/* One bus that fails does not hold up the others, unless the dialogue is over. */
+static int fetch_buses(struct catching_up *c, struct error *error) {
+    const struct bus_span *spans = c->snapshot.spans.items;
+    int result = 0;
+    for (size_t i = 0; i < c->snapshot.spans.count; i++) {
+        result = fetch_bus(c, &spans[i], error) ?: result;
+        if (result < 0 && (c->has_failed_here || !c->dialogue->link))
+            break;
+    }
+    return result;
+}
+
+static int fetch_bulk(struct catching_up *c, uint64_t donor_id, struct error *error) {
+    for (uint64_t before_bytes = UINT64_MAX;;) {
+        int r = ask_about_buses(c, MESSAGE_SURVEY, error);
+        uint64_t leader_id = c->snapshot.leader_id;
+        /* Only the leader can keep its journal for this node. */
+        if (r == 0 && leader_id && leader_id != donor_id && !c->has_followed_leader) {
+            c->has_followed_leader = true;
+            c->donor_id = leader_id;
+            return error_set(error, EREMOTE, "node %" PRIu64 " leads", leader_id);
+        }
+        uint64_t start_bytes = c->fetched_bytes;
+        if (r == 0)
+            r = fetch_buses(c, error);
+        uint64_t round_bytes = c->fetched_bytes - start_bytes;
+        if (r < 0 || round_bytes < ROUND_BYTES_MIN || round_bytes >= before_bytes)
+            return r;
+        before_bytes = round_bytes;
+    }
+}
+
+/* Those of an earlier try. */
+static void delete_rows(struct store_txn *txn, void *unused) {
+    struct store_range all = snapshot_rows();
+    struct store_range extents = store_whole_table(TABLE_EXTENTS);
+    store_delete_range(txn, (struct store_range){all.first, extents.first});
+    store_delete_range(txn, (struct store_range){extents.end, all.end});
+}
+
+static void put_page(struct store_txn *txn, void *argument) {
+    struct catching_up *c = argument;
+    const struct stored_row *rows = c->page.rows.items;
+    for (size_t i = 0; i < c->page.rows.count; i++) {
+        struct store_key key;
+        ASSERT(rows[i].key.size == sizeof key);
+        memcpy(&key, rows[i].key.data, sizeof key);
+        store_put(txn, key, rows[i].value);
+        c->rest.first = store_key_after(key);
+    }
+}
+
+static int fetch_rows(struct catching_up *c, struct error *error) {
+    struct store *store = incoming_store(c->incoming);
+    c->rest = snapshot_rows();
+    int r = locally(c, store_write(store, delete_rows, NULL, error));
+    while (r == 0) {
+        r = ask(c, MESSAGE_ROWS,
+                (struct fetch_question){.key = slice_make(&c->rest.first, sizeof c->rest.first)},
+                &c->page, error);
+        if (r < 0 || c->page.rows.count == 0)
+            break;
+        r = locally(c, store_write(store, put_page, c, error));
+    }
+    return r;
+}
+
+/* The node keeps its own name, ballot and journal, whose entries so far no longer count. */
+static void put_node_rows(struct store_txn *txn, void *argument) {
+    const struct catching_up *c = argument;
+    struct checkpoint_record record = c->snapshot.checkpoint;
+    struct journal_mark *mark = &record.point.mark;
+    *mark = c->node->journal->tail;
+    mark->index = record.point.index;
+    mark->ballot = c->node->history->ballot;
+    /* An older leader may lack what the snapshot has. */
+    if (mark->ballot.term < c->snapshot.term)
+        mark->ballot = (struct ballot){c->snapshot.term, 0, mark->ballot.is_in_doubt};
+    identity_put(txn, &c->node->identity);
+    checkpoint_record_put(txn, &record);
+}
+
+static int fetch_from(struct catching_up *c, const struct member *donor, struct error *error) {
+    int r = dialogue_open_member(c->dialogue, &c->node->membership, donor, error);
+    if (r == 0)
+        r = fetch_bulk(c, donor->id, error);
+    if (r == 0)
+        r = ask_about_buses(c, MESSAGE_SNAPSHOT, error);
+    if (r == 0)
+        r = fetch_buses(c, error);
+    if (r == 0)
+        r = fetch_rows(c, error);
+    dialogue_close(c->dialogue);
+    if (r == 0)
+        r = locally(c, store_write(incoming_store(c->incoming), put_node_rows, c, error));
+    if (r == 0)
+        r = locally(c, incoming_commit(c->incoming, c->snapshot.spans.items,
+                                       c->snapshot.spans.count, error));
+    return r;
+}
+
+static bool is_final(const struct catching_up *c, int result) {
+    return result == 0 || result == -EIDRM || result == -ECANCELED || c->has_failed_here;
+}
+
+static int try_member(struct catching_up *c, const struct member *donor, struct error *error) {
+    struct error cause;
+    int r = fetch_from(c, donor, &cause);
+    if (r < 0)
+        error_format(error, -r, "cannot fetch a snapshot from node %" PRIu64 ": %s", donor->id,
+                     cause.text);
+    if (!is_final(c, r) && r != -EREMOTE)
+        log_warning("%s", error->text);
+    return r;
+}
+
+static int try_each_member(struct catching_up *c, struct error *error) {
+    const struct roster *roster = c->node->history->latest;
+    const struct member *first = roster_find(roster, c->donor_id);
+    int r = error_set(error, ENOENT, "this node knows of no other to fetch a snapshot from");
+    if (first)
+        r = try_member(c, first, error);
+    FOR_EACH_MEMBER (m, roster) {
+        if (!is_final(c, r) && r != -EREMOTE && m != first && m->id != c->node->membership.node_id)
+            r = try_member(c, m, error);
+    }
+    return r;
+}
+
+int catch_up(struct node *n, uint64_t wanted_index, uint64_t donor_id, struct dialogue *dialogue,
+             struct error *error) {
+    /* A new member needs one that has it as a member. */
+    struct catching_up c = {.node = n,
+                            .dialogue = dialogue,
+                            .wanted_index = MAX(wanted_index, n->history->applied->index),
+                            .donor_id = donor_id};
+    log_info("fetching a snapshot");
+    int r = incoming_open(n->home.folder, n->home.store, &c.incoming, error);
+    if (r < 0)
+        return r;
+    for (int fruitless = 0; fruitless < FRUITLESS_ROUNDS_MAX;) {
+        uint64_t before_bytes = c.fetched_bytes;
+        r = try_each_member(&c, error);
+        if (is_final(&c, r) || (r != -EREMOTE && !dialogue_pause(dialogue, RETRY_MS)))
+            break;
+        fruitless = c.fetched_bytes > before_bytes || r == -EREMOTE ? 0 : fruitless + 1;
+    }
+    if (r == 0)
+        log_info("fetched %" PRIu64 " bytes of events for the snapshot", c.fetched_bytes);
+    incoming_close(c.incoming);
+    arena_free(&c.arena);
+    return r;
+}

@@ -1,0 +1,15 @@
+/* Brings a node up to date by a snapshot, when the journal no longer can. The node takes no part in
+ * Raft meanwhile, and its peers go on without it.
+ *
+ * It first fetches the records that it lacks, which holds nothing up. Only then does it ask for a
+ * checkpoint, from which on the other node keeps its journal. */
+#pragma once
+
+#include "broker/commit/node.h"
+#include "replication/dialogue.h"
+
+/* `n` must be freshly opened. After a success, opening it again installs the snapshot. It tries
+ * `donor_id` first, if that is set, and gives up when no member brings it any further.
+ * -EIDRM: this node has been removed. */
+MUST_USE int catch_up(struct node *n, uint64_t wanted_index, uint64_t donor_id,
+                      struct dialogue *dialogue, struct error *error);

@@ -1,0 +1,294 @@
+#include "broker/cluster/donor.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "broker/cluster/questions.h"
+#include "replication/dialogue.h"
+#include "storage/excerpt.h"
+
+#define VISITORS_MAX 32
+#define SILENCE_MS_MAX (30 * SECOND_MS)
+#define REPLY_BYTES MiB
+#define ROWS_PER_REPLY_MAX 8192
+
+struct donor {
+    struct node *node;
+    struct committer *committer;
+    struct loop reading;
+    GQueue visitors;
+    bool is_stopping;
+};
+
+struct visitor {
+    struct donor *donor;
+    struct link *link; /* NULL once it has left. */
+    GList place;
+    uint64_t node_id;
+    struct store_txn *snapshot;
+
+    /* One question at a time. */
+    bool is_busy;
+    enum message_kind kind;
+    struct arena arena;
+    struct proposal proposal;
+    struct replica_change change;
+    struct join_question joining;
+    struct join_reply admission;
+    struct fetch_question question;
+    struct fetch_reply reply;
+    struct buffer excerpt;
+};
+
+static struct visitor *visitor_of(struct proposal *proposal) {
+    return CONTAINER_OF(proposal, struct visitor, proposal);
+}
+
+static void end_snapshot(struct visitor *v) {
+    v->donor->node->snapshots_open -= v->snapshot != NULL;
+    g_clear_pointer(&v->snapshot, store_end_read);
+}
+
+static void send_away(struct visitor *v) {
+    g_clear_pointer(&v->link, link_close);
+    if (v->is_busy)
+        return;
+    end_snapshot(v);
+    g_queue_unlink(&v->donor->visitors, &v->place);
+    arena_free(&v->arena);
+    buffer_free(&v->excerpt);
+    g_free(v);
+}
+
+static void answer(struct proposal *proposal) {
+    struct visitor *v = visitor_of(proposal);
+    const struct error *error = &proposal->outcome.error;
+    v->is_busy = false;
+    if (!v->link) {
+        send_away(v);
+        return;
+    }
+    if (error->code)
+        link_send(
+            v->link, MESSAGE_FAILURE, &shape_failure_message,
+            &(struct failure_message){.code = error->code, .text = slice_from_string(error->text)});
+    else if (v->kind == MESSAGE_JOIN)
+        link_send(v->link, MESSAGE_REPLY, &shape_join_reply, &v->admission);
+    else
+        link_send(v->link, MESSAGE_REPLY, &shape_fetch_reply, &v->reply);
+    link_flush(v->link);
+}
+
+static int admit(struct proposal *proposal, struct node *n) {
+    struct visitor *v = visitor_of(proposal);
+    struct error *error = &proposal->outcome.error;
+    if (!v->link)
+        return 0;
+    if (!access_key_agrees(&v->joining.root, &n->identity.root))
+        return error_set(
+            error, EACCES,
+            "TRESTLE_ROOT_ACCESS_KEY_ID and TRESTLE_ROOT_SECRET_ACCESS_KEY are not the "
+            "cluster's root key; unset them or give that key");
+    int r = replica_add(n->replica, &v->change, v->joining.address, error);
+    const struct roster *roster = n->history->applied;
+    const struct member *leader = roster_find(roster, replica_view(n->replica)->leader_id);
+    if (r == 0) {
+        v->admission = (struct join_reply){.identity = n->identity,
+                                           .roster = arena_copy(&v->arena, roster->packed),
+                                           .roster_index = roster->index,
+                                           .leader_id = n->membership.node_id};
+        v->admission.identity.node_id = v->change.id;
+        v->admission.identity.journal = (struct journal_layout){0};
+    } else if (r == -EREMOTE && leader) {
+        v->admission =
+            (struct join_reply){.leader_address = arena_copy(&v->arena, leader->address)};
+        error->code = 0;
+    } else if (r == -EREMOTE) {
+        error_format(error, EREMOTE, "the cluster has no leader");
+    }
+    return r;
+}
+
+static void add_span(GArray *spans, uint64_t bus, struct log_bounds bounds) {
+    g_array_append_val(spans, ((struct bus_span){true, bus, bounds}));
+}
+
+static void reply_with_spans(struct visitor *v, const GArray *spans) {
+    const struct replica_view *view = replica_view(v->donor->node->replica);
+    v->reply.leader_id = view->leader_id;
+    v->reply.term = view->term;
+    struct slice bytes = slice_make(spans->data, spans->len * sizeof(struct bus_span));
+    v->reply.spans = LIST((void *)arena_copy(&v->arena, bytes).data, spans->len);
+}
+
+static int survey(struct proposal *proposal, struct node *n) {
+    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct bus_span));
+    GHashTableIter buses;
+    g_hash_table_iter_init(&buses, n->state->buses);
+    for (struct bus_state *bus; g_hash_table_iter_next(&buses, NULL, (void **)&bus);) {
+        const struct bus_log *log = bus->resource->log;
+        add_span(spans, log->bus, (struct log_bounds){log->kept_offset, log->end_offset});
+    }
+    reply_with_spans(visitor_of(proposal), spans);
+    return 0;
+}
+
+/* A snapshot is a checkpoint from after the journal was first held for the visitor. */
+static int open_snapshot(struct proposal *proposal, struct node *n) {
+    struct visitor *v = visitor_of(proposal);
+    uint64_t *held_index = &v->question.end;
+    if (n->history->applied_index < v->question.first)
+        return error_set(&proposal->outcome.error, ESTALE, "it is behind too");
+    if (!*held_index) {
+        replica_hold_for(n->replica, v->node_id);
+        n->wanted_checkpoint_index = *held_index = n->history->applied_index;
+    }
+    if (n->checkpointed_index < *held_index)
+        return -EAGAIN;
+    end_snapshot(v);
+    v->snapshot = store_begin_read(n->home.store);
+    n->snapshots_open++;
+    checkpoint_record_get(n->home.store, v->snapshot, &v->arena, &v->reply.checkpoint);
+
+    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct bus_span));
+    struct store_range range = store_whole_table(TABLE_LOGS);
+    for (struct slice value; (value = store_next(v->snapshot, &range)).data;) {
+        struct bus_row row;
+        memcpy(&row, value.data, sizeof row);
+        add_span(spans, store_key_owner(&range.first), row.log);
+    }
+    reply_with_spans(v, spans);
+    return 0;
+}
+
+static int read_excerpt(struct visitor *v, struct error *error) {
+    const struct fetch_question *q = &v->question;
+    g_autoptr(Resource) bus = catalog_find_number(v->donor->node->state->catalog, q->bus);
+    uint64_t end = bus && bus->kind == RESOURCE_BUS ? MIN(q->end, bus->log->end_offset) : 0;
+    if (q->first >= end)
+        return error_set(error, ERANGE, "it does not have offset %" PRIu64 " of bus %" PRIu64,
+                         q->first, q->bus);
+    v->excerpt.size = 0;
+    int r = excerpt_read(bus->log, q->first, end, REPLY_BYTES, &v->excerpt, error);
+    v->reply.excerpt = buffer_slice(&v->excerpt);
+    return r;
+}
+
+static int read_rows(struct visitor *v, struct error *error) {
+    struct store_range range = snapshot_rows();
+    if (!v->snapshot || v->question.key.size != sizeof range.first)
+        return error_set(error, EPROTO, "no snapshot is open");
+    memcpy(&range.first, v->question.key.data, sizeof range.first);
+    struct stored_row *rows = ARENA_NEW(&v->arena, struct stored_row, ROWS_PER_REPLY_MAX);
+    size_t count = 0;
+    size_t bytes = 0;
+    for (struct slice value; count < ROWS_PER_REPLY_MAX && bytes < REPLY_BYTES &&
+                             (value = store_next(v->snapshot, &range)).data;) {
+        struct store_key key = store_key_before(range.first);
+        if (key.table == TABLE_EXTENTS) {
+            range.first = store_whole_table(TABLE_EXTENTS).end;
+            continue;
+        }
+        rows[count++] =
+            (struct stored_row){true, arena_copy(&v->arena, slice_make(&key, sizeof key)), value};
+        bytes += value.size;
+    }
+    v->reply.rows = LIST(rows, count);
+    return 0;
+}
+
+static void run_answer(struct task *task) {
+    answer(CONTAINER_OF(task, struct proposal, task));
+}
+
+static void run_read(struct task *task) {
+    struct visitor *v = CONTAINER_OF(task, struct visitor, proposal.task);
+    (v->kind == MESSAGE_EXCERPT ? read_excerpt : read_rows)(v, &v->proposal.outcome.error);
+    task->run = run_answer;
+    loop_post(v->proposal.loop, task);
+}
+
+static bool take_question(struct visitor *v, enum message_kind kind, struct slice body) {
+    bool joins = link_hello(v->link)->purpose == PURPOSE_JOIN;
+    if (v->is_busy || joins != (kind == MESSAGE_JOIN) || kind < MESSAGE_JOIN || kind > MESSAGE_ROWS)
+        return false;
+    arena_free(&v->arena);
+    v->kind = kind;
+    v->change = (struct replica_change){0};
+    v->joining = (struct join_question){0};
+    v->question = (struct fetch_question){0};
+    v->reply = (struct fetch_reply){0};
+    v->proposal = (struct proposal){.loop = committer_loop(v->donor->committer), .on_done = answer};
+    return shape_from_msgpack(joins ? &shape_join_question : &shape_fetch_question,
+                              arena_copy(&v->arena, body), &v->arena,
+                              joins ? (void *)&v->joining : &v->question) == 0 &&
+           (!joins ||
+            (v->joining.address.size > 0 && v->joining.address.size <= ADDRESS_BYTES_MAX));
+}
+
+static void on_question(void *context, struct link *link, enum message_kind kind,
+                        struct slice body) {
+    struct visitor *v = context;
+    struct donor *d = v->donor;
+    if (!take_question(v, kind, body)) {
+        send_away(v);
+        return;
+    }
+    v->is_busy = true;
+    if (kind != MESSAGE_JOIN && replica_was_removed(d->node->replica, v->node_id)) {
+        error_format(&v->proposal.outcome.error, EIDRM, "this node was removed from its cluster");
+        answer(&v->proposal);
+    } else if (kind == MESSAGE_EXCERPT || kind == MESSAGE_ROWS) {
+        v->proposal.task.run = run_read;
+        loop_post(&d->reading, &v->proposal.task);
+    } else {
+        committer_steer(d->committer, &v->proposal,
+                        kind == MESSAGE_JOIN     ? admit
+                        : kind == MESSAGE_SURVEY ? survey
+                                                 : open_snapshot);
+    }
+}
+
+static void on_left(void *context, struct link *link, const struct error *cause) {
+    send_away(context);
+}
+
+void donor_welcome(struct donor *d, struct link *link) {
+    if (d->is_stopping || d->visitors.length == VISITORS_MAX) {
+        link_close(link);
+        return;
+    }
+    struct visitor *v = g_new(struct visitor, 1);
+    *v = (struct visitor){
+        .donor = d, .link = link, .place.data = v, .node_id = link_hello(link)->from};
+    g_queue_push_tail_link(&d->visitors, &v->place);
+    link_set_owner(link, &(struct link_owner){NULL, on_question, on_left, v, SILENCE_MS_MAX});
+}
+
+struct donor *donor_start(struct node *node, struct committer *committer) {
+    struct donor *d = g_new0(struct donor, 1);
+    d->node = node;
+    d->committer = committer;
+    loop_init(&d->reading);
+    loop_start(&d->reading, "donor");
+    return d;
+}
+
+static void send_all_away(void *argument) {
+    struct donor *d = argument;
+    d->is_stopping = true;
+    for (GList *place = d->visitors.head, *next; place; place = next) {
+        next = place->next;
+        send_away(place->data);
+    }
+}
+
+void donor_stop(struct donor *d) {
+    loop_call(committer_loop(d->committer), send_all_away, d);
+    loop_finish(&d->reading);
+}
+
+void donor_free(struct donor *d) {
+    ASSERT(d->visitors.length == 0);
+    g_free(d);
+}

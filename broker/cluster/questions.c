@@ -1,0 +1,40 @@
+#include "broker/cluster/questions.h"
+
+/* clang-format off */
+const struct shape shape_join_question = STRUCTURE_OF(struct join_question,
+    REQUIRED(address, "address", shape_string),
+    OPTIONAL(root.id, "root_access_key_id", shape_string),
+    OPTIONAL(root.secret, "root_secret_access_key", shape_string));
+
+const struct shape shape_join_reply = STRUCTURE_OF(struct join_reply,
+    OPTIONAL(leader_address, "leader_address", shape_string),
+    OPTIONAL(identity, "identity", shape_identity),
+    OPTIONAL(roster, "roster", shape_blob),
+    REQUIRED(roster_index, "roster_index", shape_counter),
+    REQUIRED(leader_id, "leader_id", shape_counter));
+
+const struct shape shape_fetch_question = STRUCTURE_OF(struct fetch_question,
+    REQUIRED(bus, "bus", shape_counter),
+    REQUIRED(first, "first", shape_counter),
+    REQUIRED(end, "end", shape_counter),
+    OPTIONAL(key, "key", shape_blob));
+
+static const struct shape span = STRUCTURE_OF(struct bus_span,
+    REQUIRED(bus, "bus", shape_counter),
+    REQUIRED(bounds.kept_offset, "kept_offset", shape_counter),
+    REQUIRED(bounds.end_offset, "end_offset", shape_counter));
+static const struct shape spans = LIST_OF(span);
+
+static const struct shape row = STRUCTURE_OF(struct stored_row,
+    REQUIRED(key, "k", shape_blob),
+    REQUIRED(value, "v", shape_blob));
+static const struct shape rows = LIST_OF(row);
+
+const struct shape shape_fetch_reply = STRUCTURE_OF(struct fetch_reply,
+    REQUIRED(leader_id, "leader_id", shape_counter),
+    REQUIRED(term, "term", shape_counter),
+    OPTIONAL(spans, "spans", spans),
+    OPTIONAL(checkpoint, "checkpoint", shape_checkpoint_record),
+    OPTIONAL(excerpt, "excerpt", shape_blob),
+    OPTIONAL(rows, "rows", rows));
+/* clang-format on */

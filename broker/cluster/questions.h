@@ -1,0 +1,60 @@
+/* What a node asks of another in a dialogue, and the replies. replication/link.h numbers the kinds.
+ */
+#pragma once
+
+#include "broker/commit/genesis.h"
+#include "storage/incoming.h"
+
+/* MESSAGE_JOIN */
+struct join_question {
+    bool set;
+    struct slice address;
+    struct access_key root; /* If the operator gave one. */
+};
+
+/* Only the leader admits. Any other member gives its address, and nothing else. */
+struct join_reply {
+    bool set;
+    struct slice leader_address;
+    struct identity identity;
+    struct slice roster;
+    uint64_t roster_index;
+    uint64_t leader_id;
+};
+
+/* MESSAGE_SNAPSHOT asks for one that reaches `first`; MESSAGE_EXCERPT for the records of `bus` from
+ * `first` up to `end`; MESSAGE_ROWS for the snapshot's rows from `key` on; MESSAGE_SURVEY for the
+ * buses as they are now. */
+struct fetch_question {
+    bool set;
+    uint64_t bus;
+    uint64_t first;
+    uint64_t end;
+    struct slice key;
+};
+
+struct stored_row {
+    bool set;
+    struct slice key;
+    struct slice value;
+};
+
+struct fetch_reply {
+    bool set;
+    /* To a survey, and for a snapshot. */
+    uint64_t leader_id;
+    uint64_t term;
+    struct list spans; /* struct bus_span. A snapshot's are in order of number. */
+    struct checkpoint_record checkpoint;
+
+    struct slice excerpt;
+    struct list rows; /* struct stored_row. None: that was all. */
+};
+
+extern const struct shape shape_join_question, shape_join_reply, shape_fetch_question,
+    shape_fetch_reply;
+
+/* The rows that a snapshot carries are in this range, less the extents. */
+static inline struct store_range snapshot_rows(void) {
+    return (struct store_range){store_key(TABLE_NODE + 1, 0, 0), store_key(UINT8_MAX, 0, 0)};
+}

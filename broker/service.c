@@ -1,0 +1,165 @@
+#include "broker/service.h"
+
+#include "base/clock.h"
+#include "broker/api/dispatch.h"
+#include "broker/cluster/donor.h"
+#include "broker/cluster/scrubber.h"
+
+/* How long a stop waits for slow clients and targets. */
+#define DRAIN_MS (10 * SECOND_MS)
+#define DRAIN_POLL_US 2000
+
+#define SUBSCRIBER_LOG_BYTES (32 * MiB)
+#define LOOP_CALLS_MAX 8192
+
+struct service {
+    struct node *node;
+    struct api api;
+    struct worker *workers;
+    size_t worker_count;
+    size_t next_worker;
+    struct log_file *subscriber_log;
+    struct donor *donor;
+    struct scrubber *scrubber;
+    uv_async_t *change;
+};
+
+static void on_subscriber_added(void *api, struct resource *subscriber, struct slice cursor) {
+    courier_add(api_courier_of(api, subscriber), subscriber, cursor);
+}
+
+static void on_subscriber_changed(void *api, struct resource *subscriber) {
+    courier_update(api_courier_of(api, subscriber), subscriber);
+}
+
+static void on_subscriber_removed(void *api, struct resource *subscriber) {
+    courier_remove(api_courier_of(api, subscriber), subscriber);
+}
+
+static void on_redrive(void *api, struct resource *subscriber, uint64_t first, uint64_t end) {
+    courier_redrive(api_courier_of(api, subscriber), subscriber, first, end);
+}
+
+/* Only the leader delivers, and each new one starts from the journaled cursors. */
+static void on_lead(void *service, uint64_t term) {
+    struct service *s = service;
+    for (size_t i = 0; i < s->worker_count; i++)
+        courier_lead(s->workers[i].courier, term);
+    struct state_observer observer = {on_subscriber_added, on_subscriber_changed,
+                                      on_subscriber_removed, on_redrive, &s->api};
+    state_observe(s->node->state, term ? &observer : NULL);
+}
+
+static void on_published(void *service) {
+    const struct service *s = service;
+    for (size_t i = 0; i < s->worker_count; i++)
+        courier_wake(s->workers[i].courier);
+}
+
+static void on_change(void *service) {
+    uv_async_send(((const struct service *)service)->change);
+}
+
+static void on_relay(void *service, struct relay *relay) {
+    const struct service *s = service;
+    dispatch_relay(&s->workers[relay->id % s->worker_count].api, relay);
+}
+
+static void on_visitor(void *service, struct link *link) {
+    donor_welcome(((const struct service *)service)->donor, link);
+}
+
+static void init_workers(struct service *s, const struct service_options *options) {
+    const struct broker_options *broker = options->broker;
+    s->worker_count = s->api.courier_count = broker->threads;
+    s->workers = g_new0(struct worker, s->worker_count);
+    s->api.couriers = g_new(struct courier *, s->worker_count);
+    g_autofree char *log_path =
+        g_build_filename(s->node->home.folder->path, "logs", "subscribers.jsonl", NULL);
+    s->subscriber_log = log_file_new(log_path, SUBSCRIBER_LOG_BYTES);
+    struct worker_options each = {
+        broker->idle_timeout_ms, broker->request_timeout_ms,
+        MIN(options->listener->connections_max / 2 / s->worker_count, LOOP_CALLS_MAX),
+        s->subscriber_log};
+    for (size_t i = 0; i < s->worker_count; i++) {
+        worker_init(&s->workers[i], &s->api, &each);
+        s->api.couriers[i] = s->workers[i].courier;
+    }
+}
+
+int service_start(struct node *node, const struct service_options *options, struct service **ret,
+                  struct error *error) {
+    const struct broker_options *broker = options->broker;
+    struct service *s = g_new0(struct service, 1);
+    s->node = node;
+    s->change = options->change;
+    s->api = (struct api){
+        .identity = &node->identity,
+        .catalog = node->state->catalog,
+        .front = options->front,
+        .region = slice_from_string(broker->region),
+        .guard.own_port = address_port((const struct sockaddr *)&options->listener->address),
+    };
+    struct committer_options committing = {
+        .deduplication_bytes_max = broker->deduplication_bytes_max,
+        .catch_up_memory_bytes = options->catch_up_memory_bytes,
+        .election_timeout_ms = broker->election_timeout_ms,
+        .peer_listener = options->peer_listener,
+        .peer_address = options->peer_address,
+        .url = options->url,
+        .on_published = on_published,
+        .on_lead = on_lead,
+        .on_change = on_change,
+        .on_relay = on_relay,
+        .on_visitor = on_visitor,
+        .context = s,
+    };
+    int r = committer_new(node, &committing, &s->api.committer, error);
+    if (r < 0) {
+        g_free(s);
+        return r;
+    }
+    init_workers(s, options);
+    s->donor = donor_start(node, s->api.committer);
+    node->home.context = s->scrubber = scrubber_start(node, s->api.committer);
+    node->home.on_damage = scrubber_suspect;
+    committer_start(s->api.committer);
+    for (size_t i = 0; i < s->worker_count; i++)
+        worker_start(&s->workers[i]);
+    *ret = s;
+    return 0;
+}
+
+void service_adopt(struct service *s, int fd) {
+    worker_adopt(&s->workers[s->next_worker++ % s->worker_count], fd);
+}
+
+struct replica_view service_view(struct service *s) {
+    return committer_view(s->api.committer);
+}
+
+void service_stop(struct service *s) {
+    struct committer *committer = s->api.committer;
+    s->api.is_draining = true;
+    committer_begin_leaving(committer);
+    for (size_t i = 0; i < s->worker_count; i++)
+        worker_drain(&s->workers[i]);
+    int64_t deadline_ms = clock_steady_ms() + DRAIN_MS;
+    for (size_t i = 0; i < s->worker_count; i++) {
+        while (!worker_is_drained(&s->workers[i], clock_steady_ms() > deadline_ms))
+            g_usleep(DRAIN_POLL_US);
+    }
+    committer_hand_over(committer);
+    scrubber_stop(s->scrubber);
+    donor_stop(s->donor);
+    committer_stop(committer);
+    for (size_t i = 0; i < s->worker_count; i++)
+        worker_finish(&s->workers[i]);
+    s->node->home.on_damage = NULL;
+    scrubber_free(s->scrubber);
+    donor_free(s->donor);
+    g_free(s->workers);
+    g_free(s->api.couriers);
+    log_file_free(s->subscriber_log);
+    g_free(s);
+}

@@ -1,0 +1,30 @@
+/* An open node at work: its commit loop, I/O loops, donor and scrubber. */
+#pragma once
+
+#include "broker/broker.h"
+#include "broker/worker.h"
+#include "protocol/tcp_listener.h"
+
+struct service;
+
+struct service_options {
+    const struct broker_options *broker;
+    const struct front *front;
+    const struct tcp_listener *listener;
+    const struct tcp_listener *peer_listener; /* Listening, or NULL. Taken over unless it fails. */
+    struct slice peer_address;
+    struct slice url;
+    size_t catch_up_memory_bytes;
+    uv_async_t *change; /* Sent when it is first ready, and when it must stop. */
+};
+
+MUST_USE int service_start(struct node *node, const struct service_options *options,
+                           struct service **ret, struct error *error);
+
+/* Takes over an accepted socket. */
+void service_adopt(struct service *s, int fd);
+
+struct replica_view service_view(struct service *s);
+
+/* Drains, hands the lead over if it has it, and checkpoints. */
+void service_stop(struct service *s);

@@ -1,0 +1,127 @@
+#include "replication/handshake.h"
+
+#include "base/clock.h"
+#include "storage/format.h"
+
+enum refusal {
+    REFUSAL_NONE,
+    REFUSAL_VERSION,
+    REFUSAL_CLUSTER,
+    REFUSAL_NODE,
+    REFUSAL_EXPIRED,
+    REFUSAL_STRANGER,
+};
+
+static int explain(uint32_t refusal, struct error *error) {
+    switch (refusal) {
+    case REFUSAL_NONE:
+        return 0;
+    case REFUSAL_VERSION:
+        return error_set(error, ENOTSUP, "it runs a version of Trestle with another format");
+    case REFUSAL_CLUSTER:
+        return error_set(error, EKEYREJECTED, "it belongs to another cluster");
+    case REFUSAL_NODE:
+        return error_set(error, ENXIO, "another node is at that address now");
+    case REFUSAL_EXPIRED:
+        return error_set(error, EKEYEXPIRED, "the join token has expired");
+    default:
+        return error_set(error, EPROTO, "it does not speak Trestle's peer protocol");
+    }
+}
+
+static void make_key_pair(struct handshake *h, uint8_t public_key[crypto_scalarmult_BYTES]) {
+    randombytes_buf(h->private_key, sizeof h->private_key);
+    crypto_scalarmult_base(public_key, h->private_key);
+}
+
+static bool derive_keys(struct handshake *h, const struct answer *answer, bool is_dialler) {
+    uint8_t exchanged[crypto_scalarmult_BYTES];
+    uint8_t keys[2][sizeof h->out.key];
+    if (crypto_scalarmult(exchanged, h->private_key,
+                          is_dialler ? answer->public_key : h->hello.public_key) != 0)
+        return false;
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, h->self.secret, sizeof h->self.secret, sizeof keys);
+    crypto_generichash_update(&state, exchanged, sizeof exchanged);
+    crypto_generichash_update(&state, (const uint8_t *)&h->hello, sizeof h->hello);
+    crypto_generichash_update(&state, (const uint8_t *)answer, sizeof *answer);
+    crypto_generichash_final(&state, (uint8_t *)keys, sizeof keys);
+    memcpy(h->out.key, keys[is_dialler], sizeof h->out.key);
+    memcpy(h->in.key, keys[!is_dialler], sizeof h->in.key);
+    sodium_memzero(h->private_key, sizeof h->private_key);
+    return true;
+}
+
+void handshake_begin(struct handshake *h) {
+    struct hello *hello = &h->hello;
+    memcpy(hello->magic, LINK_MAGIC, sizeof hello->magic);
+    hello->version = FORMAT_VERSION;
+    hello->raft_group = RAFT_GROUP_ID;
+    memcpy(hello->cluster_id, h->self.cluster_id, CLUSTER_ID_BYTES);
+    hello->from = h->self.node_id;
+    make_key_pair(h, hello->public_key);
+}
+
+static enum refusal judge(const struct hello *hello, const struct membership *self) {
+    bool joins = hello->purpose == PURPOSE_JOIN;
+    if (memcmp(hello->magic, LINK_MAGIC, sizeof hello->magic) != 0)
+        return REFUSAL_STRANGER;
+    if (hello->version != FORMAT_VERSION || hello->raft_group != RAFT_GROUP_ID)
+        return REFUSAL_VERSION;
+    if (hello->purpose < PURPOSE_MEMBER || hello->purpose > PURPOSE_JOIN || joins != !hello->from)
+        return REFUSAL_STRANGER;
+    if (memcmp(hello->cluster_id, self->cluster_id, CLUSTER_ID_BYTES) != 0)
+        return REFUSAL_CLUSTER;
+    if ((hello->to && hello->to != self->node_id) || hello->from == self->node_id)
+        return REFUSAL_NODE;
+    return joins && hello->ticket.expires_ms <= clock_wall_ms() ? REFUSAL_EXPIRED : REFUSAL_NONE;
+}
+
+int handshake_answer(struct handshake *h, struct answer *ret, struct error *error) {
+    *ret = (struct answer){.version = FORMAT_VERSION, .refusal = judge(&h->hello, &h->self)};
+    memcpy(ret->magic, LINK_MAGIC, sizeof ret->magic);
+    if (ret->refusal == REFUSAL_NONE) {
+        struct membership member = h->self;
+        if (h->hello.purpose == PURPOSE_JOIN)
+            ticket_derive_secret(&h->hello.ticket, &member, h->self.secret);
+        make_key_pair(h, ret->public_key);
+        if (!derive_keys(h, ret, false))
+            ret->refusal = REFUSAL_STRANGER;
+    }
+    return explain(ret->refusal, error);
+}
+
+int handshake_finish(struct handshake *h, const struct answer *answer, struct error *error) {
+    bool is_ours = memcmp(answer->magic, LINK_MAGIC, sizeof answer->magic) == 0;
+    if (!is_ours || (answer->refusal == REFUSAL_NONE && !derive_keys(h, answer, true)))
+        return explain(REFUSAL_STRANGER, error);
+    return explain(answer->refusal, error);
+}
+
+struct sealing {
+    uint8_t nonce[crypto_aead_chacha20poly1305_IETF_NPUBBYTES];
+    uint8_t *message;
+    size_t size;
+};
+
+static struct sealing sealing_of(char *frame, uint64_t count) {
+    struct frame_header header;
+    memcpy(&header, frame, sizeof header);
+    struct sealing s = {{0}, (uint8_t *)frame + sizeof header, header.size - FRAME_TAG_BYTES};
+    memcpy(s.nonce, &count, sizeof count);
+    return s;
+}
+
+void handshake_seal(struct handshake *h, char *frame) {
+    struct sealing s = sealing_of(frame, h->out.count++);
+    crypto_aead_chacha20poly1305_ietf_encrypt_detached(
+        s.message, s.message + s.size, NULL, s.message, s.size, (const uint8_t *)frame,
+        sizeof(struct frame_header), NULL, s.nonce, h->out.key);
+}
+
+bool handshake_open(struct handshake *h, char *frame) {
+    struct sealing s = sealing_of(frame, h->in.count++);
+    return crypto_aead_chacha20poly1305_ietf_decrypt_detached(
+               s.message, NULL, s.message, s.size, s.message + s.size, (const uint8_t *)frame,
+               sizeof(struct frame_header), s.nonce, h->in.key) == 0;
+}

@@ -1,0 +1,125 @@
+/* What members tell each other of themselves, and what this node makes of it. */
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "replication/replica_parts.h"
+
+/* An election takes a few writes in a row, so slow disks stretch its timeout. */
+#define WRITES_PER_TIMEOUT 4
+#define TIMEOUT_STRETCH_MAX 10
+#define SLOWNESS_FADE_SHARE 16
+
+void replica_on_status(struct replica *r, struct peer *peer, struct slice body) {
+    struct arena *arena = &peer->status_arena;
+    arena_free(arena);
+    peer->status = (struct status_message){0};
+    peer->has_status = shape_from_msgpack(&shape_status_message, arena_copy(arena, body), arena,
+                                          &peer->status) == 0;
+    if (peer->has_status && roster_find(r->history->latest, peer->id))
+        replica_adopt_term(r, peer->id, peer->status.term);
+}
+
+bool replica_status_of(const struct replica *r, uint64_t id, struct status_message *ret) {
+    const struct history *h = r->history;
+    if (id != r->options.node_id) {
+        const struct peer *peer = replica_peer(r, id);
+        *ret = peer->status;
+        return peer->has_status && mesh_link(r->options.mesh, id);
+    }
+    *ret = (struct status_message){true,
+                                   h->ballot.term,
+                                   h->stored_index,
+                                   history_term_of(h, h->stored_index),
+                                   h->applied_index,
+                                   r->view.is_ready && !r->options.report->is_leaving,
+                                   r->slowest_write_ms,
+                                   *r->options.report};
+    return true;
+}
+
+static int64_t speed_of(const struct peer *peer) {
+    return -peer->status.slowest_write_ms;
+}
+
+static void adapt_timeout(struct replica *r) {
+    int64_t write_ms =
+        MAX(r->slowest_write_ms, -replica_majority_value(r, -r->slowest_write_ms, speed_of));
+    int64_t base_ms = r->options.election_timeout_ms;
+    int64_t timeout_ms =
+        base_ms * MIN(1 + WRITES_PER_TIMEOUT * write_ms / base_ms, TIMEOUT_STRETCH_MAX);
+    if (timeout_ms != r->raft.election_timeout)
+        raft_set_election_timeout(&r->raft, timeout_ms);
+    r->slowest_write_ms -= r->slowest_write_ms / SLOWNESS_FADE_SHARE;
+}
+
+void replica_send_statuses(struct replica *r) {
+    struct status_message own;
+    replica_status_of(r, r->options.node_id, &own);
+    for (guint i = 0; i < r->peers->len; i++) {
+        uint64_t id = ((const struct peer *)r->peers->pdata[i])->id;
+        if (replica_was_removed(r, id))
+            mesh_send(r->options.mesh, id, MESSAGE_REMOVED, NULL, NULL);
+        else
+            mesh_send(r->options.mesh, id, MESSAGE_STATUS, &shape_status_message, &own);
+    }
+    adapt_timeout(r);
+}
+
+bool replica_lacks_room(const struct replica *r) {
+    size_t voters = 0;
+    size_t with_room = 0;
+    size_t full = 0;
+    FOR_EACH_MEMBER (m, r->history->latest) {
+        struct status_message status;
+        voters += m->is_voter;
+        if (m->is_voter && replica_status_of(r, m->id, &status))
+            ++*(status.report.has_disk_room ? &with_room : &full);
+    }
+    return full > 0 && with_room <= voters / 2;
+}
+
+static int64_t echo_of(const struct peer *peer) {
+    return peer->echoed_ms;
+}
+
+static uint64_t find_leader(const struct replica *r) {
+    if (r->view.applied_term != r->view.term)
+        return 0;
+    if (replica_is_leader(r))
+        return r->history->applied_index >= r->first_own_index ? r->options.node_id : 0;
+    return r->raft.state == RAFT_FOLLOWER ? r->raft.follower_state.current_leader.id : 0;
+}
+
+void replica_update_view(struct replica *r) {
+    const struct history *h = r->history;
+    struct replica_view *v = &r->view;
+    struct replica_view before = *v;
+    v->term = h->ballot.term;
+    v->applied_term = history_term_of(h, h->applied_index);
+    v->leader_id = find_leader(r);
+    v->leads = v->leader_id == r->options.node_id;
+    v->is_alone =
+        v->leads && roster_count_voters(h->latest) == 1 && roster_count_voters(h->applied) == 1;
+    v->lease_end_ms = 0;
+    if (v->leads) {
+        int64_t heard_ms = replica_majority_value(r, r->now_ms, echo_of);
+        v->in_touch_ms = MAX(v->in_touch_ms, heard_ms);
+        v->lease_end_ms = v->is_alone ? INT64_MAX : heard_ms + r->raft.election_timeout;
+    } else if (v->leader_id && r->touch_goal_index && h->applied_index >= r->touch_goal_index) {
+        v->in_touch_ms = MAX(v->in_touch_ms, r->touch_goal_ms);
+        r->touch_goal_index = 0;
+    }
+    v->is_ready = roster_has_voter(h->applied, r->options.node_id) &&
+                  r->now_ms - v->in_touch_ms < r->options.patience_ms;
+    v->has_been_ready |= v->is_ready;
+
+    if (v->is_ready != before.is_ready)
+        r->status_due_ms = 0;
+    if (h->latest->members.count == 1)
+        return;
+    if (v->leader_id && (v->leader_id != before.leader_id || v->term != before.term))
+        log_info("%s %" PRIu64 "%s leads, in term %" PRIu64, v->leads ? "this node," : "node",
+                 v->leader_id, v->leads ? "," : "", v->term);
+    if (before.is_ready && !v->is_ready)
+        log_warning("this node is out of touch with a majority, and refuses requests");
+}

@@ -1,0 +1,101 @@
+#include "storage/excerpt.h"
+
+#include "storage/disk.h"
+#include "storage/log_reader.h"
+
+/* Another version of zstd may need a higher level to get as small as the one that wrote a block. */
+#define COMPRESSION_LEVEL_MAX 19
+
+static void add_record(struct buffer *records, struct block_pen *pen, const struct record *record) {
+    buffer_reserve(records, record_size_max(record));
+    record_write(records->data, pen, record);
+    records->size = pen->size;
+}
+
+/* Gives what one block has from `*offset` on, and moves `*offset` past that. */
+static int read_piece(struct bus_log *log, uint64_t *offset, uint64_t end, struct buffer *out,
+                      struct error *error) {
+    struct block_place place;
+    int r = bus_log_locate(log, *offset, &place, error);
+    if (r < 0)
+        return r;
+    const struct block_bounds *bounds = &place.extent.bounds;
+    uint64_t first = *offset;
+    *offset = MIN(end, bounds->end_offset);
+    if (!place.block && first == bounds->first_offset && *offset == bounds->end_offset)
+        return bus_log_load(log, &place.extent, first, out, error);
+    g_clear_pointer(&place.block, block_unref);
+
+    AUTO_READER reader = log_reader_at(log, first);
+    AUTO_BUFFER records = {0};
+    struct block_pen pen = {0};
+    while (reader.offset < *offset) {
+        r = log_reader_next(&reader, error);
+        if (r < 0)
+            return r;
+        add_record(&records, &pen, &reader.record);
+    }
+    segment_encode(log->bus, &pen.bounds, buffer_slice(&records), SEGMENT_COMPRESSION_LEVEL, out);
+    return 0;
+}
+
+int excerpt_read(struct bus_log *log, uint64_t first, uint64_t end, size_t bytes_max,
+                 struct buffer *out, struct error *error) {
+    AUTO_BUFFER piece = {0};
+    for (size_t bytes = 0; first < end && bytes < bytes_max; bytes += piece.size) {
+        int r = read_piece(log, &first, end, &piece, error);
+        if (r < 0)
+            return bytes > 0 ? 0 : r;
+        buffer_add(out, buffer_slice(&piece));
+    }
+    return 0;
+}
+
+void rebuild_init(struct rebuild *b, struct bus_log *log, const struct extent *extent) {
+    *b = (struct rebuild){.log = log, .extent = *extent};
+    const struct block_bounds *bounds = &extent->bounds;
+    uint64_t kept_offset = MIN(log->kept_offset, bounds->end_offset);
+    for (b->next_offset = bounds->first_offset; b->next_offset < kept_offset; b->next_offset++)
+        add_record(&b->records, &b->pen,
+                   &(struct record){b->next_offset, bounds->first_ms, 0, 0, SLICE(""), SLICE("")});
+}
+
+void rebuild_free(struct rebuild *b) {
+    buffer_free(&b->records);
+}
+
+bool rebuild_add(struct rebuild *b, struct slice excerpt) {
+    uint64_t first = b->next_offset;
+    struct block_bounds bounds;
+    for (struct slice stored; (stored = segment_take(&excerpt, b->log->bus, &bounds)).data &&
+                              bounds.first_offset == b->next_offset;) {
+        struct block *block = segment_decode(stored);
+        struct slice rest = slice_make(block->bytes, block->size);
+        for (struct record record = {0}; rest.size > 0 && !rebuild_is_whole(b); b->next_offset++) {
+            record.offset = b->next_offset;
+            record_read(&rest, &record);
+            add_record(&b->records, &b->pen, &record);
+        }
+        block_unref(block);
+    }
+    return b->next_offset > first;
+}
+
+int rebuild_store(struct rebuild *b, struct error *error) {
+    const struct extent *extent = &b->extent;
+    g_autofree char *path = segment_path(b->log->path, extent->segment);
+    AUTO_BUFFER stored = {0};
+    int level = SEGMENT_COMPRESSION_LEVEL;
+    do
+        segment_encode(b->log->bus, &extent->bounds, buffer_slice(&b->records), level++, &stored);
+    while (stored.size > extent->size && level <= COMPRESSION_LEVEL_MAX);
+    if (stored.size > extent->size)
+        return error_set(error, EFBIG, "the rebuilt block does not fit its place in %s", path);
+    size_t padding = extent->size - stored.size;
+    memset(buffer_extend(&stored, padding), 0, padding);
+
+    AUTO_FD fd = disk_make_folder(b->log->path) < 0 ? -1 : disk_open(path, O_WRONLY | O_CREAT);
+    if (fd < 0 || disk_write(fd, buffer_slice(&stored), extent->position) < 0)
+        return error_set_errno(error, "cannot write %s", path);
+    return segment_sync(b->log->path, extent->segment, error);
+}
