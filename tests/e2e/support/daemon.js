@@ -46,7 +46,7 @@ export class Daemon {
     return this.#child !== null && this.#exit === null;
   }
 
-  /** Starts it without waiting. Follow with exited() or kill(). */
+  /** Starts it without waiting. Follow with ready(), exited() or kill(). */
   spawn(overrides = {}) {
     assert.equal(this.#child, null, "The last run has not been stopped");
     const { listen = "127.0.0.1:0", ...options } = { ...this.#options, ...overrides };
@@ -75,20 +75,32 @@ export class Daemon {
   }
 
   /** Starts it and waits until it serves. */
-  async start(overrides) {
-    const refusal = await this.tryStart(overrides);
+  start(overrides) {
+    this.spawn(overrides);
+    return this.ready();
+  }
+
+  /** After spawn(), waits until it serves. */
+  async ready() {
+    const refusal = await this.#readyOrEnded();
     assert.equal(refusal, null, this.#explain("The daemon did not start"));
     return this;
   }
 
+  /** Whether this run has said that it is ready. */
+  get announced() {
+    return READY_LINE.test(this.stdout);
+  }
+
+  /** Waits until this run's stderr matches, and returns the match. */
+  logged(pattern) {
+    return this.#waitUntil(`the daemon logs ${pattern}`, () => pattern.exec(this.stderr));
+  }
+
   /** Returns null once it serves, or what exited() returns if it ends instead. */
-  async tryStart(overrides) {
+  tryStart(overrides) {
     this.spawn(overrides);
-    await waitUntil("the daemon is ready", () => READY_LINE.test(this.stdout) || !this.running);
-    if (!this.running) return this.exited();
-    const [, url, port] = READY_LINE.exec(this.stdout);
-    Object.assign(this, { url, port: Number(port), client: sdkClient(url) });
-    return null;
+    return this.#readyOrEnded();
   }
 
   /** Expects it to refuse to start, with that exit status. Returns its stderr. */
@@ -106,7 +118,7 @@ export class Daemon {
   /** Waits for an exit that the test expects. Returns `{code, signal}`. */
   async exited() {
     try {
-      await waitUntil("the daemon has exited", () => !this.running);
+      await this.#waitUntil("the daemon has exited", () => !this.running);
     } finally {
       this.#child.kill("SIGKILL");
       this.#child = null;
@@ -135,6 +147,18 @@ export class Daemon {
   async killAndRestart(overrides) {
     await this.kill();
     return this.start(overrides);
+  }
+
+  async #readyOrEnded() {
+    await this.#waitUntil("the daemon is ready", () => this.announced || !this.running);
+    if (!this.running) return this.exited();
+    const [, url, port] = READY_LINE.exec(this.stdout);
+    Object.assign(this, { url, port: Number(port), client: sdkClient(url) });
+    return null;
+  }
+
+  #waitUntil(what, probe) {
+    return waitUntil(what, probe).catch((error) => assert.fail(this.#explain(error.message)));
   }
 
   async #end(signal, expected) {

@@ -19,6 +19,7 @@ const STATUS = {
   ResourceInUse: 409,
   Throttling: 429,
   Internal: 500,
+  ServiceUnavailable: 503,
 };
 
 /**
