@@ -5,7 +5,7 @@
 
 #define TIME_FORMS "a time with its zone (2026-08-31T07:00:00Z) or an age (90s, 10m, 2h, 1d)"
 
-static bool parse_age(const char *text, int64_t *ret_ms) {
+bool position_parse_duration(const char *text, int64_t *ret_ms) {
     static const char units[] = "smhd";
     static const int64_t unit_ms[] = {SECOND_MS, MINUTE_MS, HOUR_MS, DAY_MS};
     size_t digits = strspn(text, "0123456789");
@@ -18,7 +18,7 @@ static bool parse_age(const char *text, int64_t *ret_ms) {
 
 static bool parse_time(const char *text, int64_t *ret_ms) {
     int64_t age_ms;
-    if (parse_age(text, &age_ms)) {
+    if (position_parse_duration(text, &age_ms)) {
         *ret_ms = MAX(clock_wall_ms() - age_ms, 0);
         return true;
     }

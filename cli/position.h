@@ -19,3 +19,6 @@ struct position position_parse(const char *what, const char *text);
 
 /* The same for only a time or an age. NULL gives an absent time. */
 struct number position_parse_time(const char *what, const char *text);
+
+/* Whether `text` is a length of time, written as an age is. */
+bool position_parse_duration(const char *text, int64_t *ret_ms);

@@ -1,5 +1,6 @@
 #include "cli/report.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <yyjson.h>
@@ -105,6 +106,10 @@ void report_free_table(struct table *t) {
 void report_add_row(struct table *t, const struct slice *cells, size_t columns) {
     t->columns = columns;
     buffer_add(&t->cells, slice_make(cells, columns * sizeof *cells));
+}
+
+struct slice report_count(struct arena *arena, int64_t count) {
+    return arena_printf(arena, "%" PRId64, count);
 }
 
 void report_print_table(const struct table *t) {

@@ -46,4 +46,7 @@ void report_free_table(struct table *t);
     report_add_row(t, (struct slice[]){__VA_ARGS__}, G_N_ELEMENTS(((struct slice[]){__VA_ARGS__})))
 void report_add_row(struct table *t, const struct slice *cells, size_t columns);
 
+/* A number as a cell. */
+struct slice report_count(struct arena *arena, int64_t count);
+
 void report_print_table(const struct table *t);

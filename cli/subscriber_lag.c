@@ -4,10 +4,6 @@
 #include "broker/model/delivery.h"
 #include "cli/subscriber.h"
 
-static struct slice count_text(struct session *s, int64_t count) {
-    return arena_printf(&s->arena, "%" PRId64, count);
-}
-
 static int64_t lag_of(const struct subscriber_status *status) {
     return status->unread_events.value + status->pending_events.value;
 }
@@ -55,8 +51,8 @@ static void print_retrying(struct session *s, const struct subscriber_status *st
     REPORT_ROW(&table, SLICE("RETRYING"), SLICE("ATTEMPTS"), SLICE("HOLDS BACK"), SLICE("GROUP"));
     for (size_t i = 0; i < status->retrying.count; i++) {
         const struct retrying_event *e = (struct retrying_event *)status->retrying.items + i;
-        REPORT_ROW(&table, e->event_id, count_text(s, e->attempts.value),
-                   count_text(s, e->events_behind.value), e->group_id);
+        REPORT_ROW(&table, e->event_id, report_count(&s->arena, e->attempts.value),
+                   report_count(&s->arena, e->events_behind.value), e->group_id);
     }
     report_print_gap();
     report_print_table(&table);
@@ -147,10 +143,10 @@ static int show_all(struct session *s, const char *bus) {
             print_json(v, &status);
         else
             REPORT_ROW(&table, v->name, resource_name(v->bus_arn), status.state,
-                       status.target_state, count_text(s, lag_of(&status)),
+                       status.target_state, report_count(&s->arena, lag_of(&status)),
                        age_text(s, status.oldest_owed_ms),
-                       count_text(s, status.retrying_events.value),
-                       count_text(s, status.failed_events.value));
+                       report_count(&s->arena, status.retrying_events.value),
+                       report_count(&s->arena, status.failed_events.value));
     }
     if (!s->json)
         report_print_table(&table);
