@@ -1,4 +1,5 @@
 /* Holds each operation's shapes against AWS's model, and against random input. */
+#include "broker/model/cluster.h"
 #include "broker/model/publish.h"
 #include "broker/model/read.h"
 #include "broker/model/subscriber.h"
@@ -14,6 +15,8 @@ static const struct operation *const operations[] = {
     &operation_read_events,         &operation_create_subscriber, &operation_describe_subscriber,
     &operation_update_subscriber,   &operation_delete_subscriber, &operation_list_subscribers,
     &operation_tag_resource,        &operation_untag_resource,    &operation_list_tags,
+    &operation_describe_cluster,    &operation_create_join_token, &operation_remove_node,
+    &operation_transfer_leadership,
 };
 
 struct comparison {
