@@ -151,9 +151,24 @@ require_build_tools() {
     done
 }
 
+# Installing Debian's HAProxy would start and enable a service, so only its libraries are installed.
+# tests/e2e/support/haproxy.js searches the same path.
+require_haproxy() {
+    PATH=$PATH:/usr/sbin:$deps/haproxy/usr/sbin haproxy -v &>/dev/null && return
+    local suite libraries
+    case $system in
+    debian-12) suite=bookworm libraries=(liblua5.3-0 libopentracing-c-wrapper0) ;;
+    debian-13) suite=trixie libraries=(liblua5.4-0 libopentracing-c-wrapper0t64 libjemalloc2) ;;
+    *) die "install HAProxy 2.6 or later, then try again" ;;
+    esac
+    install_packages "${libraries[@]}"
+    unpack_packages "$deps/haproxy" "haproxy/$suite"
+}
+
 # What the tests need besides, and the needs given as arguments.
 require_test_tools() {
     require_build_tools 'program|node|nodejs' 'program|npm|npm' 'program|faketime|faketime' "$@"
+    require_haproxy
 
     local e2e=$root/tests/e2e
     cmp --silent "$e2e/package.json" "$e2e/node_modules/.installed" && return
