@@ -184,3 +184,9 @@ export function sharedCluster({ size, ...options } = {}) {
   before(() => cluster.start(size));
   return cluster;
 }
+
+/** Options under which a busy machine causes no election, for tests that say who must lead. */
+export const STEADY = { args: ["--election-timeout", "2000"] };
+
+/** The ids of the nodes in an output of DescribeCluster. */
+export const idsIn = ({ Nodes }) => Nodes.map(({ NodeId }) => NodeId);
