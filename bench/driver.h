@@ -13,8 +13,11 @@
 /* A consumer that pulls keeps this many requests open, each for this many events. */
 #define PULLS_IN_FLIGHT 4
 #define PULL_EVENTS 1000
+#define CLUSTER_NODES 3
+/* From take_replies(): the cluster cannot take the batch just now. */
+#define REPLY_UNAVAILABLE UINT32_MAX
 
-/* One system, on one folder, for one run. */
+/* One system, of one node or several, for one run. */
 struct system {
     const struct driver *driver;
     const char *program;
@@ -23,9 +26,18 @@ struct system {
     uint32_t call_size;     /* Trestle only: the most events in a call to the webhook. */
     uint32_t call_window_s; /* Trestle only: how long a call may wait to fill. */
     bool put_events;        /* Trestle only: PutEvents rather than PutRawEvents. */
-    bool lazy; /* Acknowledge without syncing. Only for a driver that `fills_lazily`. */
-    struct server server;
-    void *state; /* The driver's. */
+    bool lazy;   /* Acknowledge without syncing. Only for a driver that `fills_lazily`. */
+    bool spread; /* Trestle only: publish through every node. */
+    bool expects_outages;
+    struct server nodes[CLUSTER_NODES];
+    uint32_t node_count;
+    struct server *server; /* The node that calls go to. */
+    void *state;           /* The driver's. */
+};
+
+struct leadership {
+    struct server *leader;
+    double term; /* It rises by one with each election. NAN if the system does not tell. */
 };
 
 /* Consecutive events of one lane. */
@@ -41,21 +53,31 @@ struct driver {
     const char *program_name;
     /* Storing millions of events with syncing would take minutes. */
     bool fills_lazily;
+    bool elects; /* A cluster replaces a lost leader by itself. */
+    /* It is another mode of a peer, which can be the faster one only in a cluster. */
+    bool is_cluster_variant;
+    /* If set, a request that a lost leader took is never answered. It is given up after this. */
+    uint32_t give_up_ms;
 
-    /* Starts the server on its folder, fresh or not, and returns when it serves. */
+    /* Starts each node that is not running, on its folder, fresh or not, and returns when it
+     * serves. */
     void (*start)(struct system *s);
 
     /* After the first start: creates the state, and a stream that deduplicates by id. */
     void (*set_up)(struct system *s);
     void (*free_state)(struct system *s);
 
-    /* Returns a connection on which `lane` can publish. */
-    struct link *(*connect)(struct system *s, uint32_t lane);
+    /* For a cluster: waits until it has a leader, and every node has all that was acknowledged. */
+    struct leadership (*settle)(struct system *s);
+
+    /* Returns a connection for publishing. */
+    struct link *(*connect)(uint16_t port);
 
     /* Appends the batch to the link's output. Returns how many replies it will get. */
     uint32_t (*write_batch)(struct system *s, struct link *link, const struct batch *batch);
 
-    /* Takes the whole replies that have arrived, which must be successes. Returns how many. */
+    /* Takes the whole replies that have arrived, which must be successes, and returns how many.
+     * If the system `expects_outages`, it may return REPLY_UNAVAILABLE instead. */
     uint32_t (*take_replies)(struct system *s, struct link *link);
 
     /* As the loop turns, all events from the first on go to `audit` and are acknowledged. */
@@ -64,14 +86,19 @@ struct driver {
     /* Sends any acknowledgement that is still owed, and stops. */
     void (*stop_consumer)(struct system *s);
 
-    /* Gives `audit` everything that is stored, in the stream's order. */
+    /* Gives `audit` everything in `s->server`'s own copy, in the stream's order. */
     void (*read_back)(struct system *s, struct audit *audit);
 
     /* Optional: the upkeep after which the system is smallest and restarts soonest. */
     void (*compact)(struct system *s);
 };
 
-extern const struct driver driver_trestle, driver_redis, driver_nats;
+extern const struct driver driver_trestle, driver_redis, driver_nats, driver_nats_plain;
+
+/* Counts round the nodes from `s->server`. */
+static inline struct server *system_node_after(struct system *s, uint32_t steps) {
+    return &s->nodes[(s->server - s->nodes + steps) % s->node_count];
+}
 
 static inline void batch_make_event(const struct system *s, const struct batch *batch, uint32_t i,
                                     struct event *ret) {

@@ -4,7 +4,7 @@
 
 #define READ_BYTES (256 * KiB)
 #define PATIENCE_SECONDS 60
-#define TICK_MS 100
+#define TICK_MS 10
 
 struct pending_write {
     uv_write_t request;
@@ -44,6 +44,11 @@ void links_pause(double seconds) {
         links_turn(uv_hrtime(), "time to pass");
 }
 
+void links_back_off(uint64_t since_ns, const char *awaited) {
+    links_turn(since_ns, awaited);
+    links_pause(TICK_MS / 1e3);
+}
+
 static void on_room_wanted(uv_handle_t *tcp, size_t suggested, uv_buf_t *ret) {
     struct link *link = tcp->data;
     if (link->unread.size && link->unread.data != link->input.data)
@@ -68,7 +73,9 @@ static void on_connected(uv_connect_t *request, int status) {
 }
 
 struct link *link_open(uint16_t port) {
-    struct link *link = g_new0(struct link, 1);
+    static uint64_t links_opened;
+    struct link *link = g_new(struct link, 1);
+    *link = (struct link){.port = port, .serial = links_opened++};
     check(uv_tcp_init(uv_default_loop(), &link->tcp), "connect to");
     link->tcp.data = link;
     uv_tcp_nodelay(&link->tcp, true);

@@ -12,6 +12,8 @@ struct link {
     /* If set, it is called whenever more has arrived. */
     void (*on_input)(struct link *link);
     void *owner;
+    uint16_t port;   /* The server's. */
+    uint64_t serial; /* No two links have the same. */
     struct buffer input;
     uv_tcp_t tcp;
 };
@@ -34,6 +36,9 @@ void links_await_count(const uint64_t *count, uint64_t target, const char *await
 
 /* Serves the sockets for at least this long. */
 void links_pause(double seconds);
+
+/* Between two tries at something. It fails the run as links_turn() does. */
+void links_back_off(uint64_t since_ns, const char *awaited);
 
 /* Takes a line that ends in CRLF off `in`, and gives it without that. False if it is not whole. */
 static inline bool take_line(struct slice *in, struct slice *ret) {

@@ -7,6 +7,7 @@ struct lane {
     struct load *load;
     uint32_t index;
     struct link *link;
+    uint32_t batch_size;
     uint32_t replies_due;
     uint64_t sent_at_ns;
 };
@@ -21,19 +22,26 @@ struct load {
     uint64_t issued;
     uint64_t found_before; /* By the consumer. */
     uint64_t delivered_in_time;
+    uint64_t acknowledged_in_time;
     GArray *latencies_us;
 };
+
+bool load_count_replies(uint32_t *due, uint32_t replies) {
+    if (replies > *due)
+        fail("the server sent more replies than were due");
+    *due -= replies;
+    return replies > 0 && *due == 0;
+}
 
 static void on_replies(struct link *link) {
     struct lane *lane = link->owner;
     struct load *load = lane->load;
     uint32_t replies = load->system->driver->take_replies(load->system, link);
-    if (replies > lane->replies_due)
-        fail("the server sent more replies than were due");
-    lane->replies_due -= replies;
-    if (replies == 0 || lane->replies_due > 0)
+    if (!load_count_replies(&lane->replies_due, replies))
         return;
     load->progress_at_ns = uv_hrtime();
+    if (load->progress_at_ns <= load->deadline_ns)
+        load->acknowledged_in_time += lane->batch_size;
     double latency_us = (double)(load->progress_at_ns - lane->sent_at_ns) / 1e3;
     g_array_append_val(load->latencies_us, latency_us);
 }
@@ -59,6 +67,7 @@ static void send_batch(struct load *load, struct lane *lane, uint32_t size) {
     struct batch batch = {lane->index, *sent, size, load->plan->repeat_until != NULL};
     *sent += size;
     load->issued += size;
+    lane->batch_size = size;
     lane->replies_due = load->system->driver->write_batch(load->system, lane->link, &batch);
     lane->sent_at_ns = uv_hrtime();
     link_flush(lane->link);
@@ -105,21 +114,23 @@ struct load_result load_run(struct system *system, const struct load_plan *plan)
     struct load load = {system, plan, lanes, .latencies_us = latencies_us};
     for (uint32_t i = 0; i < plan->lanes; i++) {
         uint32_t index = plan->first_lane + i;
-        lanes[i] = (struct lane){&load, index, .link = driver->connect(system, index)};
+        const struct server *node = system_node_after(system, system->spread ? index + 1 : 0);
+        lanes[i] = (struct lane){&load, index, .link = driver->connect(node->port)};
         lanes[i].link->owner = &lanes[i];
         lanes[i].link->on_input = on_replies;
     }
     if (plan->consumer)
         load.found_before = plan->consumer->findings.found;
 
-    struct cost before = cost_so_far(&system->server);
+    struct cost before = cost_so_far(system);
     uint64_t start_ns = load.progress_at_ns = uv_hrtime();
     load.deadline_ns = plan->seconds > 0 ? start_ns + (uint64_t)(plan->seconds * 1e9) : UINT64_MAX;
     drive(&load);
     struct load_result result = {
         .events = load.issued,
         .delivered_in_time = load.delivered_in_time,
-        .cost = cost_since(&system->server, before),
+        .acknowledged_in_time = load.acknowledged_in_time,
+        .cost = cost_since(system, before),
     };
 
     for (uint32_t i = 0; i < plan->lanes; i++)

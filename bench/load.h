@@ -21,6 +21,7 @@ struct load_plan {
 struct load_result {
     uint64_t events;            /* All were acknowledged. */
     uint64_t delivered_in_time; /* Those that the consumer had within the plan's seconds. */
+    uint64_t acknowledged_in_time;
     struct cost cost;
     double p50_us; /* From sending a batch to its last reply. */
     double p99_us;
@@ -29,6 +30,9 @@ struct load_result {
 static inline double load_rate(struct load_result load) {
     return (double)load.events / load.cost.seconds;
 }
+
+/* Takes `replies` off those `due`. Returns whether they were the batch's last. */
+bool load_count_replies(uint32_t *due, uint32_t replies);
 
 /* Connecting is not part of what is measured. */
 struct load_result load_run(struct system *system, const struct load_plan *plan);

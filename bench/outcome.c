@@ -4,14 +4,19 @@
 
 #include "bench/statistics.h"
 
-static double median(const struct outcome *runs, size_t count, enum metric metric) {
+static double summarise(const struct outcome *runs, size_t count, enum metric metric) {
     if (isnan(runs[0].metrics[metric]))
         return NAN;
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
-    for (size_t i = 0; i < count; i++)
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
         g_array_append_val(values, runs[i].metrics[metric]);
+        sum += runs[i].metrics[metric];
+    }
+    if (metric == METRIC_FAILED_REQUESTS || metric == METRIC_ELECTIONS)
+        return sum;
     statistics_sort(values);
-    return statistics_quantile(values, 0.5);
+    return statistics_quantile(values, metric == METRIC_LONGEST_GAP ? 1 : 0.5);
 }
 
 static void add_findings(struct findings *sum, const struct findings *more) {
@@ -24,9 +29,9 @@ static void add_findings(struct findings *sum, const struct findings *more) {
 }
 
 struct outcome outcome_summarise(const struct outcome *runs, size_t count) {
-    struct outcome summary = {.synced = runs[0].synced};
+    struct outcome summary = {.synced = runs[0].synced, .checks.copies = runs[0].checks.copies};
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-        summary.metrics[metric] = median(runs, count, metric);
+        summary.metrics[metric] = summarise(runs, count, metric);
     for (size_t i = 0; i < count; i++) {
         summary.checks.acknowledged += runs[i].checks.acknowledged;
         summary.checks.resent += runs[i].checks.resent;

@@ -12,6 +12,10 @@ enum better {
 /* clang-format off */
 #define METRICS(X) /* code, JSON key, label, decimals, which is better */                          \
     X(METRIC_RATE, "events_per_second", "events per second", 0, HIGHER)                            \
+    X(METRIC_LONGEST_GAP, "longest_gap_ms", "longest gap, ms", 1, LOWER)                           \
+    X(METRIC_MEDIAN_GAP, "median_gap_ms", "  in the median round", 1, LOWER)                       \
+    X(METRIC_FAILED_REQUESTS, "failed_requests", "failed requests", 0, UNRANKED)                   \
+    X(METRIC_ELECTIONS, "elections", "elections", 0, UNRANKED)                                     \
     X(METRIC_BASELINE_RATE, "baseline_events_per_second", "baseline, per second", 0, UNRANKED)     \
     X(METRIC_BASELINE_SHARE, "percent_of_baseline", "share of the baseline, %", 1, UNRANKED)       \
     X(METRIC_IDEAL_SHARE, "percent_of_ideal", "share of the ideal, %", 1, UNRANKED)                \
@@ -50,6 +54,7 @@ enum metric {
 struct checks {
     uint64_t acknowledged; /* Distinct events. */
     uint64_t resent;       /* Sent again, to be deduplicated. */
+    uint64_t copies;       /* The nodes that were read back. Each had all of `stored`. */
     struct findings stored;
     struct findings delivered; /* All zeros without a consumer. */
 };
@@ -60,5 +65,6 @@ struct outcome {
     bool synced; /* Whether events were synced before they were acknowledged. */
 };
 
-/* The median of each metric, and the sum of the checks. */
+/* The median of each metric, and the sum of the checks. So that no bad run is hidden, the longest
+ * gap is the longest of all, and failed requests and elections are summed. */
 struct outcome outcome_summarise(const struct outcome *runs, size_t count);

@@ -11,7 +11,7 @@
 #include "bench/workloads.h"
 
 #define LABEL_COLUMNS 26
-#define VALUE_COLUMNS 15
+#define VALUE_COLUMNS 18
 
 static const struct {
     const char *key;
@@ -112,6 +112,7 @@ static void add_system(yyjson_mut_doc *doc, yyjson_mut_val *object, const struct
     yyjson_mut_val *checks = yyjson_mut_obj_add_obj(doc, object, "checks");
     yyjson_mut_obj_add_uint(doc, checks, "acknowledged", outcome->checks.acknowledged);
     yyjson_mut_obj_add_uint(doc, checks, "resent", outcome->checks.resent);
+    yyjson_mut_obj_add_uint(doc, checks, "copies", outcome->checks.copies);
     add_findings(doc, checks, "stored", &outcome->checks.stored);
     if (outcome->checks.delivered.found)
         add_findings(doc, checks, "delivered", &outcome->checks.delivered);
@@ -137,6 +138,11 @@ static void add_settings(yyjson_mut_doc *doc, yyjson_mut_val *object, const stru
     add_if_set(doc, object, "lead", s->lead);
     add_if_set(doc, object, "backlog", s->backlog);
     add_if_set(doc, object, "subscribers", s->subscribers);
+    add_if_set(doc, object, "rounds", s->rounds);
+    if (s->rounds)
+        yyjson_mut_obj_add_bool(doc, object, "silent", s->silent);
+    else if (s->workload->is_clustered)
+        yyjson_mut_obj_add_bool(doc, object, "spread", s->spread);
     yyjson_mut_obj_add_uint(doc, object, "repeats", s->repeats);
     yyjson_mut_obj_add_bool(doc, object, "put_events", s->put_events);
     yyjson_mut_obj_add_bool(doc, object, "tmpfs", s->folder_in_memory);
@@ -192,6 +198,10 @@ static void write_heading(const struct report *r, struct buffer *out) {
         buffer_printf(out, ", a backlog of %" PRIu64, s->backlog);
     if (s->subscribers)
         buffer_printf(out, ", %u subscribers", s->subscribers);
+    if (s->rounds)
+        buffer_printf(out, ", the leader %s %u times", s->silent ? "stopped" : "killed", s->rounds);
+    if (s->spread)
+        buffer_printf(out, ", through all of trestle's nodes");
     if (s->put_events)
         buffer_printf(out, ", PutEvents");
     if (s->repeats > 1)
@@ -233,6 +243,9 @@ static void write_table(const struct report *r, struct buffer *out) {
     for (size_t i = 0; i < r->settings->system_count; i++)
         buffer_printf(out, "%*" PRIu64, VALUE_COLUMNS, r->outcomes[i].checks.stored.found);
     buffer_printf(out, "\n\nNone was lost, duplicated, damaged, misdirected or out of order.\n");
+    if (r->outcomes[0].checks.copies > 1)
+        buffer_printf(out, "Each of the %" PRIu64 " nodes was read back.\n",
+                      r->outcomes[0].checks.copies);
     if (r->settings->system_count > 1)
         buffer_printf(out, "A ratio above 1 is in %s's favour.\n", system_name(r, 0));
     for (size_t i = 0; i < r->settings->system_count; i++) {

@@ -19,7 +19,7 @@
 #define LOG_LINES_SHOWN 10
 #define OPEN_FOLDERS_MAX 16
 
-static struct server *current;
+static GSList *servers_in_use;
 
 void server_init(struct server *s, const char *parent) {
     fail_hold();
@@ -29,7 +29,7 @@ void server_init(struct server *s, const char *parent) {
         fail("cannot make a folder in %s: %s", parent, g_strerror(errno));
     s->data = g_build_filename(s->folder, "data", NULL);
     s->log = g_build_filename(s->folder, "log", NULL);
-    current = s;
+    servers_in_use = g_slist_append(servers_in_use, s);
     if (mkdir(s->data, 0700) < 0)
         fail("cannot make %s: %s", s->data, g_strerror(errno));
     fail_release();
@@ -44,7 +44,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 static void discard(struct server *s) {
     server_kill(s);
     nftw(s->folder, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
-    current = NULL;
+    servers_in_use = g_slist_remove(servers_in_use, s);
 }
 
 void server_free(struct server *s) {
@@ -56,22 +56,23 @@ void server_free(struct server *s) {
     g_free(s->log);
 }
 
-static void show_log(const struct server *s) {
+static void show_log(const struct server *s, unsigned number) {
     g_autofree char *text = NULL;
     if (!g_file_get_contents(s->log, &text, NULL, NULL))
         return;
     g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", 0);
     size_t count = g_strv_length(lines);
     for (size_t i = count - MIN(count, LOG_LINES_SHOWN); i < count; i++)
-        remark("server log: %s", lines[i]);
+        remark("log of server %u: %s", number, lines[i]);
 }
 
 void server_abandon(bool interrupted) {
-    if (!current)
-        return;
-    if (!interrupted)
-        show_log(current);
-    discard(current);
+    /* All the logs first, before they fill with news of each other's end. */
+    unsigned number = 0;
+    for (const GSList *each = servers_in_use; each && !interrupted; each = each->next)
+        show_log(each->data, ++number);
+    while (servers_in_use)
+        discard(servers_in_use->data);
 }
 
 /* A group of its own lets one signal reach the server's children too. */
@@ -129,25 +130,41 @@ char *server_start(struct server *s, const char *const *arguments, char **enviro
     fail("%s did not become ready", arguments[0]);
 }
 
+void server_signal(const struct server *s, int number) {
+    ASSERT(s->pid);
+    kill(-s->pid, number);
+    if (number == SIGSTOP)
+        waitid(P_PID, s->pid, &(siginfo_t){0}, WSTOPPED | WEXITED | WNOWAIT);
+}
+
 void server_kill(struct server *s) {
     fail_hold();
     if (s->pid) {
-        kill(-s->pid, SIGKILL);
+        server_signal(s, SIGKILL);
         waitpid(s->pid, NULL, 0);
         s->pid = 0;
     }
     fail_release();
 }
 
-uint16_t server_find_free_port(void) {
+/* Returns a socket that keeps the port taken. */
+static int take_free_port(uint16_t *ret) {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 ||
         getsockname(fd, (struct sockaddr *)&address, &size) < 0)
         fail("cannot find a free port: %s", g_strerror(errno));
-    close(fd);
-    return ntohs(address.sin_port);
+    *ret = ntohs(address.sin_port);
+    return fd;
+}
+
+void server_choose_ports(struct server *servers, size_t count) {
+    g_autofree int *sockets = g_new(int, 2 * count);
+    for (size_t i = 0; i < 2 * count; i++)
+        sockets[i] = take_free_port(i % 2 ? &servers[i / 2].peer_port : &servers[i / 2].port);
+    for (size_t i = 0; i < 2 * count; i++)
+        close(sockets[i]);
 }
 
 double server_cpu_seconds(const struct server *s) {

@@ -1,5 +1,5 @@
-/* The process under test and its scratch folder. There is one at a time, and neither outlives the
- * benchmark. Any fault fails the run. */
+/* A process under test and its scratch folder. Neither outlives the benchmark. Any fault fails the
+ * run. */
 #pragma once
 
 #include <sys/types.h>
@@ -12,6 +12,7 @@ struct server {
     char *log;
     pid_t pid; /* 0 while it is not running. */
     uint16_t port;
+    uint16_t peer_port; /* For the other nodes, where the server cannot pick its own. */
 };
 
 struct memory_use {
@@ -25,7 +26,7 @@ void server_init(struct server *s, const char *parent);
 /* Kills the process, if it runs, and removes the folder. */
 void server_free(struct server *s);
 
-/* For fail_init(): does that to the current server, after showing the end of its log. */
+/* For fail_init(): does that to every server, after showing the end of its log. */
 void server_abandon(bool interrupted);
 
 /* Starts the process, with `environment` or else ours, and waits until it has printed a line with
@@ -36,8 +37,12 @@ char *server_start(struct server *s, const char *const *arguments, char **enviro
 /* As `kill -9` does. It returns when the process has gone. */
 void server_kill(struct server *s);
 
-/* For a server that cannot pick its own. */
-uint16_t server_find_free_port(void);
+/* After SIGSTOP it waits until every thread has stopped. After SIGKILL it does not wait, and
+ * server_kill() must still be called. */
+void server_signal(const struct server *s, int number);
+
+/* For servers that cannot pick their own: gives each a port and a peer port, all different. */
+void server_choose_ports(struct server *servers, size_t count);
 
 double server_cpu_seconds(const struct server *s);
 struct memory_use server_memory(const struct server *s);

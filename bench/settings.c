@@ -13,6 +13,7 @@
 #define CONNECTIONS_MAX 10000
 #define CALL_SIZE_MAX 500
 #define REPEATS_MAX 1000
+#define ROUNDS_MAX 100
 #define COUNT_MAX 10000000000ULL
 /* Later, the first ids would have left the deduplication window before they are checked. */
 #define SECONDS_MAX (DEDUPLICATION_WINDOW_SECONDS / 2)
@@ -20,14 +21,14 @@
 #define refuse(...) (remark(__VA_ARGS__), _Exit(2))
 
 static const struct driver *const drivers[SYSTEMS_MAX] = {&driver_trestle, &driver_redis,
-                                                          &driver_nats};
+                                                          &driver_nats, &driver_nats_plain};
 
 /* As they were typed. */
 struct options {
     char *connections, *batch, *size, *groups, *seconds, *count, *repeats;
-    char *call_size, *call_window, *lead, *backlog, *subscribers;
+    char *call_size, *call_window, *lead, *backlog, *subscribers, *rounds;
     char *system, *folder, *trestle, *peer_folder;
-    gboolean peers, put_events, json;
+    gboolean peers, put_events, json, spread, silent;
 };
 
 static char *describe_workloads(void) {
@@ -46,7 +47,7 @@ static const char *read_options(struct options *o, char **arguments, GPtrArray *
     const GOptionEntry entries[] = {
         FLAG("json", json, "Print one JSON object"),
         FLAG("peers", peers, "Also run Redis Streams and NATS JetStream, and compare"),
-        TEXT("system", system, "NAME", "Run only trestle (the default), redis or nats"),
+        TEXT("system", system, "NAME", "Run only trestle (the default), redis, nats or nats-plain"),
         TEXT("connections", connections, "N", "Publishers, each with one batch in flight"),
         TEXT("batch", batch, "N", "Events in a batch"),
         TEXT("size", size, "BYTES", "Size of an event (256)"),
@@ -58,6 +59,9 @@ static const char *read_options(struct options *o, char **arguments, GPtrArray *
         TEXT("lead", lead, "N", "How many events publishers may be ahead of delivery (20000)"),
         TEXT("backlog", backlog, "N", "Events behind the stuck one (5000000)"),
         TEXT("subscribers", subscribers, "N", "Subscribers in fanout (10000)"),
+        FLAG("spread", spread, "In cluster, connect to all of Trestle's nodes"),
+        TEXT("rounds", rounds, "N", "How often the leader is lost in failover (5)"),
+        FLAG("silent", silent, "In failover, stop the leader with SIGSTOP rather than kill it"),
         TEXT("repeats", repeats, "N", "Report the median of this many runs (1)"),
         FLAG("put-events", put_events, "Call PutEvents rather than PutRawEvents"),
         TEXT("dir", folder, "DIR", "Where the scratch folders go (/var/tmp)"),
@@ -150,6 +154,21 @@ static void choose_delivery(struct settings *s, const struct options *o) {
         s->groups = s->subscribers;
 }
 
+static void choose_cluster(struct settings *s, const struct options *o) {
+    const struct workload *w = s->workload;
+    s->rounds = own_number(w, "rounds", o->rounds, ROUNDS_MAX, w->rounds);
+    s->spread = o->spread;
+    s->silent = o->silent;
+    if (s->spread && (!w->is_clustered || s->rounds))
+        refuse("--spread does not apply to %s", w->name);
+    if (s->silent && !s->rounds)
+        refuse("--silent does not apply to %s", w->name);
+    if (s->count && s->rounds)
+        refuse("--count does not apply to %s", w->name);
+    if (s->rounds * s->seconds > (int)SECONDS_MAX)
+        refuse("--rounds times --seconds may be at most %d", SECONDS_MAX);
+}
+
 static bool is_program(const char *path) {
     return g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
            g_file_test(path, G_FILE_TEST_IS_EXECUTABLE);
@@ -180,19 +199,30 @@ static char *find_peer(const struct options *o, const struct driver *driver) {
     return path;
 }
 
+static bool competes(const struct driver *driver, const struct workload *w) {
+    if (w->rounds)
+        return driver->elects && !driver->is_cluster_variant;
+    return w->is_clustered || !driver->is_cluster_variant;
+}
+
 static void choose_systems(struct settings *s, const struct options *o) {
     if (o->peers && o->system)
         refuse("give --peers or --system, not both");
     const char *name = o->system ? o->system : driver_trestle.name;
     for (size_t i = 0; i < SYSTEMS_MAX; i++) {
-        if (o->peers || g_str_equal(name, drivers[i]->name))
+        if (o->peers ? competes(drivers[i], s->workload) : g_str_equal(name, drivers[i]->name))
             s->systems[s->system_count++].driver = drivers[i];
     }
     if (s->system_count == 0)
         refuse("there is no system \"%s\"; see --help", name);
+    if (!competes(s->systems[0].driver, s->workload))
+        refuse("%s does not run against %s", s->workload->name, name);
     bool has_trestle = s->systems[0].driver == &driver_trestle;
-    if (!has_trestle && (o->put_events || o->call_size || o->call_window || o->trestle))
-        refuse("--put-events, --call-size, --call-window and --trestle do not apply to %s", name);
+    if (!has_trestle &&
+        (o->put_events || o->call_size || o->call_window || o->spread || o->trestle))
+        refuse(
+            "--put-events, --call-size, --call-window, --spread and --trestle do not apply to %s",
+            name);
     if (s->workload->only_trestle && (o->peers || !has_trestle))
         refuse("%s runs only against trestle", s->workload->name);
     if (has_trestle && !o->peers && o->peer_folder)
@@ -227,6 +257,7 @@ void settings_parse(struct settings *ret, char **arguments) {
         refuse("there is no workload \"%s\"; see --help", name);
     choose_load(ret, &o);
     choose_delivery(ret, &o);
+    choose_cluster(ret, &o);
     choose_systems(ret, &o);
     choose_folder(ret, &o);
 }

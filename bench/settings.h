@@ -3,7 +3,7 @@
 
 #include "bench/driver.h"
 
-#define SYSTEMS_MAX 3
+#define SYSTEMS_MAX 4
 
 struct settings {
     const struct workload *workload;
@@ -13,13 +13,16 @@ struct settings {
     uint32_t groups;
     double seconds; /* Exactly one of these two is 0. */
     uint64_t count;
-    /* Each of these four is 0 where the workload has no use for it. */
+    /* Each of these six is 0 where the workload has no use for it. */
     uint32_t call_size;
     uint32_t call_window_s;
     uint64_t lead;
     uint64_t backlog;
     uint32_t subscribers;
+    uint32_t rounds;
     uint32_t repeats;
+    bool spread;
+    bool silent; /* The leader is stopped rather than killed. */
     bool put_events;
     bool json;
     char *folder;

@@ -41,11 +41,11 @@ static void release_group(struct trial *t, struct target *target) {
     trestle_redrive(&t->system);
     /* The wait for the next retry is not part of catching up. */
     links_await_count(found, 1, "the next retry of the refused event");
-    struct cost before = cost_so_far(&t->system.server);
+    struct cost before = cost_so_far(&t->system);
     uint64_t behind = t->settings->backlog + 1 - *found;
     links_await_count(found, t->settings->backlog + 1, "the stuck group to catch up");
     t->outcome.metrics[METRIC_CATCH_UP_RATE] =
-        (double)behind / cost_since(&t->system.server, before).seconds;
+        (double)behind / cost_since(&t->system, before).seconds;
     target->refused_text = refused_text;
 }
 
@@ -118,9 +118,9 @@ static struct load_result load_counting_calls(struct trial *t, struct target *ta
 static double measure_idle_cpu_percent(struct trial *t, double seconds) {
     /* The first part is the end of the work that went before. */
     links_pause(seconds / 2);
-    struct cost before = cost_so_far(&t->system.server);
+    struct cost before = cost_so_far(&t->system);
     links_pause(seconds);
-    struct cost idle = cost_since(&t->system.server, before);
+    struct cost idle = cost_since(&t->system, before);
     return 100 * idle.server_cpu_seconds / idle.seconds;
 }
 

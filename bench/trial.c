@@ -40,7 +40,7 @@ void trial_record_baseline(struct trial *t, struct load_result before, struct lo
 }
 
 double trial_rss_mib(const struct trial *t) {
-    return server_memory(&t->system.server).resident_bytes / MiB;
+    return server_memory(t->system.server).resident_bytes / MiB;
 }
 
 void trial_resend(struct trial *t, enum age age) {
@@ -81,12 +81,28 @@ void trial_check_delivery(struct trial *t) {
     trial_resend(t, NEWEST);
 }
 
-void trial_check_store(struct trial *t) {
+double trial_settle(struct trial *t) {
+    struct leadership now = t->system.driver->settle(&t->system);
+    t->system.server = now.leader;
+    return now.term;
+}
+
+static void check_copy(struct trial *t, const char *what) {
     struct audit stored;
     audit_init(&stored, t->system.events, t->sent);
     t->system.driver->read_back(&t->system, &stored);
-    t->outcome.checks.stored = judge(t, &stored, "stored");
+    t->outcome.checks.stored = judge(t, &stored, what);
+    t->outcome.checks.copies++;
     if (stored.lone_order != t->delivered.lone_order)
         fail("%s delivered the stuck group in another order than it stored it",
              t->system.driver->name);
+}
+
+void trial_check_store(struct trial *t) {
+    struct system *system = &t->system;
+    for (uint32_t i = 0; i < system->node_count; i++) {
+        g_autofree char *what = g_strdup_printf("stored on server %u", i + 1);
+        system->server = &system->nodes[i];
+        check_copy(t, what);
+    }
 }

@@ -41,5 +41,8 @@ struct audit *trial_expect_delivery(struct trial *t);
 /* Stops the consumer and ends its audit. Then it resends the newest events. */
 void trial_check_delivery(struct trial *t);
 
-/* Reads everything back. */
+/* Waits until a cluster is whole, and sends later calls to its leader. Returns the term. */
+double trial_settle(struct trial *t);
+
+/* Reads everything back, from each node. */
 void trial_check_store(struct trial *t);

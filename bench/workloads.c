@@ -2,11 +2,24 @@
 
 #include <math.h>
 
+#include "bench/failover.h"
 #include "bench/subscribers.h"
 
 static void run_publish(struct trial *t) {
     trial_record_load(t, trial_load(t, NULL));
     trial_resend(t, NEWEST);
+}
+
+static void run_cluster(struct trial *t) {
+    double *metrics = t->outcome.metrics;
+    double first_term = trial_settle(t);
+    struct load_result load = trial_load(t, NULL);
+    trial_record_load(t, load);
+    /* Redis's last batches wait up to a second, for a replica's periodic report. */
+    if (t->settings->seconds > 0)
+        metrics[METRIC_RATE] = (double)load.acknowledged_in_time / t->settings->seconds;
+    trial_resend(t, NEWEST);
+    metrics[METRIC_ELECTIONS] = trial_settle(t) - first_term;
 }
 
 static void run_pipeline(struct trial *t) {
@@ -20,22 +33,22 @@ static void run_replay(struct trial *t) {
     struct system *system = &t->system;
     uint64_t events = trial_load(t, NULL).events;
     if (system->lazy) {
-        server_kill(&system->server);
+        server_kill(system->server);
         system->lazy = false;
         system->driver->start(system);
     }
 
     struct audit *consumer = trial_expect_delivery(t);
-    struct cost before = cost_so_far(&system->server);
+    struct cost before = cost_so_far(system);
     system->driver->start_consumer(system, consumer);
     links_await_count(&consumer->findings.found, events, "the delivery of the backlog");
-    trial_record_cost(t, events, cost_since(&system->server, before));
+    trial_record_cost(t, events, cost_since(system, before));
     trial_check_delivery(t);
 }
 
 /* Returns the seconds from the new start to the first acknowledged publish. */
 static double crash_and_restart(struct trial *t) {
-    server_kill(&t->system.server);
+    server_kill(t->system.server);
     uint64_t start_ns = uv_hrtime();
     t->system.driver->start(&t->system);
     struct load_plan one_event = {.lanes = 1, .sent = t->sent, .count = 1};
@@ -47,7 +60,7 @@ static double crash_and_restart(struct trial *t) {
 }
 
 static void run_restart(struct trial *t) {
-    const struct server *server = &t->system.server;
+    const struct server *server = t->system.server;
     double *metrics = t->outcome.metrics;
     struct memory_use idle = server_memory(server);
     metrics[METRIC_IDLE_RSS] = idle.resident_bytes / MiB;
@@ -89,6 +102,11 @@ const struct workload workloads[] = {
     {"slow-target", "As pipeline, to a webhook that takes 50 ms for each event",
      subscribers_run_slow_target, .is_end_to_end = true, .only_trestle = true, .connections = 8,
      .batch_size = 100, .seconds = 5},
+    {"cluster", "As publish, on three nodes of which a majority syncs", run_cluster,
+     .is_clustered = true, .connections = 8, .batch_size = 100, .seconds = 3},
+    {"failover", "The gap in one connection's writes when the leader is killed, 5 times",
+     failover_run, .is_clustered = true, .connections = 1, .batch_size = 1, .seconds = 1,
+     .rounds = 5},
     {0},
 };
 
@@ -109,11 +127,15 @@ struct outcome workload_run(const struct settings *settings, size_t system) {
         .call_window_s = settings->call_window_s,
         .put_events = settings->put_events,
         .lazy = settings->workload->is_fill && driver->fills_lazily,
+        .spread = settings->spread && driver == &driver_trestle,
+        .node_count = settings->workload->is_clustered ? CLUSTER_NODES : 1,
+        .server = t.system.nodes,
     };
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         t.outcome.metrics[metric] = NAN;
 
-    server_init(&t.system.server, settings->folder);
+    for (uint32_t i = 0; i < t.system.node_count; i++)
+        server_init(&t.system.nodes[i], settings->folder);
     driver->start(&t.system);
     driver->set_up(&t.system);
     settings->workload->run(&t);
@@ -121,7 +143,8 @@ struct outcome workload_run(const struct settings *settings, size_t system) {
     trial_check_store(&t);
 
     driver->free_state(&t.system);
-    server_free(&t.system.server);
+    for (uint32_t i = 0; i < t.system.node_count; i++)
+        server_free(&t.system.nodes[i]);
     events_free(&events);
     return t.outcome;
 }

@@ -14,6 +14,7 @@ struct workload {
     bool is_end_to_end; /* Events are delivered while others are published. */
     bool batches_calls; /* A call to the webhook may hold several events. */
     bool only_trestle;  /* The peers have nothing like what it uses. */
+    bool is_clustered;
     /* Defaults for the settings. */
     uint32_t connections;
     uint32_t batch_size;
@@ -21,11 +22,12 @@ struct workload {
     uint64_t count;
     uint64_t backlog;
     uint32_t subscribers;
+    uint32_t rounds; /* In each, the leader is lost. */
 };
 
 /* Ended by one with no name. */
 extern const struct workload workloads[];
 
-/* Runs the workload once against a fresh server of `settings->systems[system]`. A lost, duplicated,
+/* Runs the workload once against fresh servers of `settings->systems[system]`. A lost, duplicated,
  * misplaced or damaged event fails the run. */
 struct outcome workload_run(const struct settings *settings, size_t system);

@@ -81,7 +81,7 @@ static int on_complete(llhttp_t *parser) {
 }
 
 /* Each try starts over, so the body comes in one piece. Passing over it costs nothing. */
-bool api_client_take_reply(struct link *link, struct slice *ret) {
+bool api_client_take_reply(struct link *link, struct slice *ret, bool *ret_unavailable) {
     static const llhttp_settings_t settings = {.on_body = on_body,
                                                .on_message_complete = on_complete};
     if (link->unread.size == 0)
@@ -97,7 +97,9 @@ bool api_client_take_reply(struct link *link, struct slice *ret) {
         fail("trestle sent bad HTTP: %s", llhttp_get_error_reason(&parser));
     slice_take(&link->unread, llhttp_get_error_pos(&parser) - link->unread.data);
 
-    if (parser.status_code != 200) {
+    if (parser.status_code == HTTP_STATUS_SERVICE_UNAVAILABLE && ret_unavailable) {
+        *ret_unavailable = true;
+    } else if (parser.status_code != HTTP_STATUS_OK) {
         AUTO_ARENA arena = {0};
         struct error_reply reply = {0};
         api_client_decode(&shape_error_reply, body, &arena, &reply);
@@ -115,7 +117,7 @@ void api_client_call(struct api_client *c, uint16_t port, const struct operation
     struct link *link = c->link ? c->link : link_open(port);
     api_client_write(c, port, operation, buffer_slice(&request), &link->output);
     struct slice reply;
-    while (!api_client_take_reply(link, &reply))
+    while (!api_client_take_reply(link, &reply, NULL))
         link_await(link);
     api_client_decode(operation->output, arena_copy(arena, reply), arena, ret);
     if (!c->link)

@@ -23,8 +23,8 @@ void api_client_write(struct api_client *c, uint16_t port, const struct operatio
                       struct slice body, struct buffer *out);
 
 /* Takes a reply off the link, and borrows its body from there. False if none is whole yet.
- * An error reply fails the run. */
-bool api_client_take_reply(struct link *link, struct slice *ret);
+ * An error reply fails the run, except that with `ret_unavailable` a 503 only sets that. */
+bool api_client_take_reply(struct link *link, struct slice *ret, bool *ret_unavailable);
 
 /* Makes one call. The zeroed `ret` is filled in from `arena`. */
 void api_client_call(struct api_client *c, uint16_t port, const struct operation *operation,

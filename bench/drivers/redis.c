@@ -1,4 +1,7 @@
-/* Redis Streams, from version 8.6: pipelined XADD with IDMP, and a consumer group. */
+/* Redis Streams, from version 8.6: pipelined XADD with IDMP, and a consumer group. In a cluster
+ * the first node is the primary, and each batch ends with WAITAOF. */
+#include <math.h>
+
 #include "base/text.h"
 #include "bench/driver.h"
 #include "bench/fail.h"
@@ -86,18 +89,33 @@ static struct value command(struct link *link, const char *words) {
 }
 
 static void start(struct system *s) {
-    s->server.port = server_find_free_port();
-    g_autofree char *port = g_strdup_printf("%u", s->server.port);
-    /* clang-format off */
-    const char *arguments[] = {
-        s->program, "--bind", "127.0.0.1", "--port", port, "--dir", s->server.data,
-        "--appendonly", "yes", "--appendfsync", "always",
-        /* Snapshots and rewrites in the background would only slow it. */
-        "--save", "", "--auto-aof-rewrite-percentage", "0",
-        NULL,
-    };
-    /* clang-format on */
-    g_free(server_start(&s->server, arguments, NULL, "Ready to accept connections"));
+    server_choose_ports(s->nodes, s->node_count);
+    g_autofree char *primary_port = g_strdup_printf("%u", s->nodes->port);
+    for (struct server *node = s->nodes; node < s->nodes + s->node_count; node++) {
+        ASSERT(!node->pid);
+        g_autofree char *port = g_strdup_printf("%u", node->port);
+        /* clang-format off */
+        const char *arguments[] = {
+            s->program, "--bind", "127.0.0.1", "--port", port, "--dir", node->data,
+            "--appendonly", "yes", "--appendfsync", "always",
+            /* Snapshots and rewrites in the background would only slow it. */
+            "--save", "", "--auto-aof-rewrite-percentage", "0",
+            "--repl-diskless-sync-delay", "0",
+            node == s->nodes ? NULL : "--replicaof", "127.0.0.1", primary_port, NULL,
+        };
+        /* clang-format on */
+        g_free(server_start(node, arguments, NULL, "Ready to accept connections"));
+    }
+}
+
+static struct leadership settle(struct system *s) {
+    struct link *link = link_open(s->nodes->port);
+    /* WAITAOF waits only for what precedes its own connection's last write. */
+    command(link, "INCR settled");
+    g_autofree char *wait = g_strdup_printf("WAITAOF 1 %u 0", s->node_count - 1);
+    command(link, wait);
+    link_close(link);
+    return (struct leadership){s->nodes, NAN};
 }
 
 static void set_up(struct system *s) {
@@ -113,7 +131,7 @@ static void set_up(struct system *s) {
         add_string(&add, words[i]);
     stencil_init(&state->add, s->events, buffer_slice(&add));
 
-    struct link *link = link_open(s->server.port);
+    struct link *link = link_open(s->server->port);
     command(link, "XGROUP CREATE ev cg 0 MKSTREAM");
     command(link, "XCFGSET ev IDMP-MAXSIZE " IDS_PER_GROUP
                   " IDMP-DURATION " G_STRINGIFY(DEDUPLICATION_WINDOW_SECONDS));
@@ -127,14 +145,14 @@ static void free_state(struct system *s) {
     g_free(state);
 }
 
-static struct link *connect_lane(struct system *s, uint32_t lane) {
-    return link_open(s->server.port);
-}
-
 static uint32_t write_batch(struct system *s, struct link *link, const struct batch *batch) {
     struct state *state = s->state;
     batch_add(s, batch, &state->add, &link->output);
-    return batch->count;
+    if (s->node_count == 1)
+        return batch->count;
+    buffer_add(&link->output, SLICE("WAITAOF 1 1 0\r\n"));
+    /* Its reply is an array of two numbers, and so three values. */
+    return batch->count + 3;
 }
 
 static uint32_t take_replies(struct system *s, struct link *link) {
@@ -198,7 +216,7 @@ static void on_deliveries(struct link *link) {
 static void start_consumer(struct system *s, struct audit *audit) {
     struct state *state = s->state;
     state->audit = audit;
-    state->consumer = link_open(s->server.port);
+    state->consumer = link_open(s->server->port);
     state->consumer->owner = state;
     state->consumer->on_input = on_deliveries;
     for (int i = 0; i < PULLS_IN_FLIGHT; i++)
@@ -212,7 +230,7 @@ static void stop_consumer(struct system *s) {
 }
 
 static void read_back(struct system *s, struct audit *audit) {
-    struct link *link = link_open(s->server.port);
+    struct link *link = link_open(s->server->port);
     AUTO_BUFFER request = {0};
     buffer_printf(&request, "XRANGE ev - + COUNT %d", PULL_EVENTS);
     for (int64_t count; (count = command(link, buffer_string(&request)).number) > 0;) {
@@ -234,7 +252,7 @@ static bool persistence_is(struct link *link, const char *line) {
 
 /* It leaves a compressed snapshot, with no commands after it to replay. */
 static void compact(struct system *s) {
-    struct link *link = link_open(s->server.port);
+    struct link *link = link_open(s->server->port);
     command(link, "BGREWRITEAOF");
     while (!persistence_is(link, "aof_rewrite_scheduled:0") ||
            !persistence_is(link, "aof_rewrite_in_progress:0"))
@@ -250,7 +268,8 @@ const struct driver driver_redis = {
     .start = start,
     .set_up = set_up,
     .free_state = free_state,
-    .connect = connect_lane,
+    .settle = settle,
+    .connect = link_open,
     .write_batch = write_batch,
     .take_replies = take_replies,
     .start_consumer = start_consumer,

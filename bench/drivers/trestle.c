@@ -2,15 +2,14 @@
 #include "bench/drivers/trestle.h"
 
 #include "base/limits.h"
-#include "base/text.h"
 #include "bench/drivers/api_client.h"
+#include "bench/drivers/trestle_nodes.h"
 #include "bench/fail.h"
 #include "broker/model/delivery.h"
 #include "broker/model/publish.h"
 #include "broker/model/read.h"
 #include "protocol/cbor.h"
 
-#define ACCESS_KEY_ID "AKIATRESTLEBENCHMARK"
 #define STATUS_POLL_SECONDS 0.01
 
 struct state {
@@ -27,34 +26,11 @@ struct state {
     struct webhook *webhook;
 };
 
-/* It differs between runs, since other users of the machine can reach the port. */
-static const char *secret(void) {
-    static char text[41];
-    if (!text[0]) {
-        char bytes[sizeof text / 2];
-        if (uv_random(NULL, NULL, bytes, sizeof bytes, 0, NULL) < 0)
-            fail("cannot get random bytes");
-        text_write_hex(text, slice_make(bytes, sizeof bytes));
-    }
-    return text;
-}
-
-static void start(struct system *s) {
-    g_auto(GStrv) environment = g_get_environ();
-    environment = g_environ_setenv(environment, "TRESTLE_ROOT_ACCESS_KEY_ID", ACCESS_KEY_ID, true);
-    environment = g_environ_setenv(environment, "TRESTLE_ROOT_SECRET_ACCESS_KEY", secret(), true);
-    const char *arguments[] = {s->program, "serve",       "--data", s->server.data,
-                               "--listen", "127.0.0.1:0", NULL};
-    g_autofree char *port =
-        server_start(&s->server, arguments, environment, "Trestle is ready at http://127.0.0.1:");
-    s->server.port = g_ascii_strtoull(port, NULL, 10);
-}
-
 /* The reply lives as long as the state. */
 static void call(struct system *s, const struct operation *operation, const void *input,
                  void *ret) {
     struct state *state = s->state;
-    api_client_call(&state->client, s->server.port, operation, input, &state->arena, ret);
+    api_client_call(&state->client, s->server->port, operation, input, &state->arena, ret);
 }
 
 static void cut_stencil(struct system *s, struct slice deduplication_id, struct stencil *ret) {
@@ -81,8 +57,7 @@ static void cut_stencil(struct system *s, struct slice deduplication_id, struct 
 
 static void set_up(struct system *s) {
     struct state *state = s->state = g_new0(struct state, 1);
-    state->client.credentials = (struct sigv4_credentials){
-        SLICE(ACCESS_KEY_ID), slice_from_string(secret()), SLICE("us-east-1"), SLICE(SIGNING_NAME)};
+    state->client.credentials = trestle_credentials();
     state->subscriber_arns = g_array_new(false, false, sizeof(struct slice));
     state->publish = s->put_events ? &operation_put_events : &operation_put_raw_events;
     cut_stencil(s, s->events->blanks[PART_ID], &state->entry);
@@ -108,10 +83,6 @@ static void free_state(struct system *s) {
     g_free(state);
 }
 
-static struct link *connect_lane(struct system *s, uint32_t lane) {
-    return link_open(s->server.port);
-}
-
 static uint32_t write_batch(struct system *s, struct link *link, const struct batch *batch) {
     struct state *state = s->state;
     struct buffer *body = &state->body;
@@ -123,8 +94,7 @@ static uint32_t write_batch(struct system *s, struct link *link, const struct ba
     cbor_add_list(body, batch->count);
     bool is_lone = batch->lane >= s->events->first_lone_lane;
     batch_add(s, batch, is_lone ? &state->lone_entry : &state->entry, body);
-    api_client_write(&state->client, s->server.port, state->publish, buffer_slice(body),
-                     &link->output);
+    api_client_write(&state->client, link->port, state->publish, buffer_slice(body), &link->output);
     return 1;
 }
 
@@ -161,7 +131,11 @@ static _Noreturn void fail_for_entry(const struct state *state, struct slice bod
 
 static uint32_t take_replies(struct system *s, struct link *link) {
     uint32_t count = 0;
-    for (struct slice body; api_client_take_reply(link, &body); count++) {
+    bool unavailable = false;
+    bool *tolerated = s->expects_outages ? &unavailable : NULL;
+    for (struct slice body; api_client_take_reply(link, &body, tolerated); count++) {
+        if (unavailable)
+            return REPLY_UNAVAILABLE;
         if (!reports_no_failure(body))
             fail_for_entry(s->state, body);
     }
@@ -207,7 +181,7 @@ static void create_subscriber(struct system *s, const struct subscription *subsc
 
 void trestle_subscribe(struct system *s, const struct subscription *subscriptions, size_t count) {
     struct state *state = s->state;
-    api_client_connect(&state->client, s->server.port);
+    api_client_connect(&state->client, s->server->port);
     for (size_t i = 0; i < count; i++)
         create_subscriber(s, &subscriptions[i]);
     api_client_disconnect(&state->client);
@@ -220,7 +194,7 @@ static struct slice subscriber_arn(const struct system *s, size_t index) {
 
 void trestle_unsubscribe_all(struct system *s) {
     struct state *state = s->state;
-    api_client_connect(&state->client, s->server.port);
+    api_client_connect(&state->client, s->server->port);
     for (size_t i = 0; i < state->subscriber_arns->len; i++) {
         struct arn_request subscriber = {.arn = subscriber_arn(s, i)};
         call(s, &operation_delete_subscriber, &subscriber, &(struct opaque){0});
@@ -270,7 +244,7 @@ static void read_back(struct system *s, struct audit *audit) {
     for (;;) {
         AUTO_ARENA arena = {0};
         struct read_reply reply = {0};
-        api_client_call(&state->client, s->server.port, &operation_read_events, &request, &arena,
+        api_client_call(&state->client, s->server->port, &operation_read_events, &request, &arena,
                         &reply);
         if (reply.events.count == 0)
             return;
@@ -285,10 +259,12 @@ static void read_back(struct system *s, struct audit *audit) {
 const struct driver driver_trestle = {
     .name = "trestle",
     .program_name = "trestle",
-    .start = start,
+    .elects = true,
+    .start = trestle_start,
     .set_up = set_up,
     .free_state = free_state,
-    .connect = connect_lane,
+    .settle = trestle_settle,
+    .connect = link_open,
     .write_batch = write_batch,
     .take_replies = take_replies,
     .start_consumer = start_consumer,

@@ -1,0 +1,104 @@
+#include "bench/drivers/trestle_nodes.h"
+
+#include "base/text.h"
+#include "bench/drivers/api_client.h"
+#include "bench/fail.h"
+#include "broker/model/cluster.h"
+
+#define ACCESS_KEY_ID "AKIATRESTLEBENCHMARK"
+
+/* It differs between runs, since other users of the machine can reach the port. */
+static const char *secret(void) {
+    static char text[41];
+    if (!text[0]) {
+        char bytes[sizeof text / 2];
+        if (uv_random(NULL, NULL, bytes, sizeof bytes, 0, NULL) < 0)
+            fail("cannot get random bytes");
+        text_write_hex(text, slice_make(bytes, sizeof bytes));
+    }
+    return text;
+}
+
+struct sigv4_credentials trestle_credentials(void) {
+    return (struct sigv4_credentials){SLICE(ACCESS_KEY_ID), slice_from_string(secret()),
+                                      SLICE("us-east-1"), SLICE(SIGNING_NAME)};
+}
+
+static void call(const struct server *node, const struct operation *operation, const void *input,
+                 struct arena *arena, void *ret) {
+    struct api_client client = {.credentials = trestle_credentials()};
+    api_client_call(&client, node->port, operation, input, arena, ret);
+    api_client_free(&client);
+}
+
+static char **make_environment(const struct system *s, const struct server *node) {
+    char **environment = g_get_environ();
+    environment = g_environ_setenv(environment, "TRESTLE_ROOT_ACCESS_KEY_ID", ACCESS_KEY_ID, true);
+    environment = g_environ_setenv(environment, "TRESTLE_ROOT_SECRET_ACCESS_KEY", secret(), true);
+    bool has_run = node->port != 0;
+    if (has_run || node == s->nodes)
+        return g_environ_unsetenv(environment, "TRESTLE_JOIN_TOKEN");
+
+    AUTO_ARENA arena = {0};
+    struct join_token_reply reply = {0};
+    call(s->nodes, &operation_create_join_token, &(struct join_token_request){0}, &arena, &reply);
+    g_autofree char *token = g_strndup(reply.token.data, reply.token.size);
+    return g_environ_setenv(environment, "TRESTLE_JOIN_TOKEN", token, true);
+}
+
+void trestle_start(struct system *s) {
+    for (struct server *node = s->nodes; node < s->nodes + s->node_count; node++) {
+        if (node->pid)
+            continue;
+        g_auto(GStrv) environment = make_environment(s, node);
+        /* clang-format off */
+        const char *arguments[] = {
+            s->program, "serve", "--data", node->data, "--listen", "127.0.0.1:0",
+            s->node_count > 1 ? "--peer-listen" : NULL, "127.0.0.1:0", NULL,
+        };
+        /* clang-format on */
+        g_autofree char *port =
+            server_start(node, arguments, environment, "Trestle is ready at http://127.0.0.1:");
+        node->port = g_ascii_strtoull(port, NULL, 10);
+    }
+}
+
+/* How far the node that gave the view has got, or -1 unless it sees every node ready. */
+static int64_t applied_index_if_whole(const struct system *s, const struct cluster_view *view) {
+    const struct cluster_node *members = view->nodes.items;
+    uint32_t ready = 0;
+    int64_t index = -1;
+    for (size_t i = 0; i < view->nodes.count; i++) {
+        ready += members[i].is_ready.value != 0;
+        if (members[i].id.value == view->node_id.value)
+            index = members[i].applied_index.value;
+    }
+    return ready == s->node_count ? index : -1;
+}
+
+/* There is no leader in the result unless all nodes agree, and have got equally far. */
+static struct leadership survey(struct system *s) {
+    AUTO_ARENA arena = {0};
+    struct cluster_view views[CLUSTER_NODES] = {0};
+    struct leadership found = {0};
+    for (uint32_t i = 0; i < s->node_count; i++) {
+        struct cluster_view *view = &views[i];
+        call(&s->nodes[i], &operation_describe_cluster, &(struct opaque){0}, &arena, view);
+        int64_t index = applied_index_if_whole(s, view);
+        if (index < 0 || index != applied_index_if_whole(s, views) ||
+            view->term.value != views->term.value ||
+            view->leader_id.value != views->leader_id.value)
+            return (struct leadership){0};
+        if (view->leader_id.value == view->node_id.value)
+            found = (struct leadership){&s->nodes[i], (double)view->term.value};
+    }
+    return found;
+}
+
+struct leadership trestle_settle(struct system *s) {
+    for (uint64_t since_ns = uv_hrtime();; links_back_off(since_ns, "trestle's nodes to agree")) {
+        struct leadership found = survey(s);
+        if (found.leader)
+            return found;
+    }
+}
