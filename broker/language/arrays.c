@@ -2,8 +2,9 @@
 
 #include "broker/language/hash.h"
 
-/* Memory for deeper levels is not kept from one pattern to the next. */
+/* The memory of a deeper or longer search is not kept for the next. */
 #define LEVELS_KEPT_MAX 8
+#define STEPS_KEPT_MAX 10000
 
 struct slot_set {
     uint64_t words[ROUND_UP(PATTERN_CONDITIONS_MAX, 64) / 64];
@@ -62,8 +63,7 @@ static struct level *level_at(struct arrays *a, uint32_t depth) {
 }
 
 static void spend(struct arrays *a, size_t steps) {
-    if (a->tangled && a->retries > 0)
-        a->steps_left -= (int64_t)steps;
+    a->steps_left -= (int64_t)steps;
 }
 
 static bool is_empty(struct leaf_list list) {
@@ -103,7 +103,6 @@ static const struct element *next_element(struct arrays *a, uint32_t depth, uint
     const struct element *element = NULL;
     for (size_t i = 0, agreed = 0; agreed < count; agreed++, i = i + 1 == count ? 0 : i + 1) {
         struct leaf_list *passing = &demands[i].passing;
-        spend(a, 1);
         if (demands[i].mode != DEMAND_LEAF)
             continue;
         passing->at = seek(*passing, from);
@@ -112,6 +111,7 @@ static const struct element *next_element(struct arrays *a, uint32_t depth, uint
         if (!element || *passing->at >= element->end_leaf) {
             element = document_enclosing(a->document, *passing->at, depth + 1);
             from = element->first_leaf;
+            spend(a, agreed + 1);
             agreed = 0;
         }
     }
@@ -208,16 +208,6 @@ static struct slot survey(struct arrays *a, uint32_t depth, const struct demand 
         slot.hide_count = 0;
     }
     return slot;
-}
-
-/* Without repeated paths there is one kind of choice: between the bare leaves of an array and the
- * arrays nested in it. That at most doubles the work, so it needs no bound. */
-static bool is_tangled(const struct arrays *a, const struct level *level, const struct slot *slot) {
-    if (!slot->direct || slot->host_count > 1)
-        return true;
-    uint32_t host = VECTOR_ITEMS(&level->places, uint32_t)[slot->first_place];
-    return document_array(a->document, host)->path !=
-           document_leaf(a->document, *slot->demand->passing.at)->path;
 }
 
 static int compare_placements(const void *left, const void *right) {
@@ -320,14 +310,12 @@ static bool search(struct arrays *a, uint32_t depth, size_t slot_count) {
         size_t size = slot_count * sizeof(struct slot_set);
         memset(buffer_reserve(&level->culprits, size), 0, size);
     }
-    a->retries++;
     while (failed && a->steps_left > 0) {
-        size_t suspects = a->tangled ? shortest_failure(a, depth, slot_count, &failed) : slot_count;
+        size_t suspects = shortest_failure(a, depth, slot_count, &failed);
         if (!advance(level, failed, suspects))
             break;
         failed = find_failing_array(a, depth, slot_count);
     }
-    a->retries--;
     a->searches--;
     return !failed;
 }
@@ -353,6 +341,7 @@ static bool solve_element(struct arrays *a, uint32_t depth, const struct demand 
     depth = starting_depth(a, depth, demands, count);
     struct level *level = level_at(a, depth);
     level->slots.size = level->places.size = 0;
+    spend(a, count);
     size_t absence_end = count;
     while (absence_end > 0 && demands[absence_end - 1].mode == DEMAND_LEAF)
         absence_end--;
@@ -363,30 +352,21 @@ static bool solve_element(struct arrays *a, uint32_t depth, const struct demand 
         struct slot slot = survey(a, depth, &demands[i], i + 1 < absence_end);
         if (way_count(&slot) == 0)
             return false;
-        if (way_count(&slot) > 1) {
-            has_choice = true;
-            a->tangled |= is_tangled(a, level, &slot);
-        }
+        has_choice |= way_count(&slot) > 1;
         *VECTOR_PUSH(&level->slots, struct slot) = slot;
     }
     size_t slot_count = VECTOR_COUNT(&level->slots, struct slot);
     return has_choice ? search(a, depth, slot_count) : !find_failing_array(a, depth, slot_count);
 }
 
-void arrays_begin(struct arrays *a, const struct document *document) {
-    a->document = document;
-    a->tangled = false;
-    a->steps_left = ARRAYS_STEPS_BASE +
-                    ARRAYS_STEPS_PER_LEAF * (int64_t)VECTOR_COUNT(&document->leaves, struct leaf);
-}
-
 enum verdict arrays_solve(struct arrays *a, const struct demand *demands, size_t count) {
     if (!a->levels)
         a->levels = g_ptr_array_new_with_free_func(level_free);
+    int64_t steps = a->steps_left;
     bool solved = solve_element(a, 0, demands, count);
     if (a->answers)
         g_hash_table_unref(g_steal_pointer(&a->answers));
-    if (a->levels->len > LEVELS_KEPT_MAX || a->tangled)
+    if (a->levels->len > LEVELS_KEPT_MAX || steps - a->steps_left > STEPS_KEPT_MAX)
         g_ptr_array_set_size(a->levels, 0);
     if (solved)
         return VERDICT_YES;

@@ -132,15 +132,23 @@ bool casing_has_suffix(struct slice value, struct slice text) {
     return take(&value, text, true);
 }
 
+struct slice casing_take_folded(struct slice *text) {
+    static const char lower[] = "abcdefghijklmnopqrstuvwxyz";
+    struct slice character = take_character(text, false);
+    char c = character.data[0];
+    if (character.size == 1)
+        return c >= 'A' && c <= 'Z' ? slice_make(&lower[c - 'A'], 1) : character;
+    const struct forms *forms = forms_of(character);
+    return forms ? slice_from_string(forms->folded) : character;
+}
+
 void casing_add_folded(struct buffer *out, struct slice text) {
     while (text.size > 0) {
-        struct slice character = take_character(&text, false);
-        if (character.size == 1) {
-            char c = character.data[0];
+        if ((uint8_t)text.data[0] < 0x80) {
+            char c = slice_take(&text, 1).data[0];
             buffer_add_byte(out, (char)(c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c));
-            continue;
+        } else {
+            buffer_add(out, casing_take_folded(&text));
         }
-        const struct forms *forms = forms_of(character);
-        buffer_add(out, forms ? slice_from_string(forms->folded) : character);
     }
 }

@@ -11,3 +11,5 @@ bool casing_has_suffix(struct slice value, struct slice text);
 /* Appends a form that all casings of `text` share. A few texts that are not casings of each other
  * share it too, so it can find candidates but cannot decide. */
 void casing_add_folded(struct buffer *out, struct slice text);
+/* Removes the first character of `text`, which has one, and returns its part of that form. */
+struct slice casing_take_folded(struct slice *text);

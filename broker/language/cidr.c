@@ -4,20 +4,37 @@
 
 #include "base/text.h"
 
-struct slice cidr_spell_address(struct slice text, char out[ADDRESS_SPELLING_BYTES_MAX]) {
-    char terminated[INET6_ADDRSTRLEN] = {0};
-    if (text.size >= sizeof terminated || memchr(text.data, '\0', text.size))
-        return SLICE("");
-    memcpy(terminated, text.data, text.size);
+#define SPELLING_BYTES_MAX (1 + 128)
+
+static size_t spell(const char *terminated, char out[SPELLING_BYTES_MAX]) {
     bool is_v6 = strchr(terminated, ':');
     uint8_t bytes[16];
     if (inet_pton(is_v6 ? AF_INET6 : AF_INET, terminated, bytes) != 1)
-        return SLICE("");
+        return 0;
     size_t bits = is_v6 ? 128 : 32;
     out[0] = is_v6 ? '6' : '4';
     for (size_t i = 0; i < bits; i++)
         out[1 + i] = (char)('0' + (bytes[i / 8] >> (7 - i % 8) & 1));
-    return slice_make(out, 1 + bits);
+    return 1 + bits;
+}
+
+struct slice cidr_spell_address(struct slice text) {
+    /* One value may be tried against hundreds of blocks in a row. */
+    static _Thread_local struct {
+        char text[INET6_ADDRSTRLEN];
+        size_t size;
+        char bytes[SPELLING_BYTES_MAX];
+        size_t spelled;
+    } last;
+    if (!slice_equal(text, slice_make(last.text, last.size))) {
+        if (text.size >= sizeof last.text || memchr(text.data, '\0', text.size))
+            return SLICE("");
+        memcpy(last.text, text.data, text.size);
+        last.size = text.size;
+        last.text[last.size] = '\0';
+        last.spelled = spell(last.text, last.bytes);
+    }
+    return slice_make(last.bytes, last.spelled);
 }
 
 int cidr_parse(struct arena *arena, struct slice text, struct slice *ret, struct error *error) {
@@ -31,12 +48,12 @@ int cidr_parse(struct arena *arena, struct slice text, struct slice *ret, struct
         return error_set(error, EINVAL, "Malformed CIDR, mask bits must be an integer");
     if (negative)
         return error_set(error, EINVAL, "Malformed CIDR, mask bits must not be negative");
-    char out[ADDRESS_SPELLING_BYTES_MAX];
-    struct slice spelling = cidr_spell_address(address, out);
+    struct slice spelling = cidr_spell_address(address);
     if (spelling.size == 0)
         return error_set(error, EINVAL, "Nonstandard IP address: %.*s", SLICE_ARGS(address));
     if (bits >= spelling.size - 1)
-        return error_set(error, EINVAL, "IPv%c mask bits must be < %zu", out[0], spelling.size - 1);
-    *ret = arena_copy(arena, slice_make(out, 1 + bits));
+        return error_set(error, EINVAL, "IPv%c mask bits must be < %zu", spelling.data[0],
+                         spelling.size - 1);
+    *ret = arena_copy(arena, slice_make(spelling.data, 1 + bits));
     return 0;
 }

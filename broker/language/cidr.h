@@ -5,10 +5,8 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-#define ADDRESS_SPELLING_BYTES_MAX (1 + 128)
-
-/* The spelling, which lies in `out`. It is empty if `text` is not an address. */
-struct slice cidr_spell_address(struct slice text, char out[ADDRESS_SPELLING_BYTES_MAX]);
+/* Empty if `text` is not an address. Valid until the thread's next call. */
+struct slice cidr_spell_address(struct slice text);
 
 /* Gives the prefix that "address/bits" stands for. -EINVAL, with the reason. */
 MUST_USE int cidr_parse(struct arena *arena, struct slice text, struct slice *ret,

@@ -171,7 +171,7 @@ bool filter_set_matches(struct filter_set *set, const struct event *event,
     yyjson_val *parts[MATCHER_PARTS];
     parse_scopes(set->index, scratch, event, view, parts);
     g_ptr_array_set_size(scratch->hits, 0);
-    matcher_match(set->index->matcher, parts, scratch->hits);
+    matcher_match(set->index->matcher, parts, scratch->hits, scratch->hits);
     return scratch->hits->len > 0;
 }
 
@@ -226,7 +226,7 @@ void filter_index_remove(struct filter_index *index, struct filter_entry *entry)
 static void collect(struct filter_index *index, yyjson_val *const *parts, uint64_t offset,
                     bool replay, GPtrArray *owners) {
     guint kept = owners->len;
-    matcher_match(index->matcher, parts, owners);
+    matcher_match(index->matcher, parts, owners, owners);
     for (guint i = kept; i < owners->len; i++) {
         const struct filter_entry *entry = owners->pdata[i];
         if ((offset < entry->live_offset) == replay)

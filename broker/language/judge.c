@@ -1,9 +1,11 @@
 #include "broker/language/judge.h"
 
 #include "broker/language/expansion.h"
+#include "broker/language/sweep.h"
 
-/* Lists of passing leaves are forgotten when they outgrow this. */
-#define PASSING_BYTES_MAX (16 * MiB)
+/* The search gives way to the sweep once it has cost about as much as that would. */
+#define QUICK_STEPS_BASE 2000
+#define QUICK_STEPS_PER_LEAF 16
 
 /* After this many combinations fail, it is worth asking whether all will. */
 #define FAILURES_BEFORE_DOUBT 2
@@ -24,6 +26,9 @@ struct trial {
     struct finding *findings;
     enum verdict verdict;
     unsigned failures;
+    struct sweep *sweep;
+    const combination_set *possible; /* What the sweep has left open. */
+    size_t visited;
 };
 
 enum condition_state judge_condition(struct sieve *sieve, const struct document *document,
@@ -50,21 +55,22 @@ static int compare_demands(const void *a, const void *b) {
 
 static enum verdict check_arrays(struct trial *t, const uint16_t *nested, size_t count) {
     struct judge *judge = t->judge;
-    if (judge->passing.size > PASSING_BYTES_MAX) {
-        judge->passing.size = 0;
-        for (size_t i = 0; i < t->pattern->condition_count; i++)
-            t->findings[i].listed = false;
-    }
+    judge->arrays.steps_left -= (int64_t)count;
     for (size_t i = 0; i < count; i++) {
         struct finding *finding = &t->findings[nested[i]];
         const struct condition *condition = &t->pattern->conditions[nested[i]];
         if (finding->listed)
             continue;
+        if (judge->arrays.steps_left <= 0)
+            return VERDICT_UNDECIDED;
         finding->listed = true;
+        uint64_t tests = judge->sieve.tests;
         finding->first_passing = VECTOR_COUNT(&judge->passing, uint32_t);
         sieve_list(&judge->sieve, t->document, t->paths[condition->field], condition,
                    &judge->passing);
         finding->end_passing = VECTOR_COUNT(&judge->passing, uint32_t);
+        judge->arrays.steps_left -=
+            (int64_t)MAX(judge->sieve.tests - tests, finding->end_passing - finding->first_passing);
     }
     const uint32_t *passing = (const void *)buffer_slice(&judge->passing).data;
     judge->demands.size = 0;
@@ -116,16 +122,54 @@ static bool try_combination(void *context, const uint16_t *conditions, size_t co
     return t->verdict != VERDICT_NO || (++t->failures == FAILURES_BEFORE_DOUBT && is_hopeless(t));
 }
 
+static void search(struct trial *t, bool (*visit)(void *, const uint16_t *, size_t), size_t steps) {
+    t->judge->arrays.document = t->document;
+    t->judge->arrays.steps_left = (int64_t)steps;
+    t->verdict = VERDICT_NO;
+    expansion_run(t->pattern, &(struct expansion){.admit = admit, .visit = visit, .context = t});
+}
+
+static bool add_to_sweep(void *context, const uint16_t *conditions, size_t count) {
+    sweep_add(((struct trial *)context)->sweep, conditions, count);
+    return false;
+}
+
+static bool try_if_possible(void *context, const uint16_t *conditions, size_t count) {
+    struct trial *t = context;
+    size_t number = t->visited++;
+    return (*t->possible)[number / 64] >> number % 64 & 1 && try_combination(t, conditions, count);
+}
+
+/* Kept apart from the common case, which it would slow. */
+G_GNUC_NO_INLINE static enum verdict decide_by_sweep(struct trial *t) {
+    t->sweep = sweep_new(t->document, t->pattern, t->paths);
+    expansion_run(t->pattern,
+                  &(struct expansion){.admit = admit, .visit = add_to_sweep, .context = t});
+    combination_set possible;
+    bool met = sweep_run(t->sweep, &possible);
+    sweep_free(t->sweep);
+    if (met)
+        return VERDICT_YES;
+    size_t steps = JUDGE_STEPS_BASE;
+    for (size_t i = 0; i < t->pattern->field_count; i++)
+        steps += (size_t)JUDGE_STEPS_PER_LEAF * t->paths[i]->leaf_count;
+    t->possible = &possible;
+    search(t, try_if_possible, steps);
+    return t->verdict;
+}
+
 enum verdict judge_decide(struct judge *judge, const struct document *document,
                           const struct event_pattern *pattern, struct path *const *paths) {
     size_t size = pattern->condition_count * sizeof(struct finding);
     struct finding *findings = memset(buffer_reserve(&judge->findings, size), 0, size);
-    struct trial trial = {judge, document, pattern, paths, findings, VERDICT_NO, 0};
-    arrays_begin(&judge->arrays, document);
-    expansion_run(pattern,
-                  &(struct expansion){.admit = admit, .visit = try_combination, .context = &trial});
+    struct trial t = {judge, document, pattern, paths, .findings = findings};
+    size_t leaves = VECTOR_COUNT(&document->leaves, struct leaf);
+    if (!judge->always_sweeps)
+        search(&t, try_combination, QUICK_STEPS_BASE + QUICK_STEPS_PER_LEAF * leaves);
+    if (judge->always_sweeps || t.verdict == VERDICT_UNDECIDED)
+        t.verdict = decide_by_sweep(&t);
     vector_clear(&judge->passing);
-    return trial.verdict;
+    return t.verdict;
 }
 
 void judge_free(struct judge *judge) {

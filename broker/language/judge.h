@@ -4,8 +4,14 @@
 #include "broker/language/arrays.h"
 #include "broker/language/sieve.h"
 
+/* Where the sweep has to take a field on trust, the search decides within these steps or not at
+ * all. The leaves are those at the pattern's paths. */
+#define JUDGE_STEPS_BASE 1000000
+#define JUDGE_STEPS_PER_LEAF 16
+
 /* Working memory. All zeros is ready for use. */
 struct judge {
+    bool always_sweeps; /* Even a small event, so that the two methods can be compared. */
     struct sieve sieve;
     struct arrays arrays;
     struct buffer findings;

@@ -133,18 +133,23 @@ static void prefetch(const struct listing *listing) {
     __builtin_prefetch(CONTAINER_OF(listing, struct twins, listing)->entries.head);
 }
 
-static bool matches(struct matcher *matcher, const struct listing *listing,
-                    yyjson_val *const *parts) {
-    for (size_t i = 0; i < MATCHER_PARTS; i++)
-        if (listing->patterns[i] &&
-            (!parts[i] || judge_decide(&matcher->judge, &matcher->document, listing->patterns[i],
-                                       listing->paths[i]) == VERDICT_NO))
-            return false;
-    return true;
+static enum verdict decide(struct matcher *matcher, const struct listing *listing,
+                           yyjson_val *const *parts) {
+    enum verdict all = VERDICT_YES;
+    for (size_t i = 0; i < MATCHER_PARTS && all != VERDICT_NO; i++) {
+        if (!listing->patterns[i])
+            continue;
+        enum verdict one = parts[i] ? judge_decide(&matcher->judge, &matcher->document,
+                                                   listing->patterns[i], listing->paths[i])
+                                    : VERDICT_NO;
+        if (one != VERDICT_YES)
+            all = one;
+    }
+    return all;
 }
 
 void matcher_match(struct matcher *matcher, yyjson_val *const parts[MATCHER_PARTS],
-                   GPtrArray *owners) {
+                   GPtrArray *owners, GPtrArray *undecided) {
     document_read(&matcher->document, matcher->roots, parts, MATCHER_PARTS);
     matcher->candidates.size = 0;
     shortlist_select(matcher->shortlist, &matcher->document, &matcher->candidates);
@@ -156,11 +161,12 @@ void matcher_match(struct matcher *matcher, yyjson_val *const parts[MATCHER_PART
     for (size_t i = 0, fetched = 0; i < count; i++) {
         for (; fetched < MIN(i + PREFETCH_AHEAD, count); fetched++)
             prefetch(candidates[fetched]);
-        if (!matches(matcher, candidates[i], parts))
+        enum verdict verdict = decide(matcher, candidates[i], parts);
+        if (verdict == VERDICT_NO)
             continue;
         const struct twins *twins = CONTAINER_OF(candidates[i], struct twins, listing);
         for (const GList *link = twins->entries.head; link; link = link->next)
-            g_ptr_array_add(owners, link->data);
+            g_ptr_array_add(verdict == VERDICT_YES ? owners : undecided, link->data);
     }
     if (crowded)
         sieve_clear(&matcher->judge.sieve);

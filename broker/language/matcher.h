@@ -27,8 +27,8 @@ void matcher_remove(struct matcher *matcher, struct matcher_entry *entry);
 bool matcher_reads(const struct matcher *matcher, size_t part);
 
 /* Appends the owner of each entry that the event matches, once, in no particular order. No pattern
- * matches a NULL part. Parts may nest about JSON_DEPTH_MAX deep, and big numbers may be raw. Where
- * the search of arrays.h stays undecided, the entry counts as matching, so that no event is lost.
+ * matches a NULL part. Parts may nest about JSON_DEPTH_MAX deep, and big numbers may be raw.
+ * Entries that meet the bound of judge.h, and are not ruled out by another part, go to `undecided`.
  */
 void matcher_match(struct matcher *matcher, yyjson_val *const parts[MATCHER_PARTS],
-                   GPtrArray *owners);
+                   GPtrArray *owners, GPtrArray *undecided);

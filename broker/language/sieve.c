@@ -142,8 +142,9 @@ void sieve_clear(struct sieve *sieve) {
 }
 
 /* Appends the leaves that pass to `out`, or without that stops at the first. True if any does. */
-static bool test_leaves(const struct document *document, struct leaf_list leaves,
-                        const struct terms *terms, struct buffer *out) {
+static bool test_leaves(struct sieve *sieve, const struct document *document,
+                        struct leaf_list leaves, const struct terms *terms, struct buffer *out) {
+    sieve->tests += out ? leaves.end - leaves.at : 0;
     bool any = false;
     for (; leaves.at < leaves.end && (out || !any); leaves.at++) {
         if (!terms_pass(terms, &document_leaf(document, *leaves.at)->value))
@@ -186,8 +187,8 @@ static void sort_and_drop_repeats(struct buffer *list) {
 }
 
 /* As test_leaves(), with an empty `out`. */
-static bool answer(const struct sieve *sieve, const struct document *document,
-                   const struct question *q, struct buffer *out) {
+static bool answer(struct sieve *sieve, const struct document *document, const struct question *q,
+                   struct buffer *out) {
     const struct terms *terms = &q->condition->terms;
     bool complete = true, any = false;
     size_t tested = 0;
@@ -197,8 +198,8 @@ static bool answer(const struct sieve *sieve, const struct document *document,
         /* Terms that overlap could catch each leaf many times. */
         tested += caught.end - caught.at;
         complete &= tested <= q->path->leaf_count;
-        any |=
-            (complete || !out) && test_leaves(document, caught, TERM_ALONE(&terms->items[i]), out);
+        any |= (complete || !out) &&
+               test_leaves(sieve, document, caught, TERM_ALONE(&terms->items[i]), out);
     }
     if (complete && out && terms->count > 1)
         sort_and_drop_repeats(out);
@@ -206,14 +207,15 @@ static bool answer(const struct sieve *sieve, const struct document *document,
         return any;
     if (out)
         out->size = 0;
-    return test_leaves(document, document_leaves_at(document, q->path), terms, out);
+    return test_leaves(sieve, document, document_leaves_at(document, q->path), terms, out);
 }
 
 bool sieve_any(struct sieve *sieve, const struct document *document, const struct path *path,
                const struct condition *condition) {
     struct question *q = find_question(sieve, path, condition);
     if (!q)
-        return test_leaves(document, document_leaves_at(document, path), &condition->terms, NULL);
+        return test_leaves(sieve, document, document_leaves_at(document, path), &condition->terms,
+                           NULL);
     if (q->state == OPEN)
         q->state = answer(sieve, document, q, NULL) ? SOME_PASS : NONE_PASS;
     return q->state == LISTED ? q->passing.size > 0 : q->state == SOME_PASS;
@@ -223,7 +225,7 @@ void sieve_list(struct sieve *sieve, const struct document *document, const stru
                 const struct condition *condition, struct buffer *out) {
     struct question *q = find_question(sieve, path, condition);
     if (!q) {
-        test_leaves(document, document_leaves_at(document, path), &condition->terms, out);
+        test_leaves(sieve, document, document_leaves_at(document, path), &condition->terms, out);
         return;
     }
     if (q->state == LISTED || q->state == NONE_PASS) {

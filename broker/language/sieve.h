@@ -16,6 +16,7 @@ struct sieve {
     size_t term_count;
     uint32_t haul_limit;
     size_t kept_bytes;
+    uint64_t tests; /* How many leaves sieve_list() has tested. */
 };
 
 /* Optional, for each event: name the patterns that will be asked about, and then prepare. They and

@@ -2,8 +2,9 @@
 
 #include "broker/language/casing.h"
 #include "broker/language/cidr.h"
+#include "broker/language/lexicon.h"
 
-static int compare_values(const struct value *a, const struct value *b) {
+int values_compare(const struct value *a, const struct value *b) {
     if (a->type != b->type)
         return COMPARE(a->type, b->type);
     if (a->type == VALUE_STRING)
@@ -14,7 +15,7 @@ static int compare_values(const struct value *a, const struct value *b) {
 static int compare_terms(const void *left, const void *right) {
     const struct term *a = left, *b = right;
     if (a->kind == TERM_LITERAL && b->kind == TERM_LITERAL)
-        return compare_values(&a->literal, &b->literal);
+        return values_compare(&a->literal, &b->literal);
     return COMPARE(a->kind, b->kind);
 }
 
@@ -27,7 +28,6 @@ struct terms terms_arrange(struct term *items, size_t count) {
 }
 
 static bool text_passes(const struct term *term, struct slice text) {
-    char spelling[ADDRESS_SPELLING_BYTES_MAX];
     switch (term->kind) {
     case TERM_PREFIX:
         return slice_starts_with(text, term->text);
@@ -43,7 +43,7 @@ static bool text_passes(const struct term *term, struct slice text) {
     case TERM_WILDCARD:
         return wildcard_matches(&term->wildcard, text);
     case TERM_CIDR:
-        return slice_starts_with(cidr_spell_address(text, spelling), term->text);
+        return slice_starts_with(cidr_spell_address(text), term->text);
     default:
         g_assert_not_reached();
     }
@@ -54,7 +54,8 @@ static bool operator_passes(const struct term *term, const struct value *value) 
     case TERM_EXISTS:
         return true;
     case TERM_ANYTHING_BUT:
-        return !terms_pass(&term->excluded, value);
+        return term->lexicon ? !lexicon_passes(term->lexicon, value)
+                             : !terms_pass(&term->excluded, value);
     case TERM_RANGE:
         return value->type == VALUE_NUMBER && value->number >= term->range.low &&
                value->number <= term->range.high;
@@ -66,7 +67,7 @@ static bool operator_passes(const struct term *term, const struct value *value) 
 bool terms_pass(const struct terms *terms, const struct value *value) {
     for (size_t low = 0, high = terms->literal_count; low < high;) {
         size_t middle = (low + high) / 2;
-        int order = compare_values(value, &terms->items[middle].literal);
+        int order = values_compare(value, &terms->items[middle].literal);
         if (order == 0)
             return true;
         if (order < 0)

@@ -39,6 +39,9 @@ static inline struct value value_of(yyjson_val *json) {
     return (struct value){.type = yyjson_is_true(json) ? VALUE_TRUE : VALUE_FALSE};
 }
 
+/* Any total order. 0 if a literal of one passes the other. */
+int values_compare(const struct value *a, const struct value *b);
+
 enum term_kind {
     TERM_LITERAL,
     TERM_PREFIX,
@@ -73,7 +76,10 @@ struct term {
         struct slice text; /* For TERM_CIDR, the prefix of cidr.h. */
         struct wildcard wildcard;
         struct range range;
-        struct terms excluded;
+        struct {
+            struct terms excluded;
+            const struct lexicon *lexicon; /* Of those, or NULL. */
+        };
     };
 };
 

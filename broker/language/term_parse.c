@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "broker/language/cidr.h"
+#include "broker/language/lexicon.h"
 
 #define REFUSE(error, ...) error_set(error, EINVAL, __VA_ARGS__)
 #define BAD_ANYTHING_BUT "Value of anything-but must be an array or single string/number value."
@@ -148,7 +149,7 @@ static int parse_excluded_item(struct arena *arena, yyjson_val *item, struct ter
 
 /* `operand` is one item or a list of them. */
 static int parse_excluded(struct arena *arena, yyjson_val *operand, enum term_kind kind,
-                          struct terms *ret, struct error *error) {
+                          struct term *term, struct error *error) {
     if (yyjson_is_obj(operand))
         return REFUSE(error, BAD_ANYTHING_BUT);
     bool is_list = yyjson_is_arr(operand);
@@ -167,7 +168,8 @@ static int parse_excluded(struct arena *arena, yyjson_val *operand, enum term_ki
             return REFUSE(error, "Inside anything but list, either all values are number or "
                                  "string, mixed type is not supported");
     }
-    *ret = terms_arrange(items, count);
+    term->excluded = terms_arrange(items, count);
+    term->lexicon = lexicon_new(arena, items, count);
     return 0;
 }
 
@@ -214,7 +216,7 @@ static int parse_anything_but(struct arena *arena, yyjson_val *operand, struct t
     if (yyjson_is_null(operand) || yyjson_is_bool(operand))
         return REFUSE(error, BAD_ANYTHING_BUT);
     if (!yyjson_is_obj(operand))
-        return parse_excluded(arena, operand, TERM_LITERAL, &term->excluded, error);
+        return parse_excluded(arena, operand, TERM_LITERAL, term, error);
     struct slice name;
     yyjson_val *inner;
     int r = open_operator(operand, &name, &inner, error);
@@ -223,7 +225,7 @@ static int parse_anything_but(struct arena *arena, yyjson_val *operand, struct t
     const struct operator_row *row = find_operator(name);
     if (!row || !row->can_be_excluded)
         return REFUSE(error, "Unsupported anything-but pattern: %.*s", SLICE_ARGS(name));
-    r = parse_excluded(arena, inner, row->kind, &term->excluded, error);
+    r = parse_excluded(arena, inner, row->kind, term, error);
     return r < 0 ? r : close_operator(operand, error);
 }
 

@@ -174,10 +174,8 @@ static void scan_text(struct scan *s, struct slice text) {
     const struct buffer *infixes = &index->lengths[PROBE_INFIX];
     for (size_t i = 0; i < VECTOR_COUNT(infixes, struct length_in_use); i++)
         scan_infixes(s, VECTOR_ITEMS(infixes, struct length_in_use)[i].length, text);
-    if (index->uses[PROBE_ADDRESS_PREFIX]) {
-        char spelling[ADDRESS_SPELLING_BYTES_MAX];
-        scan_affixes(s, PROBE_ADDRESS_PREFIX, cidr_spell_address(text, spelling));
-    }
+    if (index->uses[PROBE_ADDRESS_PREFIX])
+        scan_affixes(s, PROBE_ADDRESS_PREFIX, cidr_spell_address(text));
     if (index->uses[PROBE_FOLDED] || index->uses[PROBE_FOLDED_PREFIX] ||
         index->uses[PROBE_FOLDED_SUFFIX]) {
         casing_add_folded(&index->folded, text);

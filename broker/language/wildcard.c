@@ -54,6 +54,13 @@ bool wildcard_matches(const struct wildcard *wildcard, struct slice value) {
     return true;
 }
 
+int wildcards_compare(const struct wildcard *a, const struct wildcard *b) {
+    int order = COMPARE(a->count, b->count);
+    for (size_t i = 0; order == 0 && i < a->count; i++)
+        order = slice_compare(a->pieces[i], b->pieces[i]);
+    return order;
+}
+
 /* For complexity, the wildcards are laid end to end as symbols: | START | byte or STAR ... |. A
  * position is live if the value so far matches its wildcard up to and including that symbol. */
 enum {
@@ -67,13 +74,6 @@ struct exploration {
     GHashTable *seen;      /* GBytes, each a set of live positions in rising order */
     GPtrArray *pending;
 };
-
-static bool wildcards_equal(const struct wildcard *a, const struct wildcard *b) {
-    for (size_t i = 0; a->count == b->count && i < a->count; i++)
-        if (!slice_equal(a->pieces[i], b->pieces[i]))
-            return false;
-    return a->count == b->count;
-}
 
 static void lay_out(struct buffer *symbols, const struct wildcard *wildcard) {
     for (size_t i = 0; i < wildcard->count; i++) {
@@ -126,7 +126,7 @@ bool wildcards_are_too_complex(const struct wildcard *wildcards, size_t count) {
     struct exploration x = {.seen = seen, .pending = pending};
     for (size_t i = 0; i < count; i++) {
         size_t twin = 0;
-        while (!wildcards_equal(&wildcards[twin], &wildcards[i]))
+        while (wildcards_compare(&wildcards[twin], &wildcards[i]) != 0)
             twin++;
         if (twin == i)
             lay_out(&x.symbols, &wildcards[i]);

@@ -18,6 +18,9 @@ MUST_USE int wildcard_parse(struct arena *arena, struct slice text, struct wildc
 
 bool wildcard_matches(const struct wildcard *wildcard, struct slice value);
 
+/* Any total order. */
+int wildcards_compare(const struct wildcard *a, const struct wildcard *b);
+
 /* Whether one value can match more than WILDCARD_COMPLEXITY_MAX non-empty prefixes of these
  * wildcards at once. A wildcard that is repeated counts once. */
 bool wildcards_are_too_complex(const struct wildcard *wildcards, size_t count);

@@ -1,5 +1,6 @@
 #include "tests/unit/language/crowd.h"
 
+#include "broker/language/judge.h"
 #include "tests/unit/language/reference.h"
 
 struct slice requote(const char *text) {
@@ -17,7 +18,7 @@ static yyjson_doc *parse(struct slice text) {
 
 struct member *crowd_add(struct crowd *crowd, struct slice pattern) {
     if (!crowd->matcher)
-        *crowd = (struct crowd){matcher_new(), g_ptr_array_new()};
+        *crowd = (struct crowd){.matcher = matcher_new(), .members = g_ptr_array_new()};
     struct member *member = g_new0(struct member, 1);
     struct error error;
     assert_ok(pattern_compile(pattern, PATTERN_STANDARD, &member->pattern, &error), &error);
@@ -48,7 +49,10 @@ void crowd_free(struct crowd *crowd) {
 size_t crowd_match(struct crowd *crowd, struct slice event) {
     g_autoptr(yyjson_doc) doc = parse(event);
     g_autoptr(GPtrArray) hits = g_ptr_array_new();
-    matcher_match(crowd->matcher, (yyjson_val *[MATCHER_PARTS]){yyjson_doc_get_root(doc)}, hits);
+    g_autoptr(GPtrArray) undecided = g_ptr_array_new();
+    matcher_match(crowd->matcher, (yyjson_val *[MATCHER_PARTS]){yyjson_doc_get_root(doc)}, hits,
+                  undecided);
+    crowd->undecided = undecided->len;
     for (size_t i = 0; i < crowd->members->len; i++)
         ((struct member *)crowd->members->pdata[i])->hit = false;
     for (size_t i = 0; i < hits->len; i++) {
@@ -59,15 +63,31 @@ size_t crowd_match(struct crowd *crowd, struct slice event) {
     return hits->len;
 }
 
+static enum verdict sweep(const struct event_pattern *pattern, yyjson_val *event) {
+    struct path root = {0};
+    struct path **paths = paths_acquire(&root, pattern);
+    struct document document = {0};
+    document_read(&document, &root, &event, 1);
+    struct judge judge = {.always_sweeps = true};
+    enum verdict verdict = judge_decide(&judge, &document, pattern, paths);
+    judge_free(&judge);
+    document_free(&document);
+    paths_release(paths, pattern);
+    return verdict;
+}
+
 size_t crowd_check(struct crowd *crowd, struct slice event) {
     size_t hits = crowd_match(crowd, event);
     g_autoptr(yyjson_doc) doc = parse(event);
     for (size_t i = 0; i < crowd->members->len; i++) {
         const struct member *member = crowd->members->pdata[i];
-        if (member->hit !=
-            reference_matches(yyjson_doc_get_root(member->json), yyjson_doc_get_root(doc)))
-            g_error("%.*s should %smatch %.*s", SLICE_ARGS(member->pattern->text),
-                    member->hit ? "not " : "", SLICE_ARGS(event));
+        yyjson_val *root = yyjson_doc_get_root(doc);
+        bool expected = reference_matches(yyjson_doc_get_root(member->json), root);
+        if (member->hit != expected ||
+            sweep(member->pattern, root) != (expected ? VERDICT_YES : VERDICT_NO))
+            g_error("%.*s should %smatch %.*s%s", SLICE_ARGS(member->pattern->text),
+                    expected ? "" : "not ", SLICE_ARGS(event),
+                    member->hit == expected ? " in a sweep" : "");
     }
     return hits;
 }

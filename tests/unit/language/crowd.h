@@ -16,6 +16,7 @@ struct member {
 struct crowd {
     struct matcher *matcher;
     GPtrArray *members;
+    size_t undecided; /* How many members the last event left so. */
 };
 
 void crowd_free(struct crowd *crowd);
@@ -32,7 +33,7 @@ size_t crowd_match(struct crowd *crowd, struct slice event);
 /* The last member takes its place. */
 void crowd_remove(struct crowd *crowd, size_t index);
 
-/* Matches the event, and checks every member against the reference. */
+/* Matches the event, and checks every member against the reference, also by a sweep alone. */
 size_t crowd_check(struct crowd *crowd, struct slice event);
 
 /* Both texts are requoted. */

@@ -11,7 +11,8 @@ static enum verdict decide(const char *pattern, const char *event) {
     g_autoptr(yyjson_doc) doc = yyjson_read(text.data, text.size, 0);
     enum verdict verdict =
         pattern_explain(member->pattern, yyjson_doc_get_root(doc), &arena).verdict;
-    g_assert_cmpuint(crowd_match(&crowd, text), ==, verdict != VERDICT_NO);
+    g_assert_cmpuint(crowd_match(&crowd, text), ==, verdict == VERDICT_YES);
+    g_assert_cmpuint(crowd.undecided, ==, verdict == VERDICT_UNDECIDED);
     return verdict;
 }
 
@@ -80,6 +81,38 @@ static void test_a_thousand_combinations(void) {
     g_assert_cmpint(decide(buffer_string(&pattern), with), ==, VERDICT_YES);
 }
 
+/* Every element meets every combination, but for one field that should be absent. A search of each
+ * combination in turn would take 1,000 combinations x 130 fields x 30,000 elements. */
+static void test_combinations_that_fail_late(void) {
+    AUTO_BUFFER pattern = {0};
+    AUTO_BUFFER items = {0};
+    AUTO_ARENA a = {0};
+    buffer_add(&pattern, SLICE("{'a':{"));
+    for (int i = 0; i < 130; i++)
+        buffer_printf(&pattern, "'z%x':[{'exists':false}],", i);
+    for (int i = 0; i < 30; i++)
+        buffer_printf(&pattern, "%s{'%c':[%d,1]}%s", i % 10 ? "" : "'$or':[", 'w' + i / 10, i % 10,
+                      i == 29       ? "]}}"
+                      : i % 10 == 9 ? "],"
+                                    : ",");
+    for (int i = 0; i < 30000; i++)
+        buffer_printf(&items, "{'w':1,'x':1,'y':1,'z%x':1},", i % 130);
+    static const struct {
+        const char *last;
+        enum verdict verdict;
+    } cases[] = {
+        {"0", VERDICT_NO},
+        {"{'w':9,'x':9,'y':9}", VERDICT_YES},
+        /* A few repeated keys do not put the whole event past the bound. */
+        {"{'w':[[9],[0]],'w':[[8]],'x':1}", VERDICT_NO},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const char *event =
+            arena_printf(&a, "{'a':[%s%s]}", buffer_string(&items), cases[i].last).data;
+        g_assert_cmpint(decide(buffer_string(&pattern), event), ==, cases[i].verdict);
+    }
+}
+
 /* Each repeat of the key is an array that can serve only one of the fields. */
 static enum verdict share_out(int fields, int arrays) {
     AUTO_BUFFER pattern = {0};
@@ -109,6 +142,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/large/deep-nesting", test_deep_nesting);
     g_test_add_func("/large/many-patterns-on-one-array", test_many_patterns_on_one_array);
     g_test_add_func("/large/a-thousand-combinations", test_a_thousand_combinations);
+    g_test_add_func("/large/combinations-that-fail-late", test_combinations_that_fail_late);
     g_test_add_func("/large/repeated-keys", test_repeated_keys);
     return g_test_run();
 }

@@ -86,6 +86,15 @@ static const char *const negations[] = {"{'exists':false}",
                                         "{'anything-but':{'equals-ignore-case':'ab'}}",
                                         NULL};
 
+static const char *const long_lists[] = {
+    "{'anything-but':{'prefix':['ab','aba','ab','ß','10.0.1','b','a-long','c','::2']}}",
+    "{'anything-but':{'prefix':['AB','ss','a','1','aΣ','A1','s1','S1','bb']}}",
+    "{'anything-but':{'suffix':['ba','aba','.1','ς','S','ba','-b','Bs','0']}}",
+    "{'anything-but':{'equals-ignore-case':['','ß','aB','aΣ','ab','b','a-long']}}",
+    "{'anything-but':{'equals-ignore-case':['ſſ','aς','A','ABA','a*B']}}",
+    "{'anything-but':{'wildcard':['a*a','a*b','a*a','10.*.1.*','ß','','*:1','b*b','A*']}}",
+    NULL};
+
 static struct slice pick(const char *const *words) {
     return requote(words[random_below(g_strv_length((char **)words))]);
 }
@@ -145,7 +154,8 @@ static void add_value(struct buffer *out, const struct vocabulary *v, size_t dep
 static void add_member(struct crowd *crowd, const struct vocabulary *v) {
     AUTO_BUFFER text = {0};
     add_pattern(&text, v, 2);
-    text.size--;
+    if (--text.size > PATTERN_CHARS_MAX)
+        return;
     g_autoptr(EventPattern) pattern = NULL;
     struct error error;
     if (pattern_compile(buffer_slice(&text), PATTERN_STANDARD, &pattern, &error) < 0) {
@@ -204,6 +214,14 @@ int main(int argc, char **argv) {
                          &(struct vocabulary){WORDS("a", "b"),
                                               WORDS("'a'", "'ab'", "'AB'", "'ba'", "1", "'1'"),
                                               negations, 2, 3, 4, 2, 1000 * scale},
+                         test_agreement);
+    g_test_add_data_func(
+        "/random/long-lists",
+        &(struct vocabulary){WORDS("a", "b"), values, long_lists, 1, 2, 4, 2, 300 * scale},
+        test_agreement);
+    g_test_add_data_func("/random/absence-and-bare-leaves",
+                         &(struct vocabulary){WORDS("a", "a", "a.a", "a.b", "a.c", "b", "c"),
+                                              WORDS("1", "2"), presence, 4, 8, 2, 4, 1000 * scale},
                          test_agreement);
     return g_test_run();
 }
