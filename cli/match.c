@@ -133,7 +133,7 @@ int command_match(int argc, char **argv) {
     AUTO_ARENA arena = {0};
     struct explanation explanation = pattern_explain(pattern, yyjson_doc_get_root(event), &arena);
     if (explanation.verdict == VERDICT_UNDECIDED) {
-        complain("the event repeats keys in too many arrays to be decided; a filter lets it pass");
+        complain("the event repeats keys in too many arrays to be decided");
         return EXIT_INVALID;
     }
     if (json)

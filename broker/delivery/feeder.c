@@ -24,6 +24,7 @@ void feeder_init(struct feeder *f, struct bus_log *log,
         .feeds = g_tree_new(compare_uint64s),
         .spare = log_reader_at(log, 0),
         .matches = g_ptr_array_new(),
+        .undecided = g_ptr_array_new(),
     };
     f->context.index = filter_index_new();
     f->context.copies = g_hash_table_new(NULL, NULL);
@@ -33,6 +34,7 @@ void feeder_free(struct feeder *f) {
     ASSERT(g_tree_nnodes(f->feeds) == 0);
     g_tree_unref(f->feeds);
     g_ptr_array_unref(f->matches);
+    g_ptr_array_unref(f->undecided);
     log_reader_release(&f->spare);
     filter_index_free(f->context.index);
     g_hash_table_unref(f->context.copies);
@@ -93,17 +95,29 @@ void feeder_leave(struct feeder *f, struct subscription *s) {
     }
 }
 
-/* Leaves the rules of the feed's members that the event matches in `f->matches`. */
+/* From index `kept` on, drops the rules that are not in force for a member at that offset. */
+static void keep_members(GPtrArray *rules, guint kept, const struct feed *feed, uint64_t offset) {
+    for (guint i = kept; i < rules->len; i++) {
+        struct match_rule *rule = rules->pdata[i];
+        if (rule->subscription->feed == feed && rule->first_offset <= offset &&
+            offset < rule->end_offset)
+            rules->pdata[kept++] = rule;
+    }
+    rules->len = kept;
+}
+
+/* Leaves the rules of the feed's members in `f->matches` or `f->undecided`, if in either. */
 static void match(struct feeder *f, struct feed *feed, const struct event *event) {
     uint64_t offset = event->record->offset;
     const struct subscription *any = g_queue_peek_head(&feed->members);
     GPtrArray *matches = f->matches;
-    matches->len = 0;
+    matches->len = f->undecided->len = 0;
     if (feed->members.length == 1) {
         /* The index would cost a lone straggler the hits of all the others. */
         struct match_rule *rule = subscription_rule_at(any, offset);
-        if (!rule->filters || filter_set_matches(rule->filters, event, &any->view))
-            g_ptr_array_add(matches, rule);
+        enum verdict verdict = match_rule_decide(rule, event);
+        if (verdict != VERDICT_NO)
+            g_ptr_array_add(verdict == VERDICT_YES ? matches : f->undecided, rule);
         return;
     }
 
@@ -121,15 +135,9 @@ static void match(struct feeder *f, struct feed *feed, const struct event *event
     }
     if (taking_all == feed->members.length)
         return;
-    filter_index_match(f->context.index, event, &any->view, matches);
-    guint kept = taking_all;
-    for (guint i = taking_all; i < matches->len; i++) {
-        struct match_rule *rule = matches->pdata[i];
-        if (rule->subscription->feed == feed && rule->first_offset <= offset &&
-            offset < rule->end_offset)
-            matches->pdata[kept++] = rule;
-    }
-    matches->len = kept;
+    filter_index_match(f->context.index, event, &any->view, matches, f->undecided);
+    keep_members(matches, taking_all, feed, offset);
+    keep_members(f->undecided, 0, feed, offset);
 }
 
 static void handle_failed_read(struct feeder *f, struct feed *feed, int r,
@@ -148,6 +156,16 @@ static void handle_failed_read(struct feeder *f, struct feed *feed, int r,
     }
 }
 
+static void offer(struct feeder *f, const GPtrArray *rules, const struct event *event,
+                  enum verdict verdict, int64_t now_ms) {
+    for (guint i = 0; i < rules->len; i++) {
+        struct match_rule *rule = rules->pdata[i];
+        if (!subscription_offer(rule, event, verdict, now_ms))
+            remove_member(rule->subscription);
+        f->context.on_fed(rule->subscription);
+    }
+}
+
 static void read_share(struct feeder *f, struct feed *feed, uint64_t end_offset, int64_t now_ms) {
     for (int share = FEED_SHARE; share > 0 && feed->offset < end_offset && feed->members.head;) {
         struct error error;
@@ -163,13 +181,11 @@ static void read_share(struct feeder *f, struct feed *feed, uint64_t end_offset,
         match(f, feed, &event);
         feed->offset++;
         share -= (int)((1 + f->matches->len) * (1 + event.record->body.size / BYTES_PER_RECORD));
+        if (f->undecided->len > 0) /* Each has taken a long search. */
+            share = 0;
 
-        for (guint i = 0; i < f->matches->len; i++) {
-            struct match_rule *rule = f->matches->pdata[i];
-            if (!subscription_offer(rule, &event, now_ms))
-                remove_member(rule->subscription);
-            f->context.on_fed(rule->subscription);
-        }
+        offer(f, f->matches, &event, VERDICT_YES, now_ms);
+        offer(f, f->undecided, &event, VERDICT_UNDECIDED, now_ms);
     }
 }
 

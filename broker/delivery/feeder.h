@@ -12,6 +12,7 @@ struct feeder {
     uint64_t turn_offset;
     struct log_reader spare; /* Of the last feed to end, which often starts again at once. */
     GPtrArray *matches;
+    GPtrArray *undecided;
 };
 
 /* It makes the context's index and copies. The log must outlive it. */

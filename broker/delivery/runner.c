@@ -114,6 +114,12 @@ static bool has_room_for_a_body(const struct runner *r) {
                : own_bytes <= SECOND_ALLOWANCE_BYTES;
 }
 
+static const struct call_result undecided = {
+    .verdict = CALL_HOPELESS,
+    .code = "FILTER_UNDECIDED",
+    .cause = "the event repeats keys in too many arrays for the filter to be decided",
+};
+
 /* Returns when more may be due. If that is NEVER because of a limit here, then a call or a save is
  * in progress, whose end wakes the runner. */
 static int64_t start_calls(struct runner *r, int64_t now_ms) {
@@ -135,7 +141,9 @@ static int64_t start_calls(struct runner *r, int64_t now_ms) {
             may_call ? subscription_take(&r->subscription, now_ms, &due_ms) : NULL;
         if (!batch)
             return due_ms;
-        if (forwards)
+        if (batch->parcels[0]->is_undecided)
+            dispatcher_settle(&r->subscription.dispatcher, batch, &undecided, now_ms);
+        else if (forwards)
             start_forward(r, batch, now_ms);
         else
             runner_call_webhook(r, batch);

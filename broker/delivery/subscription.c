@@ -157,7 +157,13 @@ uint64_t subscription_lane_key(const struct subscription *s, const struct event 
     return XXH3_64bits_withSeed(event->group_id.data, event->group_id.size, account) | 1;
 }
 
-bool subscription_offer(struct match_rule *rule, const struct event *event, int64_t now_ms) {
+enum verdict match_rule_decide(const struct match_rule *rule, const struct event *event) {
+    return rule->filters ? filter_set_decide(rule->filters, event, &rule->subscription->view)
+                         : VERDICT_YES;
+}
+
+bool subscription_offer(struct match_rule *rule, const struct event *event, enum verdict verdict,
+                        int64_t now_ms) {
     struct subscription *s = rule->subscription;
     const struct record *record = event->record;
     const struct subscriber_view *definition = &s->record->definition;
@@ -165,14 +171,18 @@ bool subscription_offer(struct match_rule *rule, const struct event *event, int6
         s->is_finished = s->is_dirty = true;
         return false;
     }
-    if (definition->log.set)
+    if (definition->log.set && verdict == VERDICT_YES)
         delivery_log_matched(s->context->log, s->subscriber, event, &s->view, now_ms);
 
     struct window *w = &s->dispatcher.window;
     uint64_t key = subscription_lane_key(s, event);
     if (window_defer(w, key, record->offset))
         return true;
-    window_add(w, &(struct parcel){.record = *record, .version = rule->first_offset}, key, now_ms);
+    window_add(w,
+               &(struct parcel){.record = *record,
+                                .version = rule->first_offset,
+                                .is_undecided = verdict == VERDICT_UNDECIDED},
+               key, now_ms);
     return !is_filled(s, 4);
 }
 

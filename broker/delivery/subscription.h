@@ -101,8 +101,12 @@ bool subscription_wants_events(struct subscription *s, int64_t now_ms, int64_t *
 /* The rule for an offset that is still owed. */
 struct match_rule *subscription_rule_at(const struct subscription *s, uint64_t offset);
 
-/* Takes the event at its frontier, which `rule` matches. False if it must now leave the feed. */
-bool subscription_offer(struct match_rule *rule, const struct event *event, int64_t now_ms);
+enum verdict match_rule_decide(const struct match_rule *rule, const struct event *event);
+
+/* Takes the event at its frontier, which `rule` has not ruled out. False if it must now leave the
+ * feed. */
+bool subscription_offer(struct match_rule *rule, const struct event *event, enum verdict verdict,
+                        int64_t now_ms);
 
 static inline bool subscription_has_expired(const struct subscription *s) {
     return !s->feed && !s->is_finished && s->own_frontier < s->reader.log->kept_offset &&

@@ -70,6 +70,8 @@ static void restore(struct subscription *s, int64_t now_ms) {
             break;
         if (r > 0) {
             struct parcel parcel = parcel_of(s, &event);
+            parcel.is_undecided = match_rule_decide(subscription_rule_at(s, run->offset), &event) ==
+                                  VERDICT_UNDECIDED;
             parcel.attempts = run->attempts;
             parcel.listing = run->is_listed ? LISTING_RETRYING : LISTING_NONE;
             window_add(w, &parcel, subscription_lane_key(s, &event), now_ms);
@@ -110,10 +112,13 @@ static void catch_up(struct subscription *s, int64_t now_ms) {
         if (event.record->time_ms >
             number_or(s->record->definition.point_in_time.end_ms, INT64_MAX))
             continue;
-        if (!rule->filters || filter_set_matches(rule->filters, &event, &s->view))
-            window_catch_up(
-                w, &(struct parcel){.record = *event.record, .version = rule->first_offset}, key,
-                now_ms);
+        enum verdict verdict = match_rule_decide(rule, &event);
+        if (verdict != VERDICT_NO)
+            window_catch_up(w,
+                            &(struct parcel){.record = *event.record,
+                                             .version = rule->first_offset,
+                                             .is_undecided = verdict == VERDICT_UNDECIDED},
+                            key, now_ms);
     }
 }
 

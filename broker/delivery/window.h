@@ -34,6 +34,7 @@ struct parcel {
     struct attempts attempts;
     GRefString *last_error; /* NULL if it has not failed since the daemon started. */
     enum listing listing;
+    bool is_undecided; /* By its filter. It goes to the failure list, and not to the target. */
     bool goes_alone;
     bool in_flight;
     bool is_held; /* Until the failure list has it for certain. */

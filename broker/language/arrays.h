@@ -9,12 +9,7 @@
 #pragma once
 
 #include "broker/language/document.h"
-
-enum verdict {
-    VERDICT_NO,
-    VERDICT_YES,
-    VERDICT_UNDECIDED, /* The search met its bound. */
-};
+#include "broker/language/verdict.h"
 
 enum demand_mode {
     DEMAND_LEAF,

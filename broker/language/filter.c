@@ -26,7 +26,7 @@ static const struct {
 struct filter_set {
     struct event_pattern *patterns[MATCHER_PARTS];
     bool reads_delivery_type;
-    struct filter_index *index; /* Of this set alone, from its first filter_set_matches(). */
+    struct filter_index *index; /* Of this set alone, from its first filter_set_decide(). */
     struct filter_entry *entry;
 };
 
@@ -48,6 +48,7 @@ struct scratch {
     struct buffer text;
     struct buffer pools[MATCHER_PARTS];
     GPtrArray *hits;
+    GPtrArray *undecided;
 };
 
 static void scratch_free(void *pointer) {
@@ -56,6 +57,7 @@ static void scratch_free(void *pointer) {
     for (size_t i = 0; i < MATCHER_PARTS; i++)
         buffer_free(&scratch->pools[i]);
     g_ptr_array_unref(scratch->hits);
+    g_ptr_array_unref(scratch->undecided);
     g_free(scratch);
 }
 
@@ -65,6 +67,7 @@ static struct scratch *scratch_of_thread(void) {
     if (G_UNLIKELY(!scratch)) {
         scratch = g_new0(struct scratch, 1);
         scratch->hits = g_ptr_array_new();
+        scratch->undecided = g_ptr_array_new();
         g_private_set(&key, scratch);
     }
     return scratch;
@@ -161,8 +164,8 @@ static void parse_scopes(const struct filter_index *index, struct scratch *scrat
         ret[i] = matcher_reads(index->matcher, i) ? parse_scope(scratch, i, event, view) : NULL;
 }
 
-bool filter_set_matches(struct filter_set *set, const struct event *event,
-                        const struct event_view *view) {
+enum verdict filter_set_decide(struct filter_set *set, const struct event *event,
+                               const struct event_view *view) {
     if (!set->index) {
         set->index = filter_index_new();
         set->entry = filter_index_add(set->index, set, 0, set);
@@ -170,9 +173,11 @@ bool filter_set_matches(struct filter_set *set, const struct event *event,
     struct scratch *scratch = scratch_of_thread();
     yyjson_val *parts[MATCHER_PARTS];
     parse_scopes(set->index, scratch, event, view, parts);
-    g_ptr_array_set_size(scratch->hits, 0);
-    matcher_match(set->index->matcher, parts, scratch->hits, scratch->hits);
-    return scratch->hits->len > 0;
+    scratch->hits->len = scratch->undecided->len = 0;
+    matcher_match(set->index->matcher, parts, scratch->hits, scratch->undecided);
+    if (scratch->undecided->len > 0)
+        return VERDICT_UNDECIDED;
+    return scratch->hits->len > 0 ? VERDICT_YES : VERDICT_NO;
 }
 
 struct filter_index *filter_index_new(void) {
@@ -222,11 +227,8 @@ void filter_index_remove(struct filter_index *index, struct filter_entry *entry)
     g_free(entry);
 }
 
-/* Appends the matching entries for which the event is, or is not, a REPLAY. */
-static void collect(struct filter_index *index, yyjson_val *const *parts, uint64_t offset,
-                    bool replay, GPtrArray *owners) {
-    guint kept = owners->len;
-    matcher_match(index->matcher, parts, owners, owners);
+/* From index `kept` on, replaces entries with their owners, or drops them. */
+static void keep_owners(GPtrArray *owners, guint kept, uint64_t offset, bool replay) {
     for (guint i = kept; i < owners->len; i++) {
         const struct filter_entry *entry = owners->pdata[i];
         if ((offset < entry->live_offset) == replay)
@@ -236,16 +238,25 @@ static void collect(struct filter_index *index, yyjson_val *const *parts, uint64
     owners->len = kept;
 }
 
+/* Appends for the entries to which the event is, or is not, a REPLAY. */
+static void collect(struct filter_index *index, yyjson_val *const *parts, uint64_t offset,
+                    bool replay, GPtrArray *owners, GPtrArray *undecided) {
+    guint first_owner = owners->len, first_undecided = undecided->len;
+    matcher_match(index->matcher, parts, owners, undecided);
+    keep_owners(owners, first_owner, offset, replay);
+    keep_owners(undecided, first_undecided, offset, replay);
+}
+
 void filter_index_match(struct filter_index *index, const struct event *event,
-                        const struct event_view *view, GPtrArray *owners) {
+                        const struct event_view *view, GPtrArray *owners, GPtrArray *undecided) {
     struct event_view live = *view;
     live.live_offset = 0;
     yyjson_val *parts[MATCHER_PARTS];
     parse_scopes(index, scratch_of_thread(), event, &live, parts);
     uint64_t offset = event->record->offset;
-    collect(index, parts, offset, false, owners);
+    collect(index, parts, offset, false, owners, undecided);
     if (offset < index->live_offset_max) {
         yyjson_set_str(yyjson_obj_get(parts[SYSTEM_METADATA], DELIVERY_TYPE), "REPLAY");
-        collect(index, parts, offset, true, owners);
+        collect(index, parts, offset, true, owners, undecided);
     }
 }

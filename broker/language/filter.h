@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/event/event_json.h"
+#include "broker/language/verdict.h"
 #include "broker/model/subscriber.h"
 
 /* A compiled FilterConfiguration. For one thread at a time. */
@@ -13,8 +14,8 @@ MUST_USE int filter_set_compile(const struct filter_configuration *configuration
                                 struct filter_set **ret, struct error *error);
 void filter_set_free(struct filter_set *set);
 
-bool filter_set_matches(struct filter_set *set, const struct event *event,
-                        const struct event_view *view);
+enum verdict filter_set_decide(struct filter_set *set, const struct event *event,
+                               const struct event_view *view);
 
 /* Many sets, combined so that the cost of an event follows the event and its hits, and not the
  * number of sets. Adding and removing are cheap too. For one thread at a time. */
@@ -30,7 +31,8 @@ struct filter_entry *filter_index_add(struct filter_index *index, struct filter_
                                       uint64_t live_offset, void *owner);
 void filter_index_remove(struct filter_index *index, struct filter_entry *entry);
 
-/* Appends the owner of each entry that the event matches, once. It parses each part of the event at
- * most once, and only if some set looks at it. `view->live_offset` is not used. */
+/* Appends the owner of each entry that the event matches, once, and likewise for VERDICT_UNDECIDED.
+ * It parses each part of the event at most once, and only if some set looks at it.
+ * `view->live_offset` is not used. */
 void filter_index_match(struct filter_index *index, const struct event *event,
-                        const struct event_view *view, GPtrArray *owners);
+                        const struct event_view *view, GPtrArray *owners, GPtrArray *undecided);

@@ -71,7 +71,9 @@ static void check_refused(const char *const *words, const char *reason) {
 
 static size_t count_hits(struct filter_index *index, const struct stored *s, void *owner) {
     g_autoptr(GPtrArray) owners = g_ptr_array_new();
-    filter_index_match(index, &s->event, &s->view, owners);
+    g_autoptr(GPtrArray) undecided = g_ptr_array_new();
+    filter_index_match(index, &s->event, &s->view, owners, undecided);
+    g_assert_cmpuint(undecided->len, ==, 0);
     size_t count = 0;
     for (size_t i = 0; i < owners->len; i++)
         count += !owner || owners->pdata[i] == owner;
@@ -81,7 +83,7 @@ static size_t count_hits(struct filter_index *index, const struct stored *s, voi
 /* Both ways of matching must agree. */
 static bool passes(const struct stored *s, const char *const *words) {
     struct filter_set *set = compile(words);
-    bool alone = filter_set_matches(set, &s->event, &s->view);
+    bool alone = filter_set_decide(set, &s->event, &s->view) == VERDICT_YES;
     struct filter_index *index = filter_index_new();
     struct filter_entry *entry = filter_index_add(index, set, s->view.live_offset, set);
     g_assert_cmpuint(count_hits(index, s, set), ==, alone);
