@@ -21,10 +21,10 @@ static int parse_public_url(struct front *f, const char *url, struct error *erro
 }
 
 /* A socket that takes both families gives IPv4 addresses in IPv6's form. */
-static struct slice spell(struct slice address, char out[ADDRESS_SPELLING_BYTES_MAX]) {
+static struct slice spell(struct slice address) {
     if (slice_starts_with(address, SLICE("::ffff:")) && memchr(address.data, '.', address.size))
         slice_take(&address, strlen("::ffff:"));
-    return cidr_spell_address(address, out);
+    return cidr_spell_address(address);
 }
 
 static int parse_proxies(struct front *f, const char *text, struct error *error) {
@@ -33,15 +33,14 @@ static int parse_proxies(struct front *f, const char *text, struct error *error)
     for (struct slice rest = slice_from_string(text); rest.data;) {
         struct slice item = slice_trim(slice_split(&rest, ','));
         struct slice length = item;
-        char out[ADDRESS_SPELLING_BYTES_MAX];
-        struct slice spelling = spell(slice_split(&length, '/'), out);
+        struct slice spelling = spell(slice_split(&length, '/'));
         uint64_t bits = spelling.size - 1;
         if (spelling.size == 0 || (length.data && !text_parse_decimal(length, &bits)) ||
             bits >= spelling.size)
             return error_set(error, EINVAL,
                              "--trusted-proxies: '%.*s' is not an IP address or a CIDR range",
                              SLICE_ARGS(item));
-        prefixes[f->trusted.count++] = arena_copy(&f->arena, slice_make(out, 1 + bits));
+        prefixes[f->trusted.count++] = arena_copy(&f->arena, slice_make(spelling.data, 1 + bits));
     }
     return 0;
 }
@@ -76,16 +75,15 @@ static struct slice take_last_item(struct slice *list) {
 
 struct slice front_client_address(const struct front *f, struct slice peer_address,
                                   const struct http_request *request) {
-    char out[ADDRESS_SPELLING_BYTES_MAX];
     struct slice address = peer_address;
-    if (f->trusted.count == 0 || !is_trusted(f, spell(address, out)))
+    if (f->trusted.count == 0 || !is_trusted(f, spell(address)))
         return address;
     /* From the end: each proxy adds the address that it saw, after whatever a client made up. */
     for (size_t i = request->header_count; i-- > 0;) {
         struct slice list = request->headers[i].value;
         while (list.size > 0 && slice_is_folded(request->headers[i].name, "x-forwarded-for")) {
             struct slice item = take_last_item(&list);
-            struct slice spelling = spell(item, out);
+            struct slice spelling = spell(item);
             if (spelling.size == 0)
                 return address;
             address = item;
