@@ -30,6 +30,8 @@ MUST_USE int client_call(struct client *c, const struct operation *operation, co
 
 /* Whether a call that failed with `error` may have taken effect all the same. */
 static inline bool client_outcome_is_unknown(const struct error *error) {
+    if (error->code == FAULT_UNAVAILABLE)
+        return !strstr(error->text, NOTHING_STORED);
     return error->code == EIO || error->code == FAULT_INTERNAL;
 }
 

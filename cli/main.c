@@ -19,6 +19,7 @@ static const struct command commands[] = {
     {"failures", command_failures, "Show the events that a subscriber could not deliver"},
     {"redrive", command_redrive, "Send failed events again"},
     {"discard", command_discard, "Take failed events off the list"},
+    {"cluster", command_cluster, "Inspect, grow, shrink or recover a cluster"},
     {"match", command_match, "Test an event against a pattern"},
     {"--version", command_version, "Print the version"},
     {0},

@@ -15,6 +15,9 @@ trestle = executable(
     files(
         'aws_file.c',
         'bus.c',
+        'cluster.c',
+        'cluster_recover.c',
+        'cluster_status.c',
         'event_input.c',
         'failures.c',
         'interrupt.c',

@@ -30,7 +30,8 @@ int session_status(const struct session *s, int r) {
 }
 
 static bool can_pass(const struct session *s, int r) {
-    return r == -FAULT_THROTTLING || (s->reached && (r == -ENOTCONN || r == -EIO));
+    return r == -FAULT_THROTTLING || r == -FAULT_UNAVAILABLE ||
+           (s->reached && (r == -ENOTCONN || r == -EIO));
 }
 
 int session_perform(struct session *s, struct call *call) {

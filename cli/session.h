@@ -46,8 +46,9 @@ struct call {
     bool outcome_unknown;  /* Set if it failed, but some try may have taken effect. */
 };
 
-/* Backs off and tries again, with a notice on standard error, while the broker throttles or cannot
- * be reached, and after a lost reply while the call is repeatable. An interrupt ends that. */
+/* Backs off and tries again, with a notice on standard error, while the broker throttles, is
+ * unavailable or cannot be reached. Once a try's outcome is unknown, it does so only while the call
+ * is repeatable. An interrupt ends that. */
 MUST_USE int session_perform(struct session *s, struct call *call);
 
 /* For a call that is always repeatable. `output` borrows from the session. */

@@ -73,8 +73,8 @@ export function saved(t, content) {
 
 /**
  * Passes requests on to the daemon, and counts them. `fate(n)` decides about the nth whose
- * operation starts with `watched`: "throttle" refuses it, and "lose" passes it on but drops the
- * reply. The result's `watched` counts those.
+ * operation starts with `watched`: "throttle" and "unavailable" refuse it, "lose" passes it on but
+ * drops the reply, and "doubt" passes it on but answers 503. The result's `watched` counts those.
  */
 export async function startRelay(t, daemon, fate = () => {}, watched = "Put") {
   const relay = { requests: 0, watched: 0 };
@@ -83,12 +83,14 @@ export async function startRelay(t, daemon, fate = () => {}, watched = "Put") {
     const body = await buffer(request);
     relay.requests++;
     const verdict = path.includes(`/${watched}`) && (await fate(++relay.watched));
-    if (verdict === "throttle") {
-      reply.writeHead(429).end(encode({ __type: "ThrottlingException", Message: "Rate exceeded" }));
-      return;
-    }
+    const refuse = (status, __type, Message) =>
+      reply.writeHead(status).end(encode({ __type, Message }));
+    const unavailable = (text) => refuse(503, "ServiceUnavailableException", text);
+    if (verdict === "throttle") return refuse(429, "ThrottlingException", "Rate exceeded");
+    if (verdict === "unavailable") return unavailable("No majority. Nothing was stored.");
     const answer = await send(daemon, { method, path, headers, body });
     if (verdict === "lose") request.socket.destroy();
+    else if (verdict === "doubt") unavailable("No majority. The outcome is unknown.");
     else reply.writeHead(answer.status).end(answer.body);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
