@@ -220,11 +220,16 @@ static int open_node(struct broker *b, struct node **ret, struct error *error) {
         g_strlcat(error->text, g_str_has_suffix(error->text, ".") ? " " : ". ", sizeof error->text);
         g_strlcat(error->text, REJOIN_ADVICE, sizeof error->text);
     }
-    if (r < 0 || o->peer_listen || (*ret)->history->latest->members.count == 1)
+    if (r < 0)
         return r;
-    node_close(*ret);
-    return error_set(error, EINVAL, "%s belongs to a cluster of several nodes; add --peer-listen",
-                     b->folder->path);
+    if (o->join_token)
+        r = join_check_token(*ret, o->join_token, error);
+    else if (!o->peer_listen && (*ret)->history->latest->members.count > 1)
+        r = error_set(error, EINVAL, "%s belongs to a cluster of several nodes; add --peer-listen",
+                      b->folder->path);
+    if (r < 0)
+        node_close(*ret);
+    return r;
 }
 
 /* A snapshot is installed by opening the node anew, as after a restart. */

@@ -121,7 +121,8 @@ struct history *history_new(struct journal *journal, const struct history_point 
     struct history *h = g_new0(struct history, 1);
     h->journal = journal;
     h->ballot = journal->tail.ballot;
-    h->ballot.is_in_doubt |= recovery->was_cut;
+    if (log_end_is_before(h->ballot.doubt, recovery->cut))
+        h->ballot.doubt = recovery->cut;
     h->base_index = h->applied_index = h->last_index = point->index;
     h->applied = roster_unpack(point->roster, point->roster_index);
     h->latest = roster_ref(h->applied);

@@ -73,7 +73,7 @@ int replica_start(const struct replica_options *options, struct replica **ret,
         roster_has_voter(h->latest, options->node_id)) {
         if (!history_has_room(h, 0, 4 * JOURNAL_PAGE_BYTES))
             return error_set(error, ENOSPC, "the journal has no room for an election");
-        h->ballot = (struct ballot){h->ballot.term + 1, options->node_id, false};
+        h->ballot = (struct ballot){h->ballot.term + 1, options->node_id, {0}};
         history_store(h);
     }
     struct replica *r = g_new0(struct replica, 1);
@@ -84,9 +84,11 @@ int replica_start(const struct replica_options *options, struct replica **ret,
     r->now_ms = r->raft_ms = clock_steady_ms();
     r->view.in_touch_ms = INT64_MIN / 2;
     replica_start_raft(r);
-    if (h->ballot.is_in_doubt)
-        log_warning("this node may have acknowledged the write that it cut, so it takes no part in "
-                    "elections until a leader or every other voter has been heard");
+    if (h->ballot.doubt.term)
+        log_warning(
+            "this node may have acknowledged the write that it cut. It votes only for a node "
+            "that has that write, until every other voter has been heard. If one is gone "
+            "for good and no leader emerges, see `trestle cluster recover`.");
     *ret = r;
     return 0;
 }

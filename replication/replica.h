@@ -39,7 +39,7 @@ struct replica_view {
      * that has not been applied ever will be. */
     uint64_t leader_id;
     bool leads;
-    bool is_alone; /* It leads, and no other node can. */
+    bool is_alone; /* It leads, and is the only member. */
     bool is_transferring;
     bool is_ready;
     bool has_been_ready;

@@ -13,15 +13,15 @@ static bool can_write_ballot(const struct replica *r) {
 }
 
 /* A node in doubt cannot trust its own log to tell which candidates have every committed entry. It
- * goes by the logs of all the other voters instead. */
+ * goes by the most that it may have had, or by the logs of all the other voters. */
 static bool may_back(const struct replica *r, uint64_t last_term, uint64_t last_index) {
-    if (!r->history->ballot.is_in_doubt)
+    struct log_end candidate = {last_term, last_index};
+    if (!log_end_is_before(candidate, r->history->ballot.doubt))
         return true;
     FOR_EACH_OTHER (m, r) {
         const struct peer *peer = replica_peer(r, m->id);
-        const struct status_message *s = &peer->status;
-        if (m->is_voter && (!peer->has_status || s->last_term > last_term ||
-                            (s->last_term == last_term && s->last_index > last_index)))
+        struct log_end other = {peer->status.last_term, peer->status.last_index};
+        if (m->is_voter && (!peer->has_status || log_end_is_before(candidate, other)))
             return false;
     }
     return true;

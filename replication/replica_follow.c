@@ -7,10 +7,10 @@
 void replica_send_result(struct replica *r, uint64_t to,
                          const struct raft_append_entries_result *result) {
     struct history *h = r->history;
-    if (h->ballot.is_in_doubt && !result->rejected && r->doubt_goal_index &&
+    if (h->ballot.doubt.term && !result->rejected && r->doubt_goal_index &&
         result->last_log_index >= r->doubt_goal_index && history_has_room(h, 0, 0)) {
-        log_info("this node is up to date, and takes part in elections again");
-        h->ballot.is_in_doubt = false;
+        log_info("this node is up to date, and votes freely again");
+        h->ballot.doubt = (struct log_end){0};
     }
     if (r->refused_bytes && journal_has_room(h->journal, r->refused_bytes, REPLICA_RESERVE_BYTES))
         r->refused_bytes = 0;

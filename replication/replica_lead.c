@@ -15,7 +15,7 @@ void replica_begin_leading(struct replica *r) {
     r->led_term = h->ballot.term;
     r->first_own_index = h->last_index;
     r->transferee = 0;
-    h->ballot.is_in_doubt = false;
+    h->ballot.doubt = (struct log_end){0};
     FOR_EACH_OTHER (m, r) {
         struct peer *peer = replica_peer(r, m->id);
         peer->is_streaming = peer->is_full = false;

@@ -227,7 +227,9 @@ int replica_transfer(struct replica *r, struct replica_change *change, struct er
         return error_set(error, FAULT_INVALID_INPUT, "No other voter is ready to lead");
     if (!roster_has_voter(roster, id) || !is_responsive(r, id))
         return error_set(error, FAULT_INVALID_INPUT, "Node %" PRIu64 " cannot lead: it is %s", id,
-                         roster_has_voter(roster, id) ? "not keeping up" : "still joining");
+                         !roster_has_voter(roster, id)    ? "still joining"
+                         : mesh_link(r->options.mesh, id) ? "not keeping up"
+                                                          : "not reachable");
     change->term = r->view.term;
     begin_transfer(r, id);
     return -EAGAIN;

@@ -98,8 +98,7 @@ void replica_update_view(struct replica *r) {
     v->applied_term = history_term_of(h, h->applied_index);
     v->leader_id = find_leader(r);
     v->leads = v->leader_id == r->options.node_id;
-    v->is_alone =
-        v->leads && roster_count_voters(h->latest) == 1 && roster_count_voters(h->applied) == 1;
+    v->is_alone = v->leads && h->latest->members.count == 1 && h->applied->members.count == 1;
     v->lease_end_ms = 0;
     if (v->leads) {
         int64_t heard_ms = replica_majority_value(r, r->now_ms, echo_of);

@@ -129,7 +129,7 @@ static int note_block(struct incoming *in, struct staged_bus *b, const struct ex
 /* Takes the segment's blocks for as long as they are intact and follow on, and cuts off the rest.
  */
 static int resume_segment(struct incoming *in, struct staged_bus *b, uint64_t segment,
-                          struct error *error) {
+                          uint64_t end_offset_max, struct error *error) {
     g_autofree char *path = segment_path(b->path, segment);
     AUTO_FD fd = disk_open(path, O_RDWR);
     AUTO_BUFFER stored = {0};
@@ -138,6 +138,7 @@ static int resume_segment(struct incoming *in, struct staged_bus *b, uint64_t se
         struct slice bytes = buffer_slice(&stored);
         struct block_bounds bounds;
         if (!segment_take(&bytes, b->bus, &bounds).data || bounds.first_offset < end_of(b) ||
+            bounds.end_offset > end_offset_max ||
             (b->last.size > 0 && bounds.first_offset > end_of(b)))
             break;
         struct extent extent = segment_place(&b->last, &bounds, stored.size);
@@ -152,47 +153,59 @@ static int resume_segment(struct incoming *in, struct staged_bus *b, uint64_t se
     return position > 0 ? segment_sync(b->path, segment, error) : 0;
 }
 
+static int resume(struct incoming *in, struct staged_bus *b, uint64_t end_offset_max,
+                  struct error *error) {
+    g_autoptr(GArray) segments = disk_list_numbered(b->path, SEGMENT_SUFFIX);
+    if (!segments)
+        return error_set_errno(error, "cannot list %s", b->path);
+    int r = 0;
+    for (guint i = 0; r == 0 && i < segments->len; i++)
+        r = resume_segment(in, b, g_array_index(segments, uint64_t, i), end_offset_max, error);
+    return r;
+}
+
 int incoming_find_end(struct incoming *in, uint64_t bus, uint64_t own_end_offset, uint64_t *ret,
                       struct error *error) {
     struct staged_bus *b = g_hash_table_lookup(in->buses, GSIZE_TO_POINTER(bus));
+    int r = 0;
     if (!b) {
         b = g_new(struct staged_bus, 1);
         *b = (struct staged_bus){
             .bus = bus, .path = bus_path_of(in->folder, bus), .own_end_offset = own_end_offset};
         g_hash_table_insert(in->buses, GSIZE_TO_POINTER(bus), b);
-        g_autoptr(GArray) segments = disk_list_numbered(b->path, SEGMENT_SUFFIX);
-        int r = segments ? 0 : error_set_errno(error, "cannot list %s", b->path);
-        for (guint i = 0; r == 0 && segments && i < segments->len; i++)
-            r = resume_segment(in, b, g_array_index(segments, uint64_t, i), error);
-        if (r < 0)
-            return r;
+        r = resume(in, b, UINT64_MAX, error);
     }
     *ret = end_of(b);
-    return 0;
+    return r;
 }
 
 static void delete_rows(struct store_txn *txn, void *range) {
     store_delete_range(txn, *(const struct store_range *)range);
 }
 
-/* Durably, since a segment that came back would be installed with the others. */
-static int discard(struct incoming *in, struct staged_bus *b, struct error *error) {
+/* Drops the blocks that go past `end_offset`. */
+static int cut_back(struct incoming *in, struct staged_bus *b, uint64_t end_offset,
+                    struct error *error) {
     struct store_range rows = store_items(TABLE_EXTENTS, b->bus, b->own_end_offset + 1, UINT64_MAX);
     int r = write_index(in, error);
     if (r == 0)
         r = store_write(in->store, delete_rows, &rows, error);
-    if (r == 0)
-        r = segment_remove(b->path, 0, UINT64_MAX, error);
-    if (r == 0 && disk_sync_path(b->path) < 0)
-        r = error_set_errno(error, "cannot sync %s", b->path);
     b->last.size = 0;
-    return r;
+    return r < 0 ? r : resume(in, b, end_offset, error);
+}
+
+int incoming_fit(struct incoming *in, const struct bus_span *span, struct error *error) {
+    struct staged_bus *b = g_hash_table_lookup(in->buses, GSIZE_TO_POINTER(span->bus));
+    const struct log_bounds *bounds = &span->bounds;
+    if (b->last.size > 0 && b->first_offset > MAX(b->own_end_offset, bounds->kept_offset))
+        return cut_back(in, b, 0, error);
+    return end_of(b) > bounds->end_offset ? cut_back(in, b, bounds->end_offset, error) : 0;
 }
 
 static int add_block(struct incoming *in, struct staged_bus *b, const struct block_bounds *bounds,
                      struct slice stored, struct error *error) {
     ASSERT(bounds->first_offset >= end_of(b));
-    int r = b->last.size > 0 && bounds->first_offset > end_of(b) ? discard(in, b, error) : 0;
+    int r = b->last.size > 0 && bounds->first_offset > end_of(b) ? cut_back(in, b, 0, error) : 0;
     struct extent extent = segment_place(&b->last, bounds, stored.size);
     if (r == 0 && b->last.size > 0 && extent.position == 0)
         r = segment_sync(b->path, b->last.segment, error);
@@ -217,17 +230,11 @@ int incoming_add(struct incoming *in, uint64_t bus, struct slice excerpt, uint64
     return 0;
 }
 
-static int check_span(struct incoming *in, const struct bus_span *span, struct error *error) {
-    struct staged_bus *b = g_hash_table_lookup(in->buses, GSIZE_TO_POINTER(span->bus));
-    const struct log_bounds *bounds = &span->bounds;
-    if (b->last.size == 0)
-        return 0;
-    bool has_gap = b->first_offset > MAX(b->own_end_offset, bounds->kept_offset);
-    if (!has_gap && end_of(b) <= bounds->end_offset)
-        return segment_sync(b->path, b->last.segment, error);
-    int r = has_gap ? discard(in, b, error) : 0;
-    return r < 0 ? r
-                 : error_set(error, ESTALE, "the snapshot does not fit what was fetched before");
+static int sync_span(struct incoming *in, const struct bus_span *span, struct error *error) {
+    const struct staged_bus *b = g_hash_table_lookup(in->buses, GSIZE_TO_POINTER(span->bus));
+    ASSERT(end_of(b) == span->bounds.end_offset ||
+           span->bounds.kept_offset == span->bounds.end_offset);
+    return b->last.size > 0 ? segment_sync(b->path, b->last.segment, error) : 0;
 }
 
 struct span_list {
@@ -273,7 +280,7 @@ int incoming_commit(struct incoming *in, const struct bus_span *spans, size_t co
     struct span_list list = {spans, count};
     int r = 0;
     for (size_t i = 0; r == 0 && i < count; i++)
-        r = check_span(in, &spans[i], error);
+        r = sync_span(in, &spans[i], error);
     if (r == 0)
         r = write_index(in, error);
     if (r == 0)

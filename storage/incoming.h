@@ -35,8 +35,12 @@ struct bus_span {
     struct log_bounds bounds;
 };
 
-/* Commits to a snapshot with exactly these buses, in order of number. Nothing but incoming_close()
- * may follow a success. -ESTALE: what was gathered does not fit it, but may fit a later one. */
+/* Drops what was gathered of a bus and does not fit a snapshot that has `span` of it. What was
+ * fetched earlier, or from another node, may be ahead. */
+MUST_USE int incoming_fit(struct incoming *in, const struct bus_span *span, struct error *error);
+
+/* Commits to a snapshot with exactly these buses, in order of number, each fitted and then filled.
+ * Nothing but incoming_close() may follow a success. */
 MUST_USE int incoming_commit(struct incoming *in, const struct bus_span *spans, size_t count,
                              struct error *error);
 

@@ -22,11 +22,22 @@
 #define JOURNAL_FILE_BYTES_MAX (32 * MiB)
 #define JOURNAL_MAGIC "TRJW"
 
+/* How far a log goes. Of two, the one with the higher term, or else the higher index, has more. */
+struct log_end {
+    uint64_t term;
+    uint64_t index;
+};
+
+static inline bool log_end_is_before(struct log_end a, struct log_end b) {
+    return a.term < b.term || (a.term == b.term && a.index < b.index);
+}
+
 /* What a node must remember of elections. */
 struct ballot {
     uint64_t term;
     uint64_t voted_for;
-    uint64_t is_in_doubt; /* It cut a write that it may have acknowledged. */
+    /* It cut a write that it may have acknowledged, and that went no further than this. */
+    struct log_end doubt;
 };
 
 struct journal_header {
@@ -91,8 +102,8 @@ struct recovered_entry {
 
 /* The entries after a checkpoint. They borrow from `ring`. */
 struct journal_recovery {
-    GArray *entries; /* struct recovered_entry */
-    bool was_cut;    /* A bad last write was left out. */
+    GArray *entries;    /* struct recovered_entry */
+    struct log_end cut; /* How far a bad last write may have gone. All zeros if there is none. */
     char *ring;
 };
 

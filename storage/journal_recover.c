@@ -33,12 +33,16 @@ static bool is_whole(const struct journal *j, const struct journal_header *h) {
     return h && h->body_checksum == journal_checksum(j, h + 1, h->body_bytes);
 }
 
-/* Whether the next write was at least begun at `position`, though its header may be damaged. */
-static bool was_begun_at(const struct journal *j, const char *ring, uint64_t position) {
-    const struct journal_header *h = (const void *)(ring + position % journal_capacity(j));
+/* How far the next write went, if it was at least begun at `position`. */
+static struct log_end find_cut(const struct journal *j, const char *ring, uint64_t position) {
+    const struct journal_header *h = successor_at(j, ring, position);
+    if (h)
+        return (struct log_end){h->ballot.term, h->previous_index + h->entry_count};
+    h = (const void *)(ring + position % journal_capacity(j));
     int fitting = (h->position == position) + (h->serial == j->tail.serial) +
                   (h->previous_checksum == j->tail.checksum);
-    return h->checksum != 0 && fitting >= 2;
+    bool is_damaged = h->checksum != 0 && fitting >= 2;
+    return is_damaged ? (struct log_end){UINT64_MAX, UINT64_MAX} : (struct log_end){0};
 }
 
 static void collect_entries(const struct journal *j, const struct journal_header *h,
@@ -109,9 +113,10 @@ static int follow_chain(struct journal *j, uint64_t applied_index, struct journa
                                                               : NULL;
         if (!h) {
             int r = check_end(j, found->ring, error);
-            found->was_cut = was_begun_at(j, found->ring, j->tail.position) ||
-                             was_begun_at(j, found->ring, next_file);
-            if (r == 0 && found->was_cut)
+            struct log_end near = find_cut(j, found->ring, j->tail.position);
+            struct log_end far = find_cut(j, found->ring, next_file);
+            found->cut = log_end_is_before(near, far) ? far : near;
+            if (r == 0 && found->cut.term)
                 log_info("cut a torn write from the end of the journal");
             return r;
         }

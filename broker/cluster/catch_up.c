@@ -34,7 +34,7 @@ static int ask(struct catching_up *c, enum message_kind kind, struct fetch_quest
 }
 
 static int locally(struct catching_up *c, int result) {
-    c->has_failed_here = result < 0 && result != -ESTALE;
+    c->has_failed_here = result < 0;
     return result;
 }
 
@@ -49,11 +49,20 @@ static int ask_about_buses(struct catching_up *c, enum message_kind kind, struct
                               &c->snapshot);
 }
 
-static int fetch_bus(struct catching_up *c, const struct bus_span *span, struct error *error) {
+static int find_end(struct catching_up *c, const struct bus_span *span, uint64_t *ret,
+                    struct error *error) {
     const struct bus_state *own = state_find_bus(c->node->state, span->bus);
+    uint64_t own_end_offset = own ? own->resource->log->end_offset : 0;
+    int r = incoming_find_end(c->incoming, span->bus, own_end_offset, ret, error);
+    if (r < 0 || !c->snapshot.checkpoint.set)
+        return r;
+    r = incoming_fit(c->incoming, span, error);
+    return r < 0 ? r : incoming_find_end(c->incoming, span->bus, own_end_offset, ret, error);
+}
+
+static int fetch_bus(struct catching_up *c, const struct bus_span *span, struct error *error) {
     uint64_t next;
-    int r = locally(c, incoming_find_end(c->incoming, span->bus,
-                                         own ? own->resource->log->end_offset : 0, &next, error));
+    int r = locally(c, find_end(c, span, &next, error));
     while (r == 0 && MAX(next, span->bounds.kept_offset) < span->bounds.end_offset) {
         struct fetch_reply reply;
         r = ask(c, MESSAGE_EXCERPT,
@@ -146,7 +155,7 @@ static void put_node_rows(struct store_txn *txn, void *argument) {
     mark->ballot = c->node->history->ballot;
     /* An older leader may lack what the snapshot has. */
     if (mark->ballot.term < c->snapshot.term)
-        mark->ballot = (struct ballot){c->snapshot.term, 0, mark->ballot.is_in_doubt};
+        mark->ballot = (struct ballot){c->snapshot.term, 0, mark->ballot.doubt};
     identity_put(txn, &c->node->identity);
     checkpoint_record_put(txn, &record);
 }

@@ -93,6 +93,17 @@ int join_cluster(const struct folder *folder, const char *token_text, struct sli
     return r;
 }
 
+int join_check_token(const struct node *n, const char *token_text, struct error *error) {
+    AUTO_ARENA arena = {0};
+    struct token token;
+    if (n->history->latest->last_id > 1 || token_parse(token_text, &arena, &token, error) < 0 ||
+        memcmp(token.guest.cluster_id, n->membership.cluster_id, CLUSTER_ID_BYTES) == 0)
+        return 0;
+    return error_set(error, EEXIST,
+                     "%s holds another cluster than the token's; to join, use an empty folder",
+                     n->home.folder->path);
+}
+
 struct watch {
     struct tcp_listener listener;
     uv_loop_t *loop;

@@ -18,7 +18,7 @@ static int secede_node(struct node *n, struct error *error) {
     uint64_t term = h->ballot.term + 1;
     history_put(h, h->last_index + 1, term, ENTRY_ROSTER,
                 g_bytes_new_take(roster.data, roster.size));
-    h->ballot = (struct ballot){term, n->membership.node_id, false};
+    h->ballot = (struct ballot){term, n->membership.node_id, {0}};
     if (!history_has_room(h, 0, 2 * JOURNAL_PAGE_BYTES))
         return error_set(error, ENOSPC, "the journal in %s is full", n->home.folder->journal_path);
 

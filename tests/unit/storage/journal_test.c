@@ -31,7 +31,8 @@ static int restart(struct story *s) {
             slice_equal(g_array_index(recovery.entries, struct recovered_entry, i).entry.bytes,
                         slice_from_bytes(s->owed->pdata[i])));
     g_assert_cmpuint(s->journal->tail.index, ==, s->checkpoint.index + s->owed->len);
-    s->was_cut = recovery.was_cut;
+    s->was_cut =
+        log_end_is_before((struct log_end){ballot.term, s->journal->tail.index}, recovery.cut);
     journal_recovery_free(&recovery);
     return 0;
 }
