@@ -1,2 +1,3 @@
 subdir('unit')
 subdir('powercut')
+subdir('sim')
