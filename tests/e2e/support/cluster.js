@@ -163,7 +163,8 @@ export class Cluster {
 
   /** An id that no node is known by belongs to the one that is joining. */
   #dialler(id) {
-    return this.nodes.find((node) => node.id === id) ?? this.live.findLast((n) => !n.announced);
+    const isJoining = (node) => node.id === undefined || !node.announced;
+    return this.nodes.find((node) => node.id === id) ?? this.live.findLast(isJoining);
   }
 
   #windDown() {
