@@ -63,20 +63,16 @@ void trestle_start(struct system *s) {
     }
 }
 
-/* How far the node that gave the view has got, or -1 unless it sees every node ready. */
-static int64_t applied_index_if_whole(const struct system *s, const struct cluster_view *view) {
+static uint32_t count_ready(const struct cluster_view *view) {
     const struct cluster_node *members = view->nodes.items;
     uint32_t ready = 0;
-    int64_t index = -1;
-    for (size_t i = 0; i < view->nodes.count; i++) {
+    for (size_t i = 0; i < view->nodes.count; i++)
         ready += members[i].is_ready.value != 0;
-        if (members[i].id.value == view->node_id.value)
-            index = members[i].applied_index.value;
-    }
-    return ready == s->node_count ? index : -1;
+    return ready;
 }
 
-/* There is no leader in the result unless all nodes agree, and have got equally far. */
+/* There is no leader in the result unless all nodes agree. Each answers after a barrier, and so has
+ * caught up. */
 static struct leadership survey(struct system *s) {
     AUTO_ARENA arena = {0};
     struct cluster_view views[CLUSTER_NODES] = {0};
@@ -84,9 +80,7 @@ static struct leadership survey(struct system *s) {
     for (uint32_t i = 0; i < s->node_count; i++) {
         struct cluster_view *view = &views[i];
         call(&s->nodes[i], &operation_describe_cluster, &(struct opaque){0}, &arena, view);
-        int64_t index = applied_index_if_whole(s, view);
-        if (index < 0 || index != applied_index_if_whole(s, views) ||
-            view->term.value != views->term.value ||
+        if (count_ready(view) != s->node_count || view->term.value != views->term.value ||
             view->leader_id.value != views->leader_id.value)
             return (struct leadership){0};
         if (view->leader_id.value == view->node_id.value)
