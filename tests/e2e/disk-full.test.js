@@ -1,52 +1,18 @@
 // A real full disk: a small tmpfs, mounted in a namespace of its own.
 import assert from "node:assert/strict";
-import { spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { appendFileSync, rmSync, statfsSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { createBus, jsonEntry, publish, range, subscribe } from "./support/bus.js";
 import { Daemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
+import { DISK_BYTES, fillToLastByte, mountDisk, reasonToSkip } from "./support/faults-disk.js";
 import { KiB, MiB, eventsFrom } from "./support/faults.js";
-import { defer, temporaryFolder } from "./support/scope.js";
+import { defer } from "./support/scope.js";
 import { call, encode } from "./support/signed.js";
 import { gate, waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
-
-const DISK_BYTES = 128 * MiB;
-
-/** The arguments of unshare. The mount lasts until standard input ends. */
-const mounting = (folder) => [
-  ...["--user", "--map-root-user", "--mount", "sh", "-c"],
-  `mount -t tmpfs -o size=${DISK_BYTES} tmpfs "$0" && echo mounted && cat`,
-  folder,
-];
-
-function reasonToSkip() {
-  const { status, stderr, error } = spawnSync("unshare", mounting(tmpdir()));
-  return status !== 0 && `cannot mount a private tmpfs: ${error ?? stderr}`.trim();
-}
-
-/** Returns the path by which this process and its children reach the new disk. */
-async function mountDisk(t) {
-  const folder = temporaryFolder(t);
-  const holder = spawn("unshare", mounting(folder), { stdio: ["pipe", "pipe", "inherit"] });
-  const closed = once(holder, "close");
-  defer(t, () => holder.stdin.end() && closed);
-  const [output] = await Promise.race([once(holder.stdout, "data"), closed]);
-  assert.equal(String(output), "mounted\n");
-  return `/proc/${holder.pid}/root${folder}`;
-}
-
-function fillToLastByte(disk) {
-  const chunk = Buffer.alloc(MiB);
-  assert.throws(() => {
-    for (;;) appendFileSync(join(disk, "ballast"), chunk);
-  }, /ENOSPC/);
-}
 
 /** A bus, with the events that it has acknowledged. */
 class Account {
