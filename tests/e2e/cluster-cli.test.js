@@ -90,6 +90,17 @@ describe("trestle cluster", { concurrency: true }, () => {
     assert.deepEqual(contents(), before);
   });
 
+  it("recover --force makes a new cluster with the same events", async (t) => {
+    const own = await startDaemon(t);
+    const bus = await createBus(own);
+    await publishInOrder(own, bus, ["event"]);
+    const { ClusterId } = await json(own, "cluster status");
+    await own.kill();
+    assert.match((await trestle(own, recover(own.data, "--force"))).stdout, /now the only member/);
+    assert.deepEqual(await readData(await own.start(), bus), ["event"]);
+    assert.notEqual((await json(own, "cluster status")).ClusterId, ClusterId);
+  });
+
   describe("after a 503", () => {
     const atFirst = (verdict) => (n) => n === 1 && verdict;
 

@@ -54,11 +54,7 @@ describe("planned changes", { concurrency: true }, () => {
       await fails(follower, "cluster transfer 9", /ResourceNotFoundException: .*\b9\b/);
       await down.stop();
       await waitUntilUnreachable(leader, down);
-      await fails(
-        follower,
-        `cluster transfer ${down.id}`,
-        /InvalidInputException: Node \d cannot lead/,
-      );
+      await fails(follower, `cluster transfer ${down.id}`, /InvalidInputException: .*reach/);
       assert.equal(await cluster.leader(), leader);
       await down.start();
     });

@@ -16,7 +16,7 @@ const PEER = ["--peer-listen", "127.0.0.1:0"];
 
 /**
  * Publishes with each X-Forwarded-For header, and returns those of the documentation's addresses
- * that the daemon stored. No operation shows a publisher's address, but the journal holds it as text.
+ * that the daemon stored. No operation shows them, but the journal holds them as text.
  */
 async function storedAddresses(daemon, headers) {
   const input = { EventBusArn: await createBus(daemon), Entries: [jsonEntry("event")] };
@@ -92,7 +92,7 @@ describe("the cluster's settings", { concurrency: true }, () => {
     await refused(rewritten("https://other.example.test"), "InvalidSignature");
   });
 
-  it("take the publisher's address from trusted proxies, as far as they vouch for it", async (t) => {
+  it("take the publisher's address from trusted proxies, as far as they vouch", async (t) => {
     const daemon = await startDaemon(t, {
       args: ["--trusted-proxies", "127.0.0.0/8,198.51.100.7"],
     });

@@ -38,7 +38,7 @@ export class Publishers {
     assert.ifError(this.#failure);
   }
 
-  /** Stops them, and expects every live node to hold just what they were told, once and in order. */
+  /** Stops them. Every live node must hold just what was acknowledged, once and in order. */
   async finish(cluster) {
     await this.progress();
     await this.#halt();
