@@ -40,7 +40,7 @@ function free(node) {
   return waitForReport(node, node, { HasDiskRoom: true, Ready: true });
 }
 
-describe("a full disk in a cluster", { skip: reasonToSkip(), concurrency: 2 }, () => {
+describe("a full disk in a cluster", { skip: reasonToSkip(), concurrency: true }, () => {
   test("on the leader: another leads, and publishing goes on", async (t) => {
     const { cluster, ledger } = await begin(t);
     const [full, follower] = await cluster.roles();

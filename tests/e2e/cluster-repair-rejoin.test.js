@@ -57,7 +57,7 @@ async function expectNoMajority(node, ledger) {
   assert.ok(!node.announced);
 }
 
-describe("a member that has lost data", { concurrency: 2 }, () => {
+describe("a member that has lost data", { concurrency: true }, () => {
   test("in its journal stops, says how to rejoin, and can", async (t) => {
     const stage = await begin(t);
     const { cluster, ledger } = stage;

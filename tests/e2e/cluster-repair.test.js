@@ -67,7 +67,7 @@ async function expectEnoughAlone(node, { cluster, ledger, segments }) {
   assert.doesNotMatch(node.stderr, /repaired/);
 }
 
-describe("damaged segments in a cluster", { concurrency: 2 }, () => {
+describe("damaged segments in a cluster", { concurrency: true }, () => {
   test("the scrub finds other blocks flipped on every node, and each is repaired", async (t) => {
     const stage = await begin(t);
     const { cluster, ledger, segments } = stage;
@@ -162,7 +162,7 @@ describe("damaged segments in a cluster", { concurrency: 2 }, () => {
 
     const [leader, follower] = await cluster.roles();
     const waiting = await subscribeWebhook(t, leader, ledger.bus, IN_ORDER_FROM_HORIZON);
-    const before = segments.get(leader).blockOf(lost).first;
+    const before = Math.min(...[...segments.values()].map((s) => s.blockOf(lost).first));
     await waiting.webhook.waitForDelivered(before);
 
     // The bus still takes events, and another bus delivers them.
