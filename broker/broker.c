@@ -2,7 +2,6 @@
  * up and serving. */
 #include "broker/broker.h"
 
-#include <inttypes.h>
 #include <malloc.h>
 #include <sodium.h>
 #include <sys/resource.h>
@@ -19,7 +18,8 @@
 #define CATCH_UP_MEMORY_BYTES_MAX (16 * MiB)
 #define CATCH_UP_MEMORY_SHARE 4
 #define CATCH_UP_SHARE_OF_DISK 16
-#define CATCH_UP_RETRY_MS 500
+#define CATCH_UP_RETRY_MS_MIN 250
+#define CATCH_UP_RETRY_MS_MAX 4000
 
 struct broker {
     const struct broker_options *options;
@@ -49,8 +49,8 @@ struct broker {
     struct api_loop absent_loop;
 
     bool is_behind;
-    uint64_t wanted_index;
-    uint64_t donor_id;
+    struct snapshot_need need;
+    int64_t retry_ms;
 };
 
 static void prepare_process(struct broker *b) {
@@ -127,18 +127,18 @@ static int find_peer_address(struct broker *b, struct error *error) {
 static int set_up_folder(struct broker *b, struct error *error) {
     const struct broker_options *o = b->options;
     struct tcp_listener peers;
-    int r = o->peer_listen ? listen_for_peers(b, &peers, error) : 0;
+    int r = o->join_token ? accept_clients(b, error) : 0;
+    if (r == 0 && o->peer_listen)
+        r = listen_for_peers(b, &peers, error);
     if (r == 0 && o->join_token) {
-        close(peers.fd);
-        r = accept_clients(b, error);
-        return r < 0 ? r
-                     : join_cluster(b->folder, o->join_token, slice_from_string(b->peer_address),
-                                    &b->root, &b->dialogue, &b->donor_id, error);
+        close(peers.fd); /* It is free, which is best known before the cluster counts on it. */
+        return join_cluster(b->folder, o->join_token, slice_from_string(b->peer_address), &b->root,
+                            &b->dialogue, error);
     }
     if (r == 0 && o->peer_listen)
         r = join_check_unexpected(&peers, &b->dialogue, error);
     b->has_generated_key = !b->root.id.data;
-    return r < 0 ? r : genesis_found(b->folder, &b->root, error);
+    return r < 0 ? r : genesis_found(b->folder, &b->root, o->region ?: REGION_DEFAULT, error);
 }
 
 static int removed(const struct broker *b, struct error *error) {
@@ -153,13 +153,14 @@ static int fetch_snapshot(struct broker *b, struct node *node, struct error *err
     int r = accept_clients(b, error);
     if (r < 0)
         return r;
-    r = catch_up(node, b->wanted_index, b->donor_id, &b->dialogue, error);
+    r = catch_up(node, &b->need, &b->dialogue, error);
     b->is_behind = false;
     if (r == -EIDRM)
         return removed(b, error);
+    b->retry_ms = r == 0 ? 0 : CLAMP(2 * b->retry_ms, CATCH_UP_RETRY_MS_MIN, CATCH_UP_RETRY_MS_MAX);
     if (r < 0 && !b->is_stopping) {
         log_warning("%s; trying again", error->text);
-        dialogue_pause(&b->dialogue, CATCH_UP_RETRY_MS);
+        dialogue_pause(&b->dialogue, b->retry_ms);
     }
     return 0;
 }
@@ -168,12 +169,13 @@ static size_t catch_up_memory_bytes(const struct broker *b) {
     return MIN(CATCH_UP_MEMORY_BYTES_MAX, b->options->catch_up_bytes_max / CATCH_UP_MEMORY_SHARE);
 }
 
-static void announce(struct broker *b) {
+static void announce(struct broker *b, const struct node *node) {
     incoming_remove(b->folder);
     if (!b->has_been_ready)
-        b->on_ready(b->options, &(struct broker_status){b->url, b->has_generated_key
-                                                                    ? b->folder->credentials_path
-                                                                    : NULL});
+        b->on_ready(b->options,
+                    &(struct broker_status){
+                        b->url, b->has_generated_key ? b->folder->credentials_path : NULL,
+                        node->identity.region.data});
     b->has_been_ready = true;
 }
 
@@ -198,7 +200,7 @@ static int serve(struct broker *b, struct node *node, struct error *error) {
         uv_run(&b->loop, UV_RUN_DEFAULT);
         view = service_view(b->service);
         if (view.has_been_ready)
-            announce(b);
+            announce(b, node);
     }
     if (view.fate != FATE_BEHIND) {
         log_info("draining");
@@ -206,9 +208,28 @@ static int serve(struct broker *b, struct node *node, struct error *error) {
     }
     service_stop(g_steal_pointer(&b->service));
     b->is_behind = view.fate == FATE_BEHIND;
-    b->wanted_index = view.wanted_index;
-    b->donor_id = view.donor_id;
+    b->need = view.need;
     return view.fate == FATE_REMOVED ? removed(b, error) : 0;
+}
+
+static int prepare_node(const struct broker *b, struct node *node, struct error *error) {
+    const struct broker_options *o = b->options;
+    bool has_peers = node->history->latest->members.count > 1;
+    bool moves = o->region && !slice_is(node->identity.region, o->region);
+    if (has_peers && !o->peer_listen)
+        return error_set(error, EINVAL,
+                         "%s belongs to a cluster of several nodes; add --peer-listen",
+                         b->folder->path);
+    if (has_peers && moves)
+        return error_set(error, EINVAL, "the cluster's region is %s; leave --region out",
+                         node->identity.region.data);
+    int r = o->join_token ? join_check_token(node, o->join_token, error) : 0;
+    if (r == 0)
+        r = node_recover(node, error);
+    if (r < 0 || !moves)
+        return r;
+    node->identity.region = arena_copy(&node->arena, slice_from_string(o->region));
+    return identity_save(node->home.store, &node->identity, error);
 }
 
 static int open_node(struct broker *b, struct node **ret, struct error *error) {
@@ -216,19 +237,12 @@ static int open_node(struct broker *b, struct node **ret, struct error *error) {
     uint64_t overflow_bytes = MIN(o->catch_up_bytes_max - catch_up_memory_bytes(b),
                                   b->folder->disk_bytes / CATCH_UP_SHARE_OF_DISK);
     int r = node_open(b->folder, &b->root, overflow_bytes, ret, error);
+    if (r == 0 && (r = prepare_node(b, *ret, error)) < 0)
+        node_close(*ret);
     if (o->peer_listen && (r == -EBADMSG || r == -EIO || r == -ENODATA || r == -ENOENT)) {
         g_strlcat(error->text, g_str_has_suffix(error->text, ".") ? " " : ". ", sizeof error->text);
         g_strlcat(error->text, REJOIN_ADVICE, sizeof error->text);
     }
-    if (r < 0)
-        return r;
-    if (o->join_token)
-        r = join_check_token(*ret, o->join_token, error);
-    else if (!o->peer_listen && (*ret)->history->latest->members.count > 1)
-        r = error_set(error, EINVAL, "%s belongs to a cluster of several nodes; add --peer-listen",
-                      b->folder->path);
-    if (r < 0)
-        node_close(*ret);
     return r;
 }
 

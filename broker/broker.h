@@ -5,8 +5,8 @@
 
 struct broker_options {
     const char *data_path;
-    const char *listen; /* HOST:PORT */
-    const char *region;
+    const char *listen;             /* HOST:PORT */
+    const char *region;             /* NULL: as before, or the cluster's. */
     const char *root_access_key_id; /* Both or neither. */
     const char *root_secret_access_key;
     size_t threads;
@@ -26,11 +26,13 @@ struct broker_options {
     size_t catch_up_bytes_max;
 };
 
+#define REGION_DEFAULT "us-east-1"
 #define ELECTION_TIMEOUT_MS_DEFAULT 400
 
 struct broker_status {
     const char *url;
     const char *generated_credentials_path; /* If this start generated the root key. */
+    const char *region;
 };
 
 /* Recovers the data folder, joins a cluster if asked to, calls `on_ready` once it can first serve,

@@ -7,6 +7,8 @@
 
 /* How long a stop waits for slow clients and targets. */
 #define DRAIN_MS (10 * SECOND_MS)
+/* No subscriber is served until the lead has moved, so one slow target must not hold that up. */
+#define HAND_OVER_DRAIN_MS (SECOND_MS / 2)
 #define DRAIN_POLL_US 2000
 
 #define SUBSCRIBER_LOG_BYTES (32 * MiB)
@@ -97,7 +99,7 @@ int service_start(struct node *node, const struct service_options *options, stru
         .identity = &node->identity,
         .catalog = node->state->catalog,
         .front = options->front,
-        .region = slice_from_string(broker->region),
+        .region = node->identity.region,
         .guard.own_port = address_port((const struct sockaddr *)&options->listener->address),
     };
     struct committer_options committing = {
@@ -138,18 +140,24 @@ struct replica_view service_view(struct service *s) {
     return committer_view(s->api.committer);
 }
 
+static void await_drain(struct service *s, enum worker_part part, int64_t deadline_ms) {
+    for (size_t i = 0; i < s->worker_count; i++) {
+        while (!worker_is_drained(&s->workers[i], part, clock_steady_ms() > deadline_ms))
+            g_usleep(DRAIN_POLL_US);
+    }
+}
+
 void service_stop(struct service *s) {
     struct committer *committer = s->api.committer;
     s->api.is_draining = true;
     committer_begin_leaving(committer);
     for (size_t i = 0; i < s->worker_count; i++)
         worker_drain(&s->workers[i]);
-    int64_t deadline_ms = clock_steady_ms() + DRAIN_MS;
-    for (size_t i = 0; i < s->worker_count; i++) {
-        while (!worker_is_drained(&s->workers[i], clock_steady_ms() > deadline_ms))
-            g_usleep(DRAIN_POLL_US);
-    }
+    int64_t began_ms = clock_steady_ms();
+    await_drain(s, WORKER_DELIVERY,
+                began_ms + (committer_is_alone(committer) ? DRAIN_MS : HAND_OVER_DRAIN_MS));
     committer_hand_over(committer);
+    await_drain(s, WORKER_CLIENTS, began_ms + DRAIN_MS);
     scrubber_stop(s->scrubber);
     donor_stop(s->donor);
     committer_stop(committer);

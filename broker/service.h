@@ -26,5 +26,5 @@ void service_adopt(struct service *s, int fd);
 
 struct replica_view service_view(struct service *s);
 
-/* Drains, hands the lead over if it has it, and checkpoints. */
+/* Saves the progress of delivery, hands the lead over if it has it, drains, and checkpoints. */
 void service_stop(struct service *s);

@@ -47,22 +47,25 @@ void worker_drain(struct worker *w) {
 
 struct inquiry {
     struct worker *worker;
+    enum worker_part part;
     bool insist;
     bool is_drained;
 };
 
 static void inquire(void *argument) {
     struct inquiry *q = argument;
-    if (q->insist) {
-        http_server_abort(q->worker->server);
-        courier_cancel_calls(q->worker->courier);
-    }
-    q->is_drained = courier_reap(q->worker->courier) && http_server_is_idle(q->worker->server) &&
-                    q->worker->api.relay_count == 0;
+    struct worker *w = q->worker;
+    if (q->insist && q->part == WORKER_DELIVERY)
+        courier_cancel_calls(w->courier);
+    else if (q->insist)
+        http_server_abort(w->server);
+    q->is_drained =
+        courier_reap(w->courier) &&
+        (q->part == WORKER_DELIVERY || (http_server_is_idle(w->server) && w->api.relay_count == 0));
 }
 
-bool worker_is_drained(struct worker *w, bool insist) {
-    struct inquiry q = {.worker = w, .insist = insist};
+bool worker_is_drained(struct worker *w, enum worker_part part, bool insist) {
+    struct inquiry q = {.worker = w, .part = part, .insist = insist};
     loop_call(&w->loop, inquire, &q);
     return q.is_drained;
 }

@@ -33,8 +33,13 @@ void worker_adopt(struct worker *w, int fd);
 /* Starts nothing new, and lets requests and calls in flight end. */
 void worker_drain(struct worker *w);
 
+enum worker_part {
+    WORKER_DELIVERY,
+    WORKER_CLIENTS, /* After the first. */
+};
+
 /* Whether they have. With `insist` it first gives up on those that wait for a client or target. */
-bool worker_is_drained(struct worker *w, bool insist);
+bool worker_is_drained(struct worker *w, enum worker_part part, bool insist);
 
 /* Once it is drained, and the committer has stopped. */
 void worker_finish(struct worker *w);

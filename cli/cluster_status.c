@@ -12,7 +12,7 @@ static const struct cluster_node *node_at(const struct cluster_view *view, size_
 
 static struct slice state_text(const struct cluster_node *node) {
     if (!node->is_reachable.value)
-        return SLICE("UNREACHABLE");
+        return node->is_fetching.value ? SLICE("CATCHING UP") : SLICE("UNREACHABLE");
     return node->is_ready.value ? SLICE("READY") : SLICE("NOT READY");
 }
 

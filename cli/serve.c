@@ -69,14 +69,13 @@ static void announce(const struct broker_options *options, const struct broker_s
             "\nIt has generated a root key. To use it from an AWS SDK or the trestle command:\n\n"
             "  export AWS_SHARED_CREDENTIALS_FILE=%s\n"
             "  export AWS_ENDPOINT_URL=%s AWS_REGION=%s\n\n",
-            path, options->public_url ?: status->url, options->region);
+            path, options->public_url ?: status->url, status->region);
     }
     (void)fflush(stdout);
 }
 
 int command_serve(int argc, char **argv) {
-    struct broker_options o = {
-        .data_path = "data", .listen = "127.0.0.1:4590", .region = "us-east-1"};
+    struct broker_options o = {.data_path = "data", .listen = "127.0.0.1:4590"};
     struct number threads = NUMBER(MIN(uv_available_parallelism(), THREADS_MAX));
     struct number idle_s = NUMBER(60);
     struct number request_s = NUMBER(30);
@@ -87,7 +86,8 @@ int command_serve(int argc, char **argv) {
         OPTION_STRING("data", &o.data_path, "DIR", "The data folder (default: ./data)"),
         OPTION_STRING("listen", &o.listen, "HOST:PORT",
                       "Where to serve (default: 127.0.0.1:4590; port 0 picks a free one)"),
-        OPTION_STRING("region", &o.region, "NAME", "The region in new ARNs (default: us-east-1)"),
+        OPTION_STRING("region", &o.region, "NAME",
+                      "The region in new ARNs (default: as before, or us-east-1)"),
         OPTION_NUMBER("threads", &threads, 1, THREADS_MAX, "N",
                       "I/O loops (default: one for each core)"),
         OPTION_NUMBER("idle-timeout", &idle_s, 1, TIMEOUT_SECONDS_MAX, "SECONDS",
@@ -120,7 +120,7 @@ int command_serve(int argc, char **argv) {
         argc, argv);
     if (!*o.data_path)
         usage_error("--data must name a folder");
-    if (strlen(o.region) > 64 || !matches("^[a-z][a-z0-9]*(-[a-z0-9]+)*$", o.region))
+    if (o.region && (strlen(o.region) > 64 || !matches("^[a-z][a-z0-9]*(-[a-z0-9]+)*$", o.region)))
         usage_error("--region must look like us-east-1");
     check_cluster_options(&o);
     if (read_root_key(&o) != EXIT_SUCCESS)

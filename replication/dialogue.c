@@ -60,11 +60,10 @@ int dialogue_open(struct dialogue *d, struct slice address, const struct handsha
     return await(d, error);
 }
 
-int dialogue_open_member(struct dialogue *d, const struct membership *self,
-                         const struct member *other, struct error *error) {
-    struct handshake opening = {.self = *self,
-                                .hello = {.purpose = PURPOSE_FETCH, .to = other->id}};
-    return dialogue_open(d, other->address, &opening, error);
+int dialogue_open_member(struct dialogue *d, const struct membership *self, uint64_t id,
+                         struct slice address, struct error *error) {
+    struct handshake opening = {.self = *self, .hello = {.purpose = PURPOSE_FETCH, .to = id}};
+    return dialogue_open(d, address, &opening, error);
 }
 
 int dialogue_ask(struct dialogue *d, enum message_kind kind, const struct shape *shape,

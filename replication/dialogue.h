@@ -33,8 +33,8 @@ MUST_USE int dialogue_open(struct dialogue *d, struct slice address,
                            const struct handshake *opening, struct error *error);
 
 /* The same, from one member to another. */
-MUST_USE int dialogue_open_member(struct dialogue *d, const struct membership *self,
-                                  const struct member *other, struct error *error);
+MUST_USE int dialogue_open_member(struct dialogue *d, const struct membership *self, uint64_t id,
+                                  struct slice address, struct error *error);
 
 /* The reply is valid until the next call. The other node's failure becomes this call's. */
 MUST_USE int dialogue_ask(struct dialogue *d, enum message_kind kind, const struct shape *shape,

@@ -198,12 +198,16 @@ void history_advance(struct history *h) {
         set_roster(&h->applied, roster_at(h, h->applied_index));
 }
 
-/* Takes the oldest entry out of memory. What cannot follow it to the file is no use any more. */
+/* Takes the oldest entry out of memory. If the file is full it drops that file's oldest instead,
+ * which gives up on the member that is furthest behind and on no other. */
 static void evict(struct history *h, bool to_overflow) {
     uint64_t index = first_in_memory(h);
     struct journal_entry entry = history_peek(h, index);
     if (!to_overflow || !overflow_push(&h->overflow, &entry)) {
-        drop_overflow(h, overflow_count(&h->overflow));
+        if (overflow_count(&h->overflow) > 0) {
+            drop_overflow(h, 1);
+            return;
+        }
         h->base_index++;
     }
     h->applied_bytes -= memory_of(held_at(h, index));

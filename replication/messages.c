@@ -6,6 +6,7 @@ static const struct shape damaged_block = STRUCTURE_OF(struct damaged_block,
     REQUIRED(first_offset, "first_offset", shape_counter),
     REQUIRED(end_offset, "end_offset", shape_counter));
 static const struct shape damage = LIST_OF(damaged_block);
+static const struct shape ids = LIST_OF(shape_counter);
 
 const struct shape shape_status_message = STRUCTURE_OF(struct status_message,
     REQUIRED(term, "term", shape_counter),
@@ -13,13 +14,14 @@ const struct shape shape_status_message = STRUCTURE_OF(struct status_message,
     REQUIRED(last_term, "last_term", shape_counter),
     REQUIRED(applied_index, "applied_index", shape_counter),
     REQUIRED(is_ready, "is_ready", shape_counter),
-    REQUIRED(slowest_write_ms, "slowest_write_ms", shape_counter),
+    REQUIRED(write_ms, "write_ms", shape_counter),
     REQUIRED(report.has_disk_room, "has_disk_room", shape_counter),
     REQUIRED(report.is_leaving, "is_leaving", shape_counter),
     OPTIONAL(report.address, "address", shape_string),
     OPTIONAL(report.url, "url", shape_string),
     REQUIRED(report.damaged_count, "damaged_count", shape_counter),
-    OPTIONAL(report.damage, "damage", damage));
+    OPTIONAL(report.damage, "damage", damage),
+    OPTIONAL(report.fed_ids, "fed_ids", ids));
 
 const struct shape shape_term_message = STRUCTURE_OF(struct term_message,
     REQUIRED(term, "term", shape_counter),

@@ -18,7 +18,8 @@ struct node_report {
     struct slice address;
     struct slice url;
     uint64_t damaged_count;
-    struct list damage; /* struct damaged_block: the first few. */
+    struct list damage;  /* struct damaged_block: the first few. */
+    struct list fed_ids; /* uint64_t: the members that are fetching a snapshot from it. */
 };
 
 /* To every other member, four times a second. It also keeps the link alive. */
@@ -29,7 +30,7 @@ struct status_message {
     uint64_t last_term;
     uint64_t applied_index;
     uint64_t is_ready;
-    int64_t slowest_write_ms;
+    int64_t write_ms; /* What a journal write takes at present. */
     struct node_report report;
 };
 

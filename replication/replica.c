@@ -56,7 +56,7 @@ void replica_store(struct replica *r) {
     int64_t began_ms = r->now_ms;
     history_store(r->history);
     read_clock(r);
-    r->slowest_write_ms = MAX(r->slowest_write_ms, r->now_ms - began_ms);
+    r->recent_writes_ms[r->write_count++ % RECENT_WRITES] = r->now_ms - began_ms;
 }
 
 void replica_halt(struct replica *r, enum replica_fate fate) {

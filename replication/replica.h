@@ -31,6 +31,19 @@ enum replica_fate {
     FATE_REMOVED, /* It is no longer a member. */
 };
 
+/* What a node that is behind needs, and who has it. Its own roster may be out of date. */
+struct snapshot_need {
+    uint64_t index; /* That a snapshot must reach. */
+    size_t donor_count;
+    struct donor_address {
+        uint64_t id;
+        char address[ADDRESS_BYTES_MAX + 1];
+    } donors[2 * MEMBERS_MAX]; /* The likeliest first. */
+};
+
+/* Does nothing if it has that id already, or no room. */
+void snapshot_need_add(struct snapshot_need *need, uint64_t id, struct slice address);
+
 /* Where things stood after the last turn. Times are the steady clock's. */
 struct replica_view {
     uint64_t term;
@@ -48,8 +61,7 @@ struct replica_view {
 
     /* With a fate it has stopped for good. */
     enum replica_fate fate;
-    uint64_t wanted_index; /* A snapshot must reach it. */
-    uint64_t donor_id;     /* Who said so. */
+    struct snapshot_need need;
 };
 
 MUST_USE int replica_start(const struct replica_options *options, struct replica **ret,

@@ -116,5 +116,10 @@ void replica_check_timeout(struct replica *r) {
         r->raft.current_term++; /* As in replica_start(). */
         r->raft.voted_for = r->options.node_id;
     }
+    /* libraft would go on raising its term, with no pre-vote, for as long as it is cut off. */
+    if (r->raft.state == RAFT_CANDIDATE) {
+        r->raft.candidate_state.in_pre_vote = true;
+        r->raft.candidate_state.disrupt_leader = false;
+    }
     replica_step(r, (struct raft_event){.type = RAFT_TIMEOUT});
 }

@@ -96,6 +96,24 @@ void replica_on_append(struct replica *r, uint64_t from, const struct append_mes
     note_leader(r, m);
 }
 
+void snapshot_need_add(struct snapshot_need *need, uint64_t id, struct slice address) {
+    for (size_t i = 0; i < need->donor_count; i++) {
+        if (need->donors[i].id == id)
+            return;
+    }
+    if (address.size == 0 || need->donor_count == G_N_ELEMENTS(need->donors))
+        return;
+    struct donor_address *donor = &need->donors[need->donor_count++];
+    donor->id = id;
+    g_snprintf(donor->address, sizeof donor->address, "%.*s", SLICE_ARGS(address));
+}
+
+static void add_donor(struct replica *r, uint64_t id) {
+    struct status_message status;
+    if (replica_status_of(r, id, &status))
+        snapshot_need_add(&r->view.need, id, status.report.address);
+}
+
 /* The entry is committed. If this log lacks it, nothing from there on is valid, so a snapshot that
  * reaches it replaces nothing that this node has acknowledged and that could still count. */
 void replica_on_behind(struct replica *r, uint64_t from, const struct term_message *m) {
@@ -104,6 +122,8 @@ void replica_on_behind(struct replica *r, uint64_t from, const struct term_messa
         return;
     log_warning("node %" PRIu64 " no longer has the entries that this node lacks", from);
     replica_halt(r, FATE_BEHIND);
-    r->view.wanted_index = m->entry_index;
-    r->view.donor_id = from;
+    r->view.need.index = m->entry_index;
+    add_donor(r, from);
+    for (guint i = 0; i < r->peers->len; i++)
+        add_donor(r, ((const struct peer *)r->peers->pdata[i])->id);
 }

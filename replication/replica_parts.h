@@ -8,6 +8,7 @@
 #include "replication/replica.h"
 
 #define HEARTBEAT_MS 50
+#define RECENT_WRITES 3
 
 struct peer {
     uint64_t id;
@@ -41,7 +42,8 @@ struct replica {
     /* libraft's time. It leaves out this process's own stalls, which say nothing of the others. */
     int64_t raft_ms;
     int64_t status_due_ms;
-    int64_t slowest_write_ms;
+    int64_t recent_writes_ms[RECENT_WRITES];
+    uint64_t write_count;
 
     /* As a follower. */
     int64_t leader_heard_ms; /* In libraft's time, as is the next. */

@@ -7,7 +7,14 @@
 /* An election takes a few writes in a row, so slow disks stretch its timeout. */
 #define WRITES_PER_TIMEOUT 4
 #define TIMEOUT_STRETCH_MAX 10
-#define SLOWNESS_FADE_SHARE 16
+
+/* One slow write is a hiccup, and must not delay a failover. */
+static int64_t own_write_ms(const struct replica *r) {
+    int64_t fastest_ms = INT64_MAX;
+    for (size_t i = 0; i < RECENT_WRITES; i++)
+        fastest_ms = MIN(fastest_ms, r->recent_writes_ms[i]);
+    return fastest_ms;
+}
 
 void replica_on_status(struct replica *r, struct peer *peer, struct slice body) {
     struct arena *arena = &peer->status_arena;
@@ -32,24 +39,22 @@ bool replica_status_of(const struct replica *r, uint64_t id, struct status_messa
                                    history_term_of(h, h->stored_index),
                                    h->applied_index,
                                    r->view.is_ready && !r->options.report->is_leaving,
-                                   r->slowest_write_ms,
+                                   own_write_ms(r),
                                    *r->options.report};
     return true;
 }
 
 static int64_t speed_of(const struct peer *peer) {
-    return -peer->status.slowest_write_ms;
+    return -peer->status.write_ms;
 }
 
 static void adapt_timeout(struct replica *r) {
-    int64_t write_ms =
-        MAX(r->slowest_write_ms, -replica_majority_value(r, -r->slowest_write_ms, speed_of));
+    int64_t write_ms = MAX(own_write_ms(r), -replica_majority_value(r, -own_write_ms(r), speed_of));
     int64_t base_ms = r->options.election_timeout_ms;
     int64_t timeout_ms =
         base_ms * MIN(1 + WRITES_PER_TIMEOUT * write_ms / base_ms, TIMEOUT_STRETCH_MAX);
     if (timeout_ms != r->raft.election_timeout)
         raft_set_election_timeout(&r->raft, timeout_ms);
-    r->slowest_write_ms -= r->slowest_write_ms / SLOWNESS_FADE_SHARE;
 }
 
 void replica_send_statuses(struct replica *r) {
@@ -93,7 +98,9 @@ static uint64_t find_leader(const struct replica *r) {
 void replica_update_view(struct replica *r) {
     const struct history *h = r->history;
     struct replica_view *v = &r->view;
-    struct replica_view before = *v;
+    uint64_t term_before = v->term;
+    uint64_t leader_before = v->leader_id;
+    bool was_ready = v->is_ready;
     v->term = h->ballot.term;
     v->applied_term = history_term_of(h, h->applied_index);
     v->leader_id = find_leader(r);
@@ -112,13 +119,13 @@ void replica_update_view(struct replica *r) {
                   r->now_ms - v->in_touch_ms < r->options.patience_ms;
     v->has_been_ready |= v->is_ready;
 
-    if (v->is_ready != before.is_ready)
+    if (v->is_ready != was_ready)
         r->status_due_ms = 0;
     if (h->latest->members.count == 1)
         return;
-    if (v->leader_id && (v->leader_id != before.leader_id || v->term != before.term))
+    if (v->leader_id && (v->leader_id != leader_before || v->term != term_before))
         log_info("%s %" PRIu64 "%s leads, in term %" PRIu64, v->leads ? "this node," : "node",
                  v->leader_id, v->leads ? "," : "", v->term);
-    if (before.is_ready && !v->is_ready)
+    if (was_ready && !v->is_ready)
         log_warning("this node is out of touch with a majority, and refuses requests");
 }

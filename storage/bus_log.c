@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/log.h"
+#include "storage/disk.h"
+
 char *bus_log_path(const struct folder *folder, uint64_t bus) {
     return g_strdup_printf("%s/%" PRIu64, folder->buses_path, bus);
 }
@@ -62,12 +65,24 @@ void bus_log_append(struct bus_log *log, const struct record *record) {
     record_write(log->open->bytes, &log->pen, record);
 }
 
+void bus_log_replace_missing(const struct bus_log *log, uint64_t segment) {
+    if (!log->home->has_copies || disk_make_folder(log->path) < 0)
+        return;
+    g_autofree char *path = segment_path(log->path, segment);
+    AUTO_FD fd = disk_open(path, O_WRONLY | O_CREAT);
+    struct error error;
+    if (fd >= 0 && segment_sync(log->path, segment, &error) == 0)
+        log_warning("the segment %s was missing; its blocks will be fetched from a peer", path);
+}
+
 int bus_log_store(struct bus_log *log, const struct block *block, struct slice stored,
                   struct error *error) {
     if (bus_log_is_abandoned(log))
         return 0;
     struct extent extent = segment_place(&log->last_stored, &block->bounds, stored.size);
     int r = segment_write(log->path, &extent, stored, error);
+    if (r == -ENOENT)
+        bus_log_replace_missing(log, extent.segment);
     if (r < 0)
         return r;
     log->last_stored = extent;

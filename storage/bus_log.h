@@ -17,6 +17,7 @@ struct log_home {
     /* If set, it is told on a reader's thread that the block with that offset cannot be read. */
     void (*on_damage)(void *context, uint64_t bus, uint64_t offset);
     void *context;
+    atomic_bool has_copies; /* Peers can fill the gap that a lost file leaves. */
 };
 
 /* The records that a log has: from `kept_offset` up to `end_offset`. */
@@ -78,6 +79,10 @@ MUST_USE int bus_log_store(struct bus_log *log, const struct block *block, struc
 void bus_log_evict(struct bus_log *log, struct block *block);
 
 /* Any thread */
+
+/* Makes a segment that has gone missing exist again, if it can be repaired. A lone node must rather
+ * stall, since until a checkpoint its journal has the records. */
+void bus_log_replace_missing(const struct bus_log *log, uint64_t segment);
 
 /* The block that holds an offset. With a `block`, the caller owns a reference and may read `size`
  * bytes of it; with none, the block is at `extent`. The extent's bounds are set either way. */

@@ -30,8 +30,11 @@ int bus_log_sync(struct bus_log *log, struct log_bounds bounds, struct error *er
         if (i > 0 && extent->position > 0)
             continue;
         g_autofree char *path = segment_path(log->path, extent->segment);
-        if (disk_sync_path(path) < 0)
-            return error_set_errno(error, "cannot sync %s", path);
+        int r = disk_sync_path(path) < 0 ? error_set_errno(error, "cannot sync %s", path) : 0;
+        if (r == -ENOENT)
+            bus_log_replace_missing(log, extent->segment);
+        if (r < 0)
+            return r;
     }
     if (has_new_file &&
         (disk_sync_path(log->path) < 0 || disk_sync_path(log->home->folder->buses_path) < 0))
@@ -106,7 +109,7 @@ static int restore_length(const struct bus_log *log, const struct extent *last,
     return segment_sync(log->path, last->segment, error);
 }
 
-int bus_log_check(struct bus_log *log, bool has_copies, struct error *error) {
+int bus_log_check(struct bus_log *log, struct error *error) {
     /* Backwards: a segment's name is the end offset of the last block of the one before. */
     for (uint64_t end = log->end_offset; end > log->kept_offset;) {
         struct block_place last;
@@ -116,7 +119,7 @@ int bus_log_check(struct bus_log *log, bool has_copies, struct error *error) {
         if (end == log->end_offset)
             log->last_stored = last.extent;
         r = check_length(log, &last.extent, error);
-        if (has_copies && (r == -ENOENT || r == -EBADMSG))
+        if (log->home->has_copies && (r == -ENOENT || r == -EBADMSG))
             r = restore_length(log, &last.extent, error);
         if (r < 0)
             return r;

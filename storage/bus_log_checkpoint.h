@@ -23,7 +23,7 @@ void bus_log_remove_files(const struct folder *folder, uint64_t bus);
 
 /* Checks that every segment in the checkpoint is there, at full length. If peers have copies,
  * it fills what is missing with zeros, for repair to find; otherwise it changes no file. */
-MUST_USE int bus_log_check(struct bus_log *log, bool has_copies, struct error *error);
+MUST_USE int bus_log_check(struct bus_log *log, struct error *error);
 /* Checks that the journal, whose last command has the stamp `time_ms`, can supply everything that
  * lies in the bus's folder beyond `last_stored`. If not, it has lost its end, or is an old copy. */
 MUST_USE int bus_log_check_tail(const struct folder *folder, uint64_t bus,

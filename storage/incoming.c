@@ -234,7 +234,10 @@ static int sync_span(struct incoming *in, const struct bus_span *span, struct er
     const struct staged_bus *b = g_hash_table_lookup(in->buses, GSIZE_TO_POINTER(span->bus));
     ASSERT(end_of(b) == span->bounds.end_offset ||
            span->bounds.kept_offset == span->bounds.end_offset);
-    return b->last.size > 0 ? segment_sync(b->path, b->last.segment, error) : 0;
+    g_autofree char *path = segment_path(b->path, b->last.segment);
+    if (b->last.size > 0 && disk_sync_path(path) < 0)
+        return error_set_errno(error, "cannot sync %s", path);
+    return 0;
 }
 
 struct span_list {
@@ -300,12 +303,21 @@ int incoming_commit(struct incoming *in, const struct bus_span *spans, size_t co
     return 0;
 }
 
+/* First, or a power cut could keep a move and lose the folder that it went to. */
+static int make_bus_folders(const struct folder *folder, const GArray *buses) {
+    for (guint i = 0; i < buses->len; i++) {
+        g_autofree char *path = bus_log_path(folder, g_array_index(buses, uint64_t, i));
+        if (disk_make_folder(path) < 0)
+            return -1;
+    }
+    return disk_sync_path(folder->buses_path);
+}
+
 static int move_segments(const struct folder *folder, uint64_t bus) {
     g_autofree char *from = bus_path_of(folder, bus);
     g_autofree char *to = bus_log_path(folder, bus);
     g_autoptr(GArray) segments = disk_list_numbered(from, SEGMENT_SUFFIX);
-    /* First, or a power cut could keep a move out of here and lose the folder that it went to. */
-    if (!segments || disk_make_folder(to) < 0 || disk_sync_path(folder->buses_path) < 0)
+    if (!segments)
         return -1;
     for (guint i = 0; i < segments->len; i++) {
         g_autofree char *staged = segment_path(from, g_array_index(segments, uint64_t, i));
@@ -321,7 +333,8 @@ int incoming_install(const struct folder *folder, struct error *error) {
     if (access(finished, F_OK) < 0 && errno == ENOENT)
         return 0;
     g_autoptr(GArray) buses = disk_list_numbered(folder->incoming_path, "");
-    int r = buses ? disk_sync_path(folder->incoming_path) : -1;
+    int r =
+        !buses || disk_sync_path(folder->incoming_path) < 0 ? -1 : make_bus_folders(folder, buses);
     for (guint i = 0; r == 0 && i < buses->len; i++)
         r = move_segments(folder, g_array_index(buses, uint64_t, i));
     if (r < 0 || rename(finished, folder->store_path) < 0 || disk_sync_path(folder->path) < 0 ||

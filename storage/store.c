@@ -25,6 +25,7 @@ struct store {
     MDB_env *env;
     MDB_dbi dbi;
     char *path;
+    bool is_draft;
     GMutex gate; /* Held to begin a read, and while the file is being replaced. */
     atomic_size_t readers;
     /* LMDB does not tell where its map is, so these span the values that it has handed out. */
@@ -62,7 +63,8 @@ static int open_environment(struct store *s) {
     mdb_env_set_assert(s->env, on_lmdb_assertion);
     mdb_env_set_mapsize(s->env, MAP_BYTES);
     mdb_env_set_maxreaders(s->env, READERS_MAX);
-    status = mdb_env_open(s->env, s->path, MDB_NOSUBDIR | MDB_NOTLS, 0600);
+    status = mdb_env_open(s->env, s->path,
+                          MDB_NOSUBDIR | MDB_NOTLS | (s->is_draft ? MDB_NOSYNC : 0), 0600);
     if (status == 0) /* A killed daemon's last checkpoint may be readable and yet not durable. */
         status = mdb_env_sync(s->env, true);
 
@@ -76,17 +78,19 @@ static int open_environment(struct store *s) {
     return status;
 }
 
-int store_open(const char *path, bool create, struct store **ret, struct error *error) {
+int store_open(const char *path, bool is_draft, struct store **ret, struct error *error) {
     struct stat file;
-    if (!create && (stat(path, &file) < 0 || file.st_size == 0))
+    if (!is_draft && (stat(path, &file) < 0 || file.st_size == 0))
         return error_set(error, EBADMSG, "%s is missing or empty", path);
     (void)signal(SIGBUS, on_bus_error);
 
     struct store *s = g_new0(struct store, 1);
     s->path = g_strdup(path);
+    s->is_draft = is_draft;
     g_mutex_init(&s->gate);
     int status = open_environment(s);
     if (status != 0) {
+        s->is_draft = false;
         store_close(s);
         return error_set(error, EIO, "cannot open %s: %s", path, mdb_strerror(status));
     }
@@ -95,6 +99,9 @@ int store_open(const char *path, bool create, struct store **ret, struct error *
 }
 
 void store_close(struct store *s) {
+    int status = s->is_draft ? mdb_env_sync(s->env, true) : 0;
+    if (status != 0)
+        log_fatal("cannot sync %s: %s", s->path, mdb_strerror(status));
     mdb_env_close(s->env);
     g_mutex_clear(&s->gate);
     g_free(s->path);

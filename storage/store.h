@@ -60,7 +60,8 @@ static inline struct store_range store_whole_table(enum table table) {
 struct store;
 struct store_txn;
 
-MUST_USE int store_open(const char *path, bool create, struct store **ret, struct error *error);
+/* A draft is created if need be, and is durable only once it is closed. */
+MUST_USE int store_open(const char *path, bool is_draft, struct store **ret, struct error *error);
 void store_close(struct store *s);
 
 /* The file never shrinks by itself, though LMDB reuses its free pages. */

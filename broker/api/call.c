@@ -99,6 +99,7 @@ void call_query(struct call *call, void (*read)(struct proposal *proposal, struc
 }
 
 int call_find(struct call *call, struct slice arn) {
+    g_clear_pointer(&call->resource, resource_unref);
     call->resource = catalog_find_arn(call->on->api->catalog, arn);
     return call->resource ? 0 : resource_not_found(arn, call->error);
 }

@@ -39,6 +39,19 @@ static struct list describe_damage(const struct node *n, const struct list *bloc
     return LIST(ranges, blocks->count);
 }
 
+static bool is_fed(const struct node *n, uint64_t id) {
+    FOR_EACH_MEMBER (m, n->history->latest) {
+        struct status_message status;
+        size_t count =
+            replica_status_of(n->replica, m->id, &status) ? status.report.fed_ids.count : 0;
+        for (size_t i = 0; i < count; i++) {
+            if (((const uint64_t *)status.report.fed_ids.items)[i] == id)
+                return true;
+        }
+    }
+    return false;
+}
+
 static struct cluster_node describe_member(const struct node *n, const struct member *m,
                                            struct arena *arena) {
     struct status_message status;
@@ -50,6 +63,7 @@ static struct cluster_node describe_member(const struct node *n, const struct me
                                                              : SLICE("JOINING"),
         .is_reachable = NUMBER(replica_status_of(n->replica, m->id, &status)),
     };
+    node.is_fetching = NUMBER(!node.is_reachable.value && is_fed(n, m->id));
     if (!node.is_reachable.value)
         return node;
     node.url = copy_unless_empty(arena, status.report.url);

@@ -1,5 +1,6 @@
 /* A subscriber's lag and its stuck events. Only its own loop knows them, so these calls go there.
  */
+#include "broker/api/dispatch.h"
 #include "broker/api/handlers.h"
 #include "broker/api/selection.h"
 #include "broker/delivery/courier.h"
@@ -9,6 +10,7 @@
 struct inquiry {
     struct visit visit;
     struct call *call;
+    bool is_elsewhere; /* The lead has moved, or the subscriber is gone. */
     struct subscriber_status status;
     uint64_t first_owed;
     struct list offsets; /* To skip. */
@@ -25,7 +27,9 @@ static void send_visit(struct inquiry *q) {
     courier_visit(api_courier_of(api, q->call->resource), q->call->resource, &q->visit);
 }
 
-static bool refuse_visit(struct inquiry *q) {
+static bool refuse_visit(struct inquiry *q, const struct subscription *s) {
+    const struct api *api = q->call->on->api;
+    q->is_elsewhere = !s && !committer_is_alone(api->committer);
     error_format(q->call->error, FAULT_THROTTLING, "The subscriber is busy; try again");
     return false;
 }
@@ -61,7 +65,7 @@ static struct retrying_event describe_parcel(const struct subscription *s, const
 static bool inspect_status(struct visit *visit, struct subscription *s, int64_t now_ms) {
     struct inquiry *q = inquiry_of(visit);
     if (!s || (!subscription_is_restored(s) && s->read_again_ms <= now_ms))
-        return refuse_visit(q);
+        return refuse_visit(q, s);
     struct arena *arena = &q->call->arena;
     const struct window *w = &s->dispatcher.window;
     const struct pacer *pacer = &s->dispatcher.pacer;
@@ -116,8 +120,11 @@ static void finish_status(struct call *call) {
 }
 
 static void on_status_inspected(struct task *done) {
-    struct call *call = inquiry_of(CONTAINER_OF(done, struct visit, done))->call;
-    if (call->error->code)
+    const struct inquiry *q = inquiry_of(CONTAINER_OF(done, struct visit, done));
+    struct call *call = q->call;
+    if (q->is_elsewhere)
+        dispatch_to_leader(call);
+    else if (call->error->code)
         call_fail(call);
     else
         call_query(call, read_debt, finish_status);
@@ -161,7 +168,7 @@ static int pick(struct inquiry *q, const struct subscription *s, GPtrArray *retr
 static bool inspect_skip(struct visit *visit, struct subscription *s, int64_t now_ms) {
     struct inquiry *q = inquiry_of(visit);
     if (!s || !subscription_is_restored(s) || s->failures->len >= UNSAVED_FAILURES_MAX)
-        return refuse_visit(q);
+        return refuse_visit(q, s);
     g_autoptr(GPtrArray) retrying = find_retrying(s);
     if (q->offsets.set && pick(q, s, retrying) < 0)
         return false;
@@ -186,9 +193,12 @@ static bool inspect_skip(struct visit *visit, struct subscription *s, int64_t no
 static void on_skipped(struct task *done) {
     struct inquiry *q = inquiry_of(CONTAINER_OF(done, struct visit, done));
     if (!q->call->error->code && !q->visit.is_saved)
-        error_format(q->call->error, FAULT_INTERNAL,
-                     "The events were skipped, but that could not be saved yet");
-    if (q->call->error->code)
+        error_format(
+            q->call->error, FAULT_UNAVAILABLE,
+            "The skip could not be saved yet. The outcome is unknown: it may yet take effect.");
+    if (q->is_elsewhere)
+        dispatch_to_leader(q->call);
+    else if (q->call->error->code)
         call_fail(q->call);
     else
         call_reply(q->call, &q->skipped);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "broker/cluster/questions.h"
 
@@ -9,16 +10,18 @@
 #define ROUND_BYTES_MIN (8 * MiB)
 #define FRUITLESS_ROUNDS_MAX 2
 #define RETRY_MS 200
+#define PROGRESS_EVERY_MS (10 * SECOND_MS)
 
 struct catching_up {
     struct node *node;
     struct dialogue *dialogue;
     struct incoming *incoming;
-    uint64_t wanted_index;
-    uint64_t donor_id; /* To try first. */
-    bool has_followed_leader;
+    struct snapshot_need need;
+    uint64_t leader_id;   /* If a donor has named one. */
     bool has_failed_here; /* The failure was this node's own. */
     uint64_t fetched_bytes;
+    uint64_t fetched_rows;
+    int64_t logged_ms;
 
     /* The snapshot. */
     struct arena arena;
@@ -29,6 +32,11 @@ struct catching_up {
 
 static int ask(struct catching_up *c, enum message_kind kind, struct fetch_question question,
                struct fetch_reply *ret, struct error *error) {
+    if (clock_steady_ms() - c->logged_ms >= PROGRESS_EVERY_MS) {
+        log_info("the snapshot goes on: %" PRIu64 " MiB of events and %" PRIu64 " rows so far",
+                 c->fetched_bytes / MiB, c->fetched_rows);
+        c->logged_ms = clock_steady_ms();
+    }
     return dialogue_ask(c->dialogue, kind, &shape_fetch_question, &question, &shape_fetch_reply,
                         ret, error);
 }
@@ -40,7 +48,7 @@ static int locally(struct catching_up *c, int result) {
 
 /* Asks, and keeps the reply past the next question. */
 static int ask_about_buses(struct catching_up *c, enum message_kind kind, struct error *error) {
-    int r = ask(c, kind, (struct fetch_question){.first = c->wanted_index}, &c->snapshot, error);
+    int r = ask(c, kind, (struct fetch_question){.first = c->need.index}, &c->snapshot, error);
     if (r < 0)
         return r;
     arena_free(&c->arena);
@@ -95,9 +103,8 @@ static int fetch_bulk(struct catching_up *c, uint64_t donor_id, struct error *er
         int r = ask_about_buses(c, MESSAGE_SURVEY, error);
         uint64_t leader_id = c->snapshot.leader_id;
         /* Only the leader can keep its journal for this node. */
-        if (r == 0 && leader_id && leader_id != donor_id && !c->has_followed_leader) {
-            c->has_followed_leader = true;
-            c->donor_id = leader_id;
+        if (r == 0 && leader_id && leader_id != donor_id && !c->leader_id) {
+            c->leader_id = leader_id;
             return error_set(error, EREMOTE, "node %" PRIu64 " leads", leader_id);
         }
         uint64_t start_bytes = c->fetched_bytes;
@@ -141,6 +148,7 @@ static int fetch_rows(struct catching_up *c, struct error *error) {
         if (r < 0 || c->page.rows.count == 0)
             break;
         r = locally(c, store_write(store, put_page, c, error));
+        c->fetched_rows += c->page.rows.count;
     }
     return r;
 }
@@ -160,8 +168,10 @@ static void put_node_rows(struct store_txn *txn, void *argument) {
     checkpoint_record_put(txn, &record);
 }
 
-static int fetch_from(struct catching_up *c, const struct member *donor, struct error *error) {
-    int r = dialogue_open_member(c->dialogue, &c->node->membership, donor, error);
+static int fetch_from(struct catching_up *c, const struct donor_address *donor,
+                      struct error *error) {
+    int r = dialogue_open_member(c->dialogue, &c->node->membership, donor->id,
+                                 slice_from_string(donor->address), error);
     if (r == 0)
         r = fetch_bulk(c, donor->id, error);
     if (r == 0)
@@ -183,37 +193,44 @@ static bool is_final(const struct catching_up *c, int result) {
     return result == 0 || result == -EIDRM || result == -ECANCELED || c->has_failed_here;
 }
 
-static int try_member(struct catching_up *c, const struct member *donor, struct error *error) {
+static int try_member(struct catching_up *c, const struct donor_address *donor,
+                      struct error *error) {
     struct error cause;
     int r = fetch_from(c, donor, &cause);
-    if (r < 0)
-        error_format(error, -r, "cannot fetch a snapshot from node %" PRIu64 ": %s", donor->id,
-                     cause.text);
-    if (!is_final(c, r) && r != -EREMOTE)
-        log_warning("%s", error->text);
+    /* The first cause is the telling one, unless it is only that a node is down. */
+    if (r < 0 && (error->code == ECONNRESET || is_final(c, r)))
+        error_format(error, -r, "cannot fetch a snapshot from node %" PRIu64 ": %s%s", donor->id,
+                     r == -EBADMSG && !c->has_failed_here ? "on that node, " : "", cause.text);
     return r;
 }
 
 static int try_each_member(struct catching_up *c, struct error *error) {
-    const struct roster *roster = c->node->history->latest;
-    const struct member *first = roster_find(roster, c->donor_id);
-    int r = error_set(error, ENOENT, "this node knows of no other to fetch a snapshot from");
-    if (first)
-        r = try_member(c, first, error);
-    FOR_EACH_MEMBER (m, roster) {
-        if (!is_final(c, r) && r != -EREMOTE && m != first && m->id != c->node->membership.node_id)
-            r = try_member(c, m, error);
+    struct donor_address *donors = c->need.donors;
+    for (size_t i = 1; i < c->need.donor_count; i++) {
+        struct donor_address leader = donors[i];
+        if (leader.id == c->leader_id) {
+            donors[i] = donors[0];
+            donors[0] = leader;
+        }
     }
+    int r = error_set(error, ECONNRESET, "this node knows of no other to fetch a snapshot from");
+    /* -ERANGE: retention or a deletion overtook it, and the same donor is still the best. */
+    for (size_t i = 0; i < c->need.donor_count && !is_final(c, r) && r != -EREMOTE && r != -ERANGE;
+         i++)
+        r = try_member(c, &donors[i], error);
     return r;
 }
 
-int catch_up(struct node *n, uint64_t wanted_index, uint64_t donor_id, struct dialogue *dialogue,
+int catch_up(struct node *n, const struct snapshot_need *need, struct dialogue *dialogue,
              struct error *error) {
+    struct catching_up c = {
+        .node = n, .dialogue = dialogue, .need = *need, .logged_ms = clock_steady_ms()};
     /* A new member needs one that has it as a member. */
-    struct catching_up c = {.node = n,
-                            .dialogue = dialogue,
-                            .wanted_index = MAX(wanted_index, n->history->applied->index),
-                            .donor_id = donor_id};
+    c.need.index = MAX(need->index, n->history->applied->index);
+    FOR_EACH_MEMBER (m, n->history->latest) {
+        if (m->id != n->membership.node_id)
+            snapshot_need_add(&c.need, m->id, m->address);
+    }
     log_info("fetching a snapshot");
     int r = incoming_open(n->home.folder, n->home.store, &c.incoming, error);
     if (r < 0)

@@ -8,8 +8,7 @@
 #include "broker/commit/node.h"
 #include "replication/dialogue.h"
 
-/* `n` must be freshly opened. After a success, opening it again installs the snapshot. It tries
- * `donor_id` first, if that is set, and gives up when no member brings it any further.
- * -EIDRM: this node has been removed. */
-MUST_USE int catch_up(struct node *n, uint64_t wanted_index, uint64_t donor_id,
-                      struct dialogue *dialogue, struct error *error);
+/* `n` must be freshly recovered. After a success, opening it again installs the snapshot. It gives
+ * up when no member brings it any further. -EIDRM: this node has been removed. */
+MUST_USE int catch_up(struct node *n, const struct snapshot_need *need, struct dialogue *dialogue,
+                      struct error *error);

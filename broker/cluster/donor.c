@@ -17,6 +17,7 @@ struct donor {
     struct committer *committer;
     struct loop reading;
     GQueue visitors;
+    uint64_t fed_ids[VISITORS_MAX];
     bool is_stopping;
 };
 
@@ -25,7 +26,9 @@ struct visitor {
     struct link *link; /* NULL once it has left. */
     GList place;
     uint64_t node_id;
+    bool is_catching_up;
     struct store_txn *snapshot;
+    uint64_t opening_bytes; /* Of the store's file, when the snapshot was opened. */
 
     /* One question at a time. */
     bool is_busy;
@@ -44,6 +47,16 @@ static struct visitor *visitor_of(struct proposal *proposal) {
     return CONTAINER_OF(proposal, struct visitor, proposal);
 }
 
+static void report_fed(struct donor *d) {
+    size_t count = 0;
+    for (const GList *place = d->visitors.head; place; place = place->next) {
+        const struct visitor *v = place->data;
+        if (v->is_catching_up)
+            d->fed_ids[count++] = v->node_id;
+    }
+    committer_report_fed(d->committer, LIST(d->fed_ids, count));
+}
+
 static void end_snapshot(struct visitor *v) {
     v->donor->node->snapshots_open -= v->snapshot != NULL;
     g_clear_pointer(&v->snapshot, store_end_read);
@@ -55,6 +68,7 @@ static void send_away(struct visitor *v) {
         return;
     end_snapshot(v);
     g_queue_unlink(&v->donor->visitors, &v->place);
+    report_fed(v->donor);
     arena_free(&v->arena);
     buffer_free(&v->excerpt);
     g_free(v);
@@ -95,8 +109,7 @@ static int admit(struct proposal *proposal, struct node *n) {
     if (r == 0) {
         v->admission = (struct join_reply){.identity = n->identity,
                                            .roster = arena_copy(&v->arena, roster->packed),
-                                           .roster_index = roster->index,
-                                           .leader_id = n->membership.node_id};
+                                           .roster_index = roster->index};
         v->admission.identity.node_id = v->change.id;
         v->admission.identity.journal = (struct journal_layout){0};
     } else if (r == -EREMOTE && leader) {
@@ -148,6 +161,7 @@ static int open_snapshot(struct proposal *proposal, struct node *n) {
     end_snapshot(v);
     v->snapshot = store_begin_read(n->home.store);
     n->snapshots_open++;
+    v->opening_bytes = store_usage(n->home.store).file_bytes;
     checkpoint_record_get(n->home.store, v->snapshot, &v->arena, &v->reply.checkpoint);
 
     g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct bus_span));
@@ -226,6 +240,13 @@ static bool take_question(struct visitor *v, enum message_kind kind, struct slic
             (v->joining.address.size > 0 && v->joining.address.size <= ADDRESS_BYTES_MAX));
 }
 
+/* While a snapshot is open, the store cannot reuse its pages. */
+static bool is_filling_disk(const struct visitor *v) {
+    const struct log_home *home = &v->donor->node->home;
+    return v->snapshot && !committer_has_disk_room(v->donor->committer) &&
+           store_usage(home->store).file_bytes - v->opening_bytes > home->folder->reserve_bytes / 4;
+}
+
 static void on_question(void *context, struct link *link, enum message_kind kind,
                         struct slice body) {
     struct visitor *v = context;
@@ -235,8 +256,13 @@ static void on_question(void *context, struct link *link, enum message_kind kind
         return;
     }
     v->is_busy = true;
+    v->is_catching_up |= kind == MESSAGE_SURVEY;
+    report_fed(d);
     if (kind != MESSAGE_JOIN && replica_was_removed(d->node->replica, v->node_id)) {
         error_format(&v->proposal.outcome.error, EIDRM, "this node was removed from its cluster");
+        answer(&v->proposal);
+    } else if (is_filling_disk(v)) {
+        error_format(&v->proposal.outcome.error, ENOSPC, "its disk is full");
         answer(&v->proposal);
     } else if (kind == MESSAGE_EXCERPT || kind == MESSAGE_ROWS) {
         v->proposal.task.run = run_read;

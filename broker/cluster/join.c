@@ -68,8 +68,7 @@ static int ask_each(struct joining *j, struct error *error) {
 }
 
 int join_cluster(const struct folder *folder, const char *token_text, struct slice address,
-                 const struct access_key *root, struct dialogue *dialogue, uint64_t *ret_leader_id,
-                 struct error *error) {
+                 const struct access_key *root, struct dialogue *dialogue, struct error *error) {
     AUTO_ARENA arena = {0};
     struct joining j = {.question = {true, address, *root}, .dialogue = dialogue};
     int r = token_parse(token_text, &arena, &j.token, error);
@@ -83,11 +82,10 @@ int join_cluster(const struct folder *folder, const char *token_text, struct sli
     }
     if (r == 0) {
         log_info("joining as node %" PRIu64, j.reply.identity.node_id);
-        *ret_leader_id = j.reply.leader_id;
         r = genesis_join(
             folder, &j.reply.identity,
             &(struct history_point){.roster_index = j.reply.roster_index, .roster = j.reply.roster},
-            error);
+            root->id.data != NULL, error);
     }
     dialogue_close(dialogue);
     return r;
@@ -96,9 +94,16 @@ int join_cluster(const struct folder *folder, const char *token_text, struct sli
 int join_check_token(const struct node *n, const char *token_text, struct error *error) {
     AUTO_ARENA arena = {0};
     struct token token;
-    if (n->history->latest->last_id > 1 || token_parse(token_text, &arena, &token, error) < 0 ||
-        memcmp(token.guest.cluster_id, n->membership.cluster_id, CLUSTER_ID_BYTES) == 0)
-        return 0;
+    int r = token_parse(token_text, &arena, &token, error);
+    bool is_foreign =
+        r == 0 && memcmp(token.guest.cluster_id, n->membership.cluster_id, CLUSTER_ID_BYTES) != 0;
+    bool has_had_peers = n->history->latest->last_id > 1;
+    if (is_foreign && has_had_peers)
+        log_warning("the join token is ignored, since %s holds a member of another cluster; to "
+                    "join, use an empty folder",
+                    n->home.folder->path);
+    if (has_had_peers || !is_foreign)
+        return has_had_peers ? 0 : r;
     return error_set(error, EEXIST,
                      "%s holds another cluster than the token's; to join, use an empty folder",
                      n->home.folder->path);

@@ -9,7 +9,7 @@
  * cluster is only unreachable or busy. */
 MUST_USE int join_cluster(const struct folder *folder, const char *token_text, struct slice address,
                           const struct access_key *root, struct dialogue *dialogue,
-                          uint64_t *ret_leader_id, struct error *error);
+                          struct error *error);
 
 /* A member ignores its token. But a folder that was only ever a cluster of its own was meant to
  * join, and must not quietly serve apart. */

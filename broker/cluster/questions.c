@@ -10,8 +10,7 @@ const struct shape shape_join_reply = STRUCTURE_OF(struct join_reply,
     OPTIONAL(leader_address, "leader_address", shape_string),
     OPTIONAL(identity, "identity", shape_identity),
     OPTIONAL(roster, "roster", shape_blob),
-    REQUIRED(roster_index, "roster_index", shape_counter),
-    REQUIRED(leader_id, "leader_id", shape_counter));
+    REQUIRED(roster_index, "roster_index", shape_counter));
 
 const struct shape shape_fetch_question = STRUCTURE_OF(struct fetch_question,
     REQUIRED(bus, "bus", shape_counter),

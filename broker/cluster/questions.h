@@ -19,7 +19,6 @@ struct join_reply {
     struct identity identity;
     struct slice roster;
     uint64_t roster_index;
-    uint64_t leader_id;
 };
 
 /* MESSAGE_SNAPSHOT asks for one that reaches `first`; MESSAGE_EXCERPT for the records of `bus` from

@@ -12,7 +12,7 @@ static bool reach(struct repairer *r, const struct member *m) {
     }
     struct error error;
     r->talking_to = m->id;
-    if (dialogue_open_member(&r->dialogue, r->self, m, &error) == 0)
+    if (dialogue_open_member(&r->dialogue, r->self, m->id, m->address, &error) == 0)
         return true;
     if (r->unreachable_count < MEMBERS_MAX)
         r->unreachable[r->unreachable_count++] = m->id;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "broker/cluster/repair.h"
 #include "broker/model/common.h"
 
@@ -91,10 +92,13 @@ static bool treat(struct scrubber *s, const struct resource *bus, struct wound *
             MAX(bounds->first_offset, MIN(bus->log->kept_offset, bounds->end_offset - 1)),
         SEQUENCE_NUMBER_BASE + bounds->end_offset - 1);
     int r = repairer_mend(&s->repairer, bus->log, &wound->extent, &error);
+    AUTO_BUFFER after = {0};
+    text_add_time(&after, bounds->last_ms + 1, TIME_MILLISECONDS);
     if (r == 0)
         log_warning("repaired %s from another node: %s", events, damage.text);
     else if (wound->logged_cause != r && !s->is_stopping)
-        log_error("%s cannot be read, and %s: %s", events, error.text, damage.text);
+        log_error("%s cannot be read, and %s: %s. They all came before %s.", events, error.text,
+                  damage.text, buffer_string(&after));
     wound->logged_cause = r;
     return r < 0;
 }

@@ -5,10 +5,6 @@
 #include "broker/broker.h"
 #include "broker/commit/node.h"
 
-static void put_identity(struct store_txn *txn, void *identity) {
-    identity_put(txn, identity);
-}
-
 /* The new secret comes first, so that this node can never again talk to its old peers with a
  * roster that they did not agree to. If the rest is cut short, it is simply run again. */
 static int secede_node(struct node *n, struct error *error) {
@@ -23,7 +19,7 @@ static int secede_node(struct node *n, struct error *error) {
         return error_set(error, ENOSPC, "the journal in %s is full", n->home.folder->journal_path);
 
     identity_renew_cluster(&n->identity, &n->arena);
-    int r = store_write(n->home.store, put_identity, &n->identity, error);
+    int r = identity_save(n->home.store, &n->identity, error);
     if (r == 0)
         history_store(h);
     return r;
@@ -41,7 +37,7 @@ static int look_at(struct folder *folder, bool secede, struct broker_standing *r
     if (secede && !node_has_state(n))
         r = error_set(error, ENODATA, "this node never finished joining, and has no data");
     else if (secede)
-        r = secede_node(n, error);
+        r = node_recover(n, error) ?: secede_node(n, error);
     node_close(n);
     return r;
 }

@@ -36,6 +36,7 @@ static void share_view(struct committer *c) {
     c->lease_end_ms = view->lease_end_ms;
     follow_lead(c);
     c->is_alone = view->is_alone;
+    n->home.has_copies = n->history->latest->members.count > 1;
     c->ready_until_ms = view->is_ready ? view->in_touch_ms + c->patience_ms : 0;
     if (c->has_published)
         c->options.on_published(c->options.context);
@@ -218,6 +219,14 @@ void committer_report_damage(struct committer *c, GArray *ranges, uint64_t block
     loop_post(&c->loop, &d->task);
 }
 
+void committer_report_fed(struct committer *c, struct list ids) {
+    c->report.fed_ids = ids;
+}
+
+bool committer_has_disk_room(const struct committer *c) {
+    return c->report.has_disk_room;
+}
+
 struct look {
     const struct committer *committer;
     struct replica_view view;
@@ -250,8 +259,13 @@ struct hand_over {
 
 static int steer_hand_over(struct proposal *p, struct node *n) {
     struct hand_over *h = CONTAINER_OF(p, struct hand_over, proposal);
-    /* Its successor may be stopping too. */
-    if (h->change.term && clock_steady_ms() > p->due_ms)
+    /* The others may be stopping too. */
+    struct status_message status;
+    bool is_anyone_left = false;
+    FOR_EACH_MEMBER (m, n->history->latest)
+        is_anyone_left |=
+            replica_status_of(n->replica, m->id, &status) && !status.report.is_leaving;
+    if (!is_anyone_left || clock_steady_ms() > p->due_ms)
         return 0;
     return replica_transfer(n->replica, &h->change, &p->outcome.error);
 }

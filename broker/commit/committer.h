@@ -103,6 +103,10 @@ struct roster *committer_roster(struct committer *c);
 /* Takes over `ranges`, of struct damaged_block. */
 void committer_report_damage(struct committer *c, GArray *ranges, uint64_t block_count);
 
+/* For the commit thread. The list is borrowed until the next call. */
+void committer_report_fed(struct committer *c, struct list ids);
+bool committer_has_disk_room(const struct committer *c);
+
 /* These wait for the commit thread. */
 
 struct replica_view committer_view(struct committer *c);

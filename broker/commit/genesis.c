@@ -23,6 +23,7 @@ const struct shape shape_identity = STRUCTURE_OF(struct identity,
     REQUIRED(event_id_key, "event_id_key", shape_blob),
     REQUIRED(root.id, "root_access_key_id", shape_string),
     REQUIRED(root.secret, "root_secret_access_key", shape_string),
+    REQUIRED(region, "region", shape_string),
     REQUIRED(node_id, "node_id", shape_counter),
     REQUIRED(cluster_id, "cluster_id", shape_blob),
     REQUIRED(peer_secret, "peer_secret", shape_blob));
@@ -71,6 +72,14 @@ void checkpoint_record_put(struct store_txn *txn, const struct checkpoint_record
 
 void identity_put(struct store_txn *txn, const struct identity *identity) {
     put_packed(txn, IDENTITY_KEY, &shape_identity, identity);
+}
+
+static void put_identity(struct store_txn *txn, void *identity) {
+    identity_put(txn, identity);
+}
+
+int identity_save(struct store *store, const struct identity *identity, struct error *error) {
+    return store_write(store, put_identity, (void *)identity, error);
 }
 
 struct first_rows {
@@ -133,7 +142,8 @@ void identity_renew_cluster(struct identity *identity, struct arena *arena) {
     identity->peer_secret = random_bytes(arena, PEER_SECRET_BYTES);
 }
 
-int genesis_found(const struct folder *folder, const struct access_key *root, struct error *error) {
+int genesis_found(const struct folder *folder, const struct access_key *root, const char *region,
+                  struct error *error) {
     AUTO_ARENA arena = {0};
     AUTO_BUFFER roster = {0};
     roster_pack_alone(FIRST_NODE_ID, FIRST_NODE_ID, &roster);
@@ -141,6 +151,7 @@ int genesis_found(const struct folder *folder, const struct access_key *root, st
         .identity = {.hash_key = random_bytes(&arena, HASH_KEY_BYTES),
                      .event_id_key = random_bytes(&arena, EVENT_ID_KEY_BYTES),
                      .root = *root,
+                     .region = slice_from_string(region),
                      .node_id = FIRST_NODE_ID},
         .checkpoint.point = {.index = 1,
                              .term = 1,
@@ -162,9 +173,10 @@ int genesis_found(const struct folder *folder, const struct access_key *root, st
 }
 
 int genesis_join(const struct folder *folder, const struct identity *identity,
-                 const struct history_point *point, struct error *error) {
+                 const struct history_point *point, bool has_root_key, struct error *error) {
     (void)unlink(folder->credentials_path);
-    return create(folder, &(struct first_rows){*identity, {.point = *point}}, error);
+    int r = has_root_key ? 0 : write_credentials(folder->credentials_path, &identity->root, error);
+    return r < 0 ? r : create(folder, &(struct first_rows){*identity, {.point = *point}}, error);
 }
 
 static void get_packed(struct store *store, struct store_txn *txn, struct store_key key,
@@ -177,6 +189,7 @@ int identity_load(const struct folder *folder, struct store *store, struct arena
                   struct identity *ret, struct error *error) {
     AUTO_READ txn = store_begin_read(store);
     get_packed(store, txn, IDENTITY_KEY, &shape_identity, arena, ret);
+    ret->region = arena_copy(arena, ret->region);
     return format_check_version(ret->format_version, folder->store_path, error);
 }
 

@@ -27,6 +27,7 @@ struct identity {
     struct slice hash_key; /* For deduplication and group keys. */
     struct slice event_id_key;
     struct access_key root;
+    struct slice region; /* Also a C string, once loaded. */
     uint64_t node_id;
     struct slice cluster_id;
     struct slice peer_secret;
@@ -48,11 +49,13 @@ bool genesis_is_due(const struct folder *folder);
 /* As a new cluster of one. With no `root` key it makes one, and writes it to the credentials file.
  */
 MUST_USE int genesis_found(const struct folder *folder, const struct access_key *root,
-                           struct error *error);
+                           const char *region, struct error *error);
 
-/* As a new member, with no state. */
+/* As a new member, with no state. Unless the operator has the root key, it writes the
+ * credentials file too, so that the key outlives the first node. */
 MUST_USE int genesis_join(const struct folder *folder, const struct identity *identity,
-                          const struct history_point *point, struct error *error);
+                          const struct history_point *point, bool has_root_key,
+                          struct error *error);
 
 /* Gives the identity a new cluster id and secret. */
 void identity_renew_cluster(struct identity *identity, struct arena *arena);
@@ -63,6 +66,8 @@ MUST_USE int identity_load(const struct folder *folder, struct store *store, str
 void checkpoint_record_get(struct store *store, struct store_txn *txn, struct arena *arena,
                            struct checkpoint_record *ret);
 
+MUST_USE int identity_save(struct store *store, const struct identity *identity,
+                           struct error *error);
 void identity_put(struct store_txn *txn, const struct identity *identity);
 void checkpoint_record_put(struct store_txn *txn, const struct checkpoint_record *record);
 

@@ -16,22 +16,13 @@ static int check_root_key(const struct node *n, const struct access_key *given,
                      n->home.folder->path);
 }
 
-static int check_log(const struct node *n, struct bus_log *log, struct error *error) {
-    return bus_log_check(log, n->history->latest->members.count > 1, error);
-}
-
-static int cut_log(const struct node *n, struct bus_log *log, struct error *error) {
-    return bus_log_cut(log, error);
-}
-
-static int for_each_log(const struct node *n,
-                        int (*visit)(const struct node *, struct bus_log *, struct error *),
+static int for_each_log(const struct node *n, int (*visit)(struct bus_log *, struct error *),
                         struct error *error) {
     GHashTableIter buses;
     g_hash_table_iter_init(&buses, n->state->buses);
     int r = 0;
     for (struct bus_state *bus; r == 0 && g_hash_table_iter_next(&buses, NULL, (void **)&bus);)
-        r = visit(n, bus->resource->log, error);
+        r = visit(bus->resource->log, error);
     return r;
 }
 
@@ -86,7 +77,7 @@ static int load_history(struct node *n, const struct history_point *point,
     return r;
 }
 
-static int recover(struct node *n, uint64_t overflow_bytes_max, struct error *error) {
+static int load(struct node *n, uint64_t overflow_bytes_max, struct error *error) {
     struct checkpoint_record checkpoint = {0};
     struct store_txn *txn = store_begin_read(n->home.store);
     checkpoint_record_get(n->home.store, txn, &n->arena, &checkpoint);
@@ -97,12 +88,16 @@ static int recover(struct node *n, uint64_t overflow_bytes_max, struct error *er
     n->checkpointed_index = checkpoint.point.index;
     n->home.writer = log_writer_start(n->home.folder);
     n->state = state_load(&n->home, &checkpoint.totals);
+    n->home.has_copies = n->history->latest->members.count > 1;
+    return 0;
+}
 
-    r = for_each_log(n, check_log, error);
+int node_recover(struct node *n, struct error *error) {
+    int r = for_each_log(n, bus_log_check, error);
     if (r == 0)
         r = check_tails(n, error);
     if (r == 0)
-        r = for_each_log(n, cut_log, error);
+        r = for_each_log(n, bus_log_cut, error);
     if (r == 0)
         r = remove_strays(n, error);
     size_t count = n->history->last_index - n->history->applied_index;
@@ -133,7 +128,7 @@ int node_open(struct folder *folder, const struct access_key *root, uint64_t ove
     if (r == 0)
         r = check_root_key(n, root, error);
     if (r == 0)
-        r = recover(n, overflow_bytes_max, error);
+        r = load(n, overflow_bytes_max, error);
     if (r < 0) {
         node_close(n);
         return r;

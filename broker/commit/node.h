@@ -21,10 +21,15 @@ struct node {
     size_t snapshots_open;            /* Each is a long read of the store. */
 };
 
-/* It checks everything before it changes anything. `root` is the key that the operator gave, if
- * any. */
+/* It changes nothing, except to finish installing a snapshot. `root` is the key that the operator
+ * gave, if any. */
 MUST_USE int node_open(struct folder *folder, const struct access_key *root,
                        uint64_t overflow_bytes_max, struct node **ret, struct error *error);
+
+/* Checks the segments, and only then cuts them back to the checkpoint. It must precede any use of
+ * the logs. */
+MUST_USE int node_recover(struct node *n, struct error *error);
+
 void node_close(struct node *n);
 
 /* False for a node that has joined a cluster and has yet to fetch its first snapshot. */

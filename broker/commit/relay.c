@@ -52,7 +52,7 @@ void relays_turn(struct committer *c) {
         } else if (p->relayed_to) {
             if (p->may_repeat && leader_id && leader_id != p->relayed_to)
                 lose_reply(c, p);
-        } else if (c->view->leads) {
+        } else if (c->view->leads && (!c->report.is_leaving || c->view->is_alone)) {
             finish(c, p, SLICE(""));
         } else if (c->now_ms >= p->due_ms && mesh_link(c->mesh, leader_id)) {
             p->id = c->proposals.next_id++;

@@ -146,7 +146,7 @@ static void handle_failed_read(struct feeder *f, struct feed *feed, int r,
     if (r != -ERANGE || bus_log_is_abandoned(f->log)) {
         log_error("subscriber %.*s%s waiting: %s", SLICE_ARGS(any->subscriber->record.name),
                   feed->members.length > 1 ? " and others are" : " is", error->text);
-        feed->read_again_ms = now_ms + READ_RETRY_MS;
+        feed->read_again_ms = read_retry_time(feed->read_again_ms, now_ms);
         return;
     }
     for (struct subscription *s; (s = g_queue_peek_head(&feed->members));) {

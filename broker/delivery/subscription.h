@@ -12,7 +12,14 @@
 
 /* No more calls start beyond this, which keeps a progress command within one journal write. */
 #define UNSAVED_FAILURES_MAX 1024
-#define READ_RETRY_MS 5000
+
+/* When to read again what could not be read at `now_ms`, given the last such time. The first try
+ * comes soon, since a cluster repairs a block in moments. */
+static inline int64_t read_retry_time(int64_t previous_ms, int64_t now_ms) {
+    const int64_t first_ms = 200;
+    const int64_t later_ms = 5000;
+    return now_ms + (now_ms - previous_ms > later_ms ? first_ms : later_ms);
+}
 
 /* The filters for a stretch of the log. */
 struct match_rule {

@@ -38,7 +38,7 @@ static int read_event(struct subscription *s, uint64_t offset, struct event *ret
     if (r < 0) {
         log_error("subscriber %.*s is waiting: %s", SLICE_ARGS(s->subscriber->record.name),
                   error.text);
-        s->read_again_ms = now_ms + READ_RETRY_MS;
+        s->read_again_ms = read_retry_time(s->read_again_ms, now_ms);
         return r;
     }
     ASSERT(r == 1);

@@ -21,6 +21,7 @@ struct cluster_node {
     struct number id;
     struct slice peer_address; /* Absent for a lone node without one. */
     struct slice role;         /* LEADER, FOLLOWER, or JOINING until it has a vote. */
+    struct number is_fetching; /* It is getting a snapshot, and meanwhile is not reachable. */
     struct number is_reachable;
     struct slice url;
     struct number is_ready;

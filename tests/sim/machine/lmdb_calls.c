@@ -62,7 +62,7 @@ FAKE(int, mdb_env_set_maxreaders)(MDB_env *env, unsigned count) {
 }
 
 FAKE(int, mdb_env_open)(MDB_env *env, const char *path, unsigned flags, mdb_mode_t mode) {
-    ASSERT(flags == (MDB_NOSUBDIR | MDB_NOTLS));
+    ASSERT((flags & ~MDB_NOSYNC) == (MDB_NOSUBDIR | MDB_NOTLS));
     env->fd = disk_open(path, O_RDWR | O_CREAT);
     if (env->fd < 0)
         return errno;

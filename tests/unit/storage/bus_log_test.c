@@ -79,7 +79,7 @@ static int restart(struct story *s) {
     g_clear_pointer(&s->log, bus_log_unref);
     s->home.writer = log_writer_start(s->home.folder);
     s->log = bus_log_new(&s->home, 1, s->checkpointed);
-    int r = bus_log_check(s->log, false, &s->error);
+    int r = bus_log_check(s->log, &s->error);
     return r < 0 ? r : bus_log_cut(s->log, &s->error);
 }
 
