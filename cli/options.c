@@ -158,6 +158,9 @@ static char **keep_operands(const struct usage *usage, char **strings) {
     size_t count = strings ? g_strv_length(strings) : 0;
     if (count < usage->operands_min)
         usage_error("expected %s", usage->operands);
+    /* It is not shown, since it can be a secret that has lost its option. */
+    if (count > 0 && usage->operands_max == 0)
+        usage_error("unexpected argument: this command takes only options");
     if (count > usage->operands_max)
         usage_error("unexpected argument '%s'", strings[usage->operands_max]);
     char **kept = ARENA_NEW(&values, char *, count + 1);
@@ -210,8 +213,9 @@ char **options_parse(const struct usage *usage, int argc, char **argv) {
     g_option_context_add_main_entries(context, entries, NULL);
     g_autoptr(GError) cause = NULL;
     argv = split_short_options(usage, &argc, argv);
+    /* The value of a misspelt --name=value can be a secret. */
     if (!g_option_context_parse(context, &argc, &argv, &cause))
-        usage_error("%s", cause->message);
+        usage_error("%.*s", (int)strcspn(cause->message, "="), cause->message);
 
     for (size_t i = 0; i < count; i++) {
         store(&usage->options[i], &found[i]);

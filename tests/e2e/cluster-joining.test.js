@@ -155,6 +155,18 @@ describe("joining", { concurrency: true }, () => {
       assert.equal((await node.start({ join: await cluster.token() })).id, 2);
     });
 
+    it("is not shown when its option is forgotten or misspelt", async () => {
+      const token = await cluster.token();
+      for (const [word, cause] of [
+        [token, /takes only options/],
+        [`--jion=${token}`, /Unknown option --jion\n/],
+      ]) {
+        const node = await cluster.newNode();
+        assert.match(await node.startRefused({ args: [word] }, 2), cause);
+        assertUnsaid(node, token);
+      }
+    });
+
     it("is refused if it is garbled", async () => {
       const token = await cluster.token();
       const changedAt = (at) =>
