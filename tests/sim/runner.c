@@ -11,12 +11,6 @@
 /* For a thread that loops without ever waiting. */
 #define CPU_SECONDS_MAX 120
 
-const char *const sight_labels[SIGHT_COUNT] = {
-#define X(name, label, logged) label,
-    SIGHTS(X)
-#undef X
-};
-
 /* In memory that the children share. */
 struct job {
     pid_t child; /* 0 if it is free. */

@@ -16,5 +16,3 @@ struct campaign {
 
 /* Returns the sums of the runs' hashes, durations and counts. It has passed if they all have. */
 struct record_of_run campaign_run(const struct campaign *campaign);
-
-extern const char *const sight_labels[SIGHT_COUNT];

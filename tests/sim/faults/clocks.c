@@ -44,12 +44,13 @@ bool inject_clock_jump(struct caller *c) {
 /* Events come and expire while a replica is away. */
 bool inject_absent_expiry(struct caller *c) {
     int64_t absence_us = dice_between(2 * SECOND_US, 5 * SECOND_US);
-    site_crash(fleet_pick(), pick_crash(), absence_us);
-    let_pass(absence_us / 3);
+    struct site *absent = fleet_pick();
+    site_crash(absent, pick_crash(), absence_us);
+    plan_sleep(absence_us / 3);
     if (!may_jump())
         return false;
     jump_all(4 * STEP_US);
-    let_pass(absence_us);
+    plan_sleep(absence_us);
     return true;
 }
 

@@ -5,14 +5,11 @@
 #include "tests/sim/machine/record.h"
 #include "tests/sim/world/publisher.h"
 
-static bool crash(struct site *s, enum ending how) {
-    bool was_up = site_is_up(s);
-    site_crash(s, how, pick_duration());
-    return was_up;
-}
-
 bool inject_kill(struct caller *c) {
-    return crash(pick_victim(c), ENDING_KILL);
+    struct site *s = pick_victim(c);
+    bool was_up = site_is_up(s);
+    site_crash(s, ENDING_KILL, pick_duration());
+    return was_up;
 }
 
 bool inject_pause(struct caller *c) {
@@ -22,7 +19,7 @@ bool inject_pause(struct caller *c) {
     int64_t duration_us = pick_duration();
     record_trace("pausing %s for %d ms", s->host->name, (int)(duration_us / MS_US));
     fiber_hold(s->process, fiber_now_us() + duration_us);
-    let_pass(duration_us);
+    plan_sleep(duration_us);
     return true;
 }
 
@@ -32,8 +29,9 @@ bool inject_retry_failover(struct caller *c) {
     if (!leader)
         return false;
     struct consignment m = consignment_new(BUS_MAIN, true);
-    consignment_send(&m, c, fleet_pick()->host, dice_scale(200, 50 * MS_US));
-    crash(leader, pick_crash());
+    int64_t patience_us = dice_scale(200, 50 * MS_US);
+    consignment_send(&m, c, fleet_pick()->host, patience_us);
+    crash_somehow(leader);
     consignment_see_through(&m, c);
     return true;
 }

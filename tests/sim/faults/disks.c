@@ -15,31 +15,46 @@ bool inject_slow_disk(struct caller *c) {
     h->drive->slowness_us = dice_scale(20 * MS_US, 2 * SECOND_US);
     record_trace("slowing the disk of %s by up to %d ms", h->name,
                  (int)(h->drive->slowness_us / MS_US));
-    let_pass(pick_duration());
+    plan_sleep(pick_duration());
     h->drive->slowness_us = 0;
     return true;
 }
 
-static void fill_disk(struct site *s) {
+static void fill_disk(struct site *s, int64_t left_bytes) {
     struct drive *d = s->host->drive;
     /* As deletions would leave it, so that the node has a reason to compact it. */
     struct inode *store = drive_find(d, STORE_PATH);
     if (store && dice_one_in(3))
         store->size = MAX(store->size, FREE_PAGES_BYTES);
-    int64_t left_bytes = dice_one_in(2) ? 0 : dice_scale(KiB, 8 * MiB);
     d->foreign_bytes += MAX((int64_t)drive_free_bytes(d) - left_bytes, 0);
     s->had_full_disk = true;
     record_trace("filling the disk of %s but for %d bytes", s->host->name, (int)left_bytes);
 }
 
-bool inject_full_disk(struct caller *c) {
-    fill_disk(pick_victim(c));
-    /* Filling a disk a second time takes the reserve that its node has given up. */
-    for (int64_t more = dice_one_in(2) ? dice_between(1, 6) : 0; more > 0; more--) {
-        let_pass(dice_scale(MS_US, 500 * MS_US));
-        fill_disk(fleet_pick());
+/* Filling a disk again takes the reserve that its node has given up. With no checkpoints, large
+ * events then fill its journal too. */
+static void keep_full(struct site *s) {
+    for (int64_t left = dice_between(20, 60); left > 0 && !plan_is_calm(); left--) {
+        fill_disk(s, 0);
+        plan_sleep(40 * MS_US);
     }
-    let_pass(pick_duration());
+}
+
+static int64_t pick_room(void) {
+    return dice_one_in(2) ? 0 : dice_scale(KiB, 8 * MiB);
+}
+
+bool inject_full_disk(struct caller *c) {
+    struct site *victim = pick_victim(c);
+    fill_disk(victim, pick_room());
+    if (plan.is_bulky || dice_one_in(4))
+        keep_full(victim);
+    for (int64_t more = dice_one_in(2) ? dice_between(1, 6) : 0; more > 0; more--) {
+        plan_sleep(dice_scale(MS_US, 500 * MS_US));
+        struct site *s = fleet_pick();
+        fill_disk(s, pick_room());
+    }
+    plan_sleep(pick_duration());
     record_trace("making room on every disk");
     for (size_t i = 0; i < plan.nodes; i++)
         sites[i].host->drive->foreign_bytes = 0;
@@ -48,7 +63,7 @@ bool inject_full_disk(struct caller *c) {
 
 static bool is_countdown_over(const struct drive *d) {
     for (int polls = 0; d->syncs_until_failure > 0 && polls < 40 && !plan_is_calm(); polls++)
-        let_pass(100 * MS_US);
+        plan_sleep(100 * MS_US);
     return d->syncs_until_failure == 0;
 }
 
@@ -67,7 +82,7 @@ static bool note_damage(struct site *s, const char *path) {
     record_trace("damaged %s on %s", path, s->host->name);
     s->is_damaged = true;
     if (!dice_one_in(4))
-        site_crash(s, pick_crash(), pick_duration());
+        crash_somehow(s);
     return true;
 }
 
@@ -102,10 +117,10 @@ static bool damage_bare_majority(void) {
     size_t absent_count = plan.nodes / 2;
     for (size_t i = 1; i <= absent_count; i++)
         site_crash(&sites[(first + i) % plan.nodes], ENDING_KILL, SECOND_US);
-    let_pass(dice_between(0, 800 * MS_US));
+    plan_sleep(dice_between(0, 800 * MS_US));
     uint64_t end = ledger_end(BUS_MAIN);
     for (int polls = 0; polls < 200 && ledger_end(BUS_MAIN) == end; polls++)
-        let_pass(MS_US);
+        plan_sleep(MS_US);
     if (!damage_journal(&sites[first], true))
         return false;
     site_crash(&sites[first], ENDING_POWER_CUT, 0);

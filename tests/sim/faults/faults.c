@@ -15,12 +15,12 @@ void faults_repeat(enum fault_kind kind) {
     struct caller c = {0};
     /* With more kinds each is rarer, or the cluster would never get anything done. */
     int64_t gap_us = 2 * SECOND_US + (int64_t)plan.kind_count * 700 * MS_US;
-    let_pass(dice_between(0, gap_us));
+    plan_sleep(dice_between(0, gap_us));
     while (!plan_is_calm()) {
         bool is_injected = injectors[kind](&c);
         if (is_injected)
             record_fault(kind);
-        let_pass(dice_between(0, is_injected ? gap_us : RETRY_US));
+        plan_sleep(dice_between(0, is_injected ? gap_us : RETRY_US));
     }
 }
 
@@ -37,8 +37,9 @@ enum ending pick_crash(void) {
     return dice_one_in(3) ? ENDING_KILL : ENDING_POWER_CUT;
 }
 
-void let_pass(int64_t duration_us) {
-    fiber_wait(NULL, MIN(fiber_now_us() + duration_us, plan.calm_at_us));
+void crash_somehow(struct site *s) {
+    int64_t down_us = pick_duration();
+    site_crash(s, pick_crash(), down_us);
 }
 
 bool can_lose(const struct site *s) {

@@ -21,8 +21,8 @@ struct site *pick_victim(struct caller *c);
 int64_t pick_duration(void);
 enum ending pick_crash(void);
 
-/* Sleeps, but not beyond the storm. */
-void let_pass(int64_t duration_us);
+/* Kills it or cuts its power, for some time. */
+void crash_somehow(struct site *s);
 
 /* Whether the cluster can do without all that is on that node's disk. */
 bool can_lose(const struct site *s);
@@ -30,7 +30,7 @@ bool can_lose(const struct site *s);
 /* Sets every clock to the most advanced time, so that all nodes agree on what has expired. */
 void clocks_agree(void);
 
-/* A node that cut a torn write abstains until it has heard from every voter. If one of those is
- * lost, there may be no majority left, and an operator has to recover the cluster. This does so
- * then. */
+/* A node that cut a torn write may withhold its vote until it hears from every voter. If one of
+ * those is lost, there may be no majority left, and an operator has to recover the cluster. This
+ * does so then. */
 void recover_if_stuck(struct caller *c);

@@ -26,6 +26,11 @@ static void cut(unsigned from, unsigned to, bool is_cut) {
     }
 }
 
+static void cut_both_ways(unsigned near, unsigned far, bool is_cut) {
+    cut(near, far, is_cut);
+    cut(far, near, is_cut);
+}
+
 /* One node or two, against all the others or only some. */
 static void pick_sides(const struct site *victim, unsigned *ret_near, unsigned *ret_far) {
     *ret_near = set_of(victim) | (dice_one_in(3) ? set_of(fleet_pick()) : 0);
@@ -50,15 +55,12 @@ bool inject_partition(struct caller *c) {
     pick_sides(victim, &near, &far);
     bool is_alone = far == all_but(set_of(victim)) && fleet_count_sound() == plan.nodes;
     int64_t cut_us = fiber_now_us();
-    cut(near, far, true);
-    cut(far, near, true);
-    let_pass(pick_duration());
+    cut_both_ways(near, far, true);
+    plan_sleep(pick_duration());
     if (is_alone)
         check_silence(victim, cut_us);
-    if (plan.plant != PLANT_ENDLESS_CUT) {
-        cut(near, far, false);
-        cut(far, near, false);
-    }
+    if (plan.plant != PLANT_ENDLESS_CUT)
+        cut_both_ways(near, far, false);
     return true;
 }
 
@@ -67,8 +69,24 @@ bool inject_one_way(struct caller *c) {
     pick_sides(pick_victim(c), &sides[0], &sides[1]);
     size_t mute = dice_below(2);
     cut(sides[mute], sides[!mute], true);
-    let_pass(pick_duration());
+    plan_sleep(pick_duration());
     cut(sides[mute], sides[!mute], false);
+    return true;
+}
+
+/* Nodes are cut off in turn, about as fast as they can hold elections, and with their connections
+ * goes what was on its way. That leaves entries of several terms that never commit. */
+bool inject_flapping(struct caller *c) {
+    for (int64_t left = dice_between(3, 10); left > 0 && !plan_is_calm(); left--) {
+        const struct site *victim = pick_victim(c);
+        unsigned near;
+        unsigned far;
+        pick_sides(victim, &near, &far);
+        cut_both_ways(near, far, true);
+        plan_sleep(dice_scale(plan.election_timeout_ms / 8, 3 * plan.election_timeout_ms) * MS_US);
+        net_reset_some(victim->host);
+        cut_both_ways(near, far, false);
+    }
     return true;
 }
 
@@ -77,7 +95,7 @@ bool inject_resets(struct caller *c) {
     for (int64_t left = dice_scale(1, 16); left > 0 && !plan_is_calm(); left--) {
         record_trace("resetting connections of %s", h->name);
         net_reset_some(h);
-        let_pass(dice_scale(MS_US, 200 * MS_US));
+        plan_sleep(dice_scale(MS_US, 200 * MS_US));
     }
     return true;
 }
@@ -87,7 +105,7 @@ bool inject_lag(struct caller *c) {
     int64_t lag_us = dice_scale(10 * MS_US, 600 * MS_US);
     record_trace("delaying packets of %s by up to %d ms", h->name, (int)(lag_us / MS_US));
     net_set_lag(h, lag_us);
-    let_pass(pick_duration());
+    plan_sleep(pick_duration());
     net_set_lag(h, 0);
     return true;
 }

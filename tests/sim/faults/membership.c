@@ -43,7 +43,7 @@ bool inject_transfer(struct caller *c) {
 
 static void replace(struct site *s) {
     s->needs_wipe = true;
-    site_crash(s, pick_crash(), pick_duration());
+    crash_somehow(s);
 }
 
 bool inject_wipe(struct caller *c) {
@@ -66,7 +66,7 @@ bool inject_removal(struct caller *c) {
     while (s->wipes == wipes && caller_ask_any(c, q) != ANSWER_DONE &&
            !strstr(c->trouble, fault_name(FAULT_NOT_FOUND)))
         fiber_sleep(200 * MS_US);
-    let_pass(pick_duration());
+    plan_sleep(pick_duration());
     if (s->wipes == wipes)
         replace(s);
     return true;

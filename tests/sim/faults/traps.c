@@ -8,6 +8,7 @@
 
 enum aim {
     AIM_JOURNAL_SYNC,
+    AIM_ELECTION,
     AIM_CHECKPOINT,
     AIM_RECOVERY,
     AIM_SNAPSHOT,
@@ -30,6 +31,8 @@ static bool counts(const struct trap *t, enum drive_call call, const char *path)
     switch (t->aim) {
     case AIM_JOURNAL_SYNC:
         return call == DRIVE_SYNC && strstr(path, "/journal/");
+    case AIM_ELECTION:
+        return g_str_equal(fiber_name(), "commit") && strstr(path, "/journal/");
     case AIM_CHECKPOINT:
         return g_str_equal(fiber_name(), "checkpoint");
     case AIM_SNAPSHOT:
@@ -110,6 +113,21 @@ bool inject_checkpoint_crash(struct caller *c) {
 bool inject_recovery_crash(struct caller *c) {
     struct site *s = pick_victim(c);
     return crash_at(s, AIM_RECOVERY, 50, pick_duration() / 4 + 1);
+}
+
+/* The leader dies, and then others as they write their votes or a new leader's first entries. */
+bool inject_election_crash(struct caller *c) {
+    struct site *leader = fleet_find_leader(c);
+    if (!leader)
+        return false;
+    site_crash(leader, ENDING_KILL, dice_scale(10 * MS_US, SECOND_US));
+    bool has_sprung = false;
+    for (int64_t left = dice_between(1, 4); left > 0 && !plan_is_calm(); left--) {
+        struct site *s = fleet_pick();
+        has_sprung |= crash_at(s, AIM_ELECTION, 7, 0);
+        net_reset_some(s->host);
+    }
+    return has_sprung;
 }
 
 /* A node that is joining needs a snapshot anyway. */

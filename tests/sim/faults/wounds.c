@@ -26,7 +26,16 @@ struct wound {
 
 static GSList *wounds;
 
+static const struct found_block *block_at(const GArray *blocks, size_t i) {
+    return &g_array_index(blocks, struct found_block, i);
+}
+
 static void find_in_file(struct place place, enum bus_role bus, GArray *found) {
+    /* A power cut can bring back the tail of the file before, which then counts for nothing. */
+    uint64_t first_offset = g_ascii_strtoull(place.name, NULL, 10);
+    while (found->len > 0 && block_at(found, found->len - 1)->bounds.first_offset >= first_offset)
+        g_array_set_size(found, found->len - 1);
+
     const struct inode *file = place_inode(place);
     g_autofree char *bytes = g_malloc(file->size + 1);
     struct slice rest = slice_make(bytes, inode_read(file, bytes, file->size, 0));
@@ -49,10 +58,6 @@ static GArray *find_blocks(const struct site *s, enum bus_role bus) {
          n = g_tree_node_next(n))
         find_in_file((struct place){folder, g_tree_node_key(n)}, bus, found);
     return found;
-}
-
-static const struct found_block *block_at(const GArray *blocks, size_t i) {
-    return &g_array_index(blocks, struct found_block, i);
 }
 
 /* Where the node's good copy of the events from `offset` on ends. */

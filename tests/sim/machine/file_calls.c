@@ -32,7 +32,7 @@ FAKE(ssize_t, pread64)(int fd, void *ret, size_t size, off64_t position) {
     const struct descriptor *d = enter(fd, DRIVE_READ);
     if (!allows(d, O_WRONLY))
         return fail_with(EBADF);
-    if (is_misaligned(d, ret, size, position))
+    if ((uint64_t)position < d->inode->size && is_misaligned(d, ret, size, position))
         return fail_with(EINVAL);
     return (ssize_t)inode_read(d->inode, ret, size, position);
 }

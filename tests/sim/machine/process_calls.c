@@ -48,11 +48,6 @@ FAKE(void, _Exit)(int status) {
 }
 
 PRINTF(2) FAKE(void, log_line)(const char *level, const char *format, ...) {
-    static const char *const logged[] = {
-#define X(name, label, text) text,
-        SIGHTS(X)
-#undef X
-    };
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
@@ -62,7 +57,7 @@ PRINTF(2) FAKE(void, log_line)(const char *level, const char *format, ...) {
     if (g_str_equal(level, "fatal"))
         g_strlcpy(p->last_words, message, sizeof p->last_words);
     for (size_t i = 0; i < SIGHT_COUNT; i++) {
-        if (logged[i] && strstr(message, logged[i])) {
+        if (sight_log_texts[i] && strstr(message, sight_log_texts[i])) {
             record_sight(i, 1);
             p->has_logged[i] = true;
         }

@@ -7,6 +7,18 @@
 #include "tests/sim/machine/dice.h"
 #include "tests/sim/machine/host.h"
 
+const char *const sight_labels[SIGHT_COUNT] = {
+#define X(name, label, logged) label,
+    SIGHTS(X)
+#undef X
+};
+
+const char *const sight_log_texts[SIGHT_COUNT] = {
+#define X(name, label, logged) logged,
+    SIGHTS(X)
+#undef X
+};
+
 static struct record_of_run *record;
 static bool is_printing;
 

@@ -19,7 +19,7 @@
     X(SIGHT_JOIN, "joins completed", NULL)                                                         \
     X(SIGHT_RING_WRAPPED, "journals that wrapped", NULL)                                           \
     X(SIGHT_TORN_TAIL, "torn journal tails cut", "cut a torn write")                               \
-    X(SIGHT_DOUBT, "nodes that abstained after a cut", "takes no part in")                         \
+    X(SIGHT_DOUBT, "nodes in doubt after such a cut", "may have acknowledged")                     \
     X(SIGHT_SNAPSHOT_BEGUN, "snapshots begun", "fetching a snapshot")                              \
     X(SIGHT_SNAPSHOT_RESUMED, "starts with part of a snapshot staged", NULL)                       \
     X(SIGHT_SNAPSHOT_INSTALLED, "snapshots installed", "installed a snapshot")                     \
@@ -39,6 +39,9 @@ enum sight {
 #undef X
     SIGHT_COUNT
 };
+
+extern const char *const sight_labels[SIGHT_COUNT];
+extern const char *const sight_log_texts[SIGHT_COUNT];
 
 #define RECORD_FAULTS_MAX 32
 

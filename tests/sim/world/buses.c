@@ -18,10 +18,7 @@ static char *create(struct caller *c, const char *name, int64_t retention_days) 
                             .client_token = slice_from_string(name),
                             .storage = {.set = true, .retention_days = NUMBER(retention_days)}};
     struct bus_view created;
-    /* A jump of the clock can outlast the client token. */
-    if (!caller_insist(
-            c, (struct question){&operation_create_bus, &view, &created,
-                                 .expected_fault = plan_moves_clocks() ? FAULT_ALREADY_EXISTS : 0}))
+    if (!caller_create(c, &operation_create_bus, &view, &created))
         return NULL;
     g_ptr_array_add(kept, g_strndup(created.arn.data, created.arn.size));
     return kept->pdata[kept->len - 1];
@@ -68,7 +65,7 @@ void buses_churn(void) {
             continue;
         c.favourite = NULL;
         publish_one(&c, slice_from_string(arn));
-        fiber_wait(NULL, MIN(fiber_now_us() + pause_us, plan.calm_at_us));
+        plan_sleep(pause_us);
         if (!dice_one_in(5))
             delete_bus(&c, dice_one_in(2) ? arn : kept->pdata[BUS_COUNT]);
     }

@@ -132,9 +132,11 @@ static enum answer judge_error(struct caller *c, const struct host *node, const 
         return ANSWER_REJECTED;
     if (slice_is(reply.type, fault_name(FAULT_INVALID_SIGNATURE)) && plan_moves_clocks())
         return ANSWER_NOT_TAKEN;
+    bool may_lack_room =
+        plan.has[KIND_FULL_DISK] || plan.has[KIND_FAILED_SYNC] || plan.has[KIND_SEGMENT_LOSS];
     bool may_meet_damage = plan.has[KIND_BLOCK_DAMAGE] || plan.has[KIND_SEGMENT_LOSS];
     REQUIRE(slice_is(reply.type, fault_name(FAULT_UNAVAILABLE)) ||
-                slice_is(reply.type, fault_name(FAULT_THROTTLING)) ||
+                (slice_is(reply.type, fault_name(FAULT_THROTTLING)) && may_lack_room) ||
                 (slice_is(reply.type, fault_name(FAULT_INTERNAL)) && may_meet_damage),
             "unexpected error: %s", c->trouble);
     return strstr(c->trouble, NOTHING_STORED) ? ANSWER_REFUSED : ANSWER_UNKNOWN;
@@ -180,4 +182,11 @@ bool caller_insist(struct caller *c, struct question q) {
         if (answer == ANSWER_DONE || answer == ANSWER_REJECTED)
             return answer == ANSWER_DONE;
     }
+}
+
+bool caller_create(struct caller *c, const struct operation *operation, const void *input,
+                   void *ret) {
+    int expected_fault = plan_moves_clocks() ? FAULT_ALREADY_EXISTS : 0;
+    return caller_insist(
+        c, (struct question){operation, input, ret, .expected_fault = expected_fault});
 }

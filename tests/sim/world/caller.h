@@ -47,3 +47,8 @@ enum answer caller_ask_any(struct caller *c, struct question q);
 
 /* Repeats that until it is done, which is true, or rejected. */
 bool caller_insist(struct caller *c, struct question q);
+
+/* Insists on a request with a client token. False if a jump of the clock outlasted the token, so
+ * that the resource exists but its ARN is not known. */
+bool caller_create(struct caller *c, const struct operation *operation, const void *input,
+                   void *ret);

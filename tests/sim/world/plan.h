@@ -10,10 +10,12 @@
     X(KIND_CHECKPOINT_CRASH, "checkpoint-crash", inject_checkpoint_crash, 1)                       \
     X(KIND_RECOVERY_CRASH, "recovery-crash", inject_recovery_crash, 1)                             \
     X(KIND_SNAPSHOT_CRASH, "snapshot-crash", inject_snapshot_crash, 3)                             \
+    X(KIND_ELECTION_CRASH, "election-crash", inject_election_crash, 3)                             \
     X(KIND_RENAME_CUT, "rename-cut", inject_rename_cut, 3)                                         \
     X(KIND_PAUSE, "pause", inject_pause, 1)                                                        \
     X(KIND_PARTITION, "partition", inject_partition, 3)                                            \
     X(KIND_ONE_WAY, "one-way", inject_one_way, 3)                                                  \
+    X(KIND_FLAPPING, "flapping", inject_flapping, 3)                                               \
     X(KIND_RESETS, "resets", inject_resets, 1)                                                     \
     X(KIND_LAG, "lag", inject_lag, 3)                                                              \
     X(KIND_CLOCK_JUMP, "clock-jump", inject_clock_jump, 1)                                         \
@@ -72,12 +74,13 @@ struct plan {
     size_t threads;
     int64_t election_timeout_ms;
     size_t catch_up_bytes_max;
-    int64_t joins_us;   /* When the cluster starts to grow, at the latest. */
-    bool is_impatient;  /* Faults do not wait for it to have grown. */
-    bool is_bulky;      /* Large events take the journal round its ring. */
-    bool ends_in_loss;  /* After the checks, every copy of a block is damaged. */
-    int64_t storm_us;   /* How long faults and clients go on. */
-    int64_t calm_at_us; /* NEVER_US until the storm has begun. */
+    int64_t joins_us;      /* When the cluster starts to grow, at the latest. */
+    bool is_impatient;     /* Faults do not wait for it to have grown. */
+    bool is_bulky;         /* Large events take the journal round its ring. */
+    bool ends_in_blackout; /* After the checks all lose power, and the checks are made again. */
+    bool ends_in_loss;     /* After the checks, every copy of a block is damaged. */
+    int64_t storm_us;      /* How long faults and clients go on. */
+    int64_t calm_at_us;    /* NEVER_US until the storm has begun. */
 };
 
 extern struct plan plan;
@@ -94,6 +97,11 @@ void plan_trace(void);
 
 static inline bool plan_is_calm(void) {
     return fiber_now_us() >= plan.calm_at_us;
+}
+
+/* Sleeps, but not beyond the storm. */
+static inline void plan_sleep(int64_t duration_us) {
+    fiber_wait(NULL, MIN(fiber_now_us() + duration_us, plan.calm_at_us));
 }
 
 static inline bool plan_moves_clocks(void) {

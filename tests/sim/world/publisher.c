@@ -10,7 +10,8 @@
 
 #define COMMON_GROUPS 4
 #define MEDIUM_ONE_IN 200
-#define BULK_BYTES (JOURNAL_FILES * JOURNAL_FILE_BYTES_MIN)
+#define LATE_RETRY_ONE_IN 12
+#define BULK_BYTES ((JOURNAL_FILES + 1) * JOURNAL_FILE_BYTES_MIN)
 
 static int pick_group(void) {
     if (dice_one_in(8))
@@ -109,10 +110,17 @@ void consignment_see_through(struct consignment *m, struct caller *c) {
 
 void publish_small_events(void) {
     struct caller c = {0};
+    GArray *repeatable = g_array_new(false, false, sizeof(struct consignment));
     while (!plan_is_calm()) {
         enum bus_role bus = dice_one_in(4) ? BUS_BRIEF : BUS_MAIN;
         struct consignment m = consignment_new(bus, dice_one_in(2));
         consignment_see_through(&m, &c);
+        if (bus == BUS_MAIN && m.has_ids && m.may_be_stored)
+            g_array_append_val(repeatable, m);
+        /* Its keys may have been through checkpoints, snapshots and elections since. */
+        if (repeatable->len > 0 && dice_one_in(LATE_RETRY_ONE_IN))
+            consignment_see_through(
+                &g_array_index(repeatable, struct consignment, dice_below(repeatable->len)), &c);
         fiber_sleep(dice_scale(MS_US, 500 * MS_US));
     }
 }

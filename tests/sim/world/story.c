@@ -48,6 +48,7 @@ static void start_clients(void) {
         begin((struct activity){"bulk", .run = publish_large_events});
     begin((struct activity){"reader", .run = read_latest_events});
     begin((struct activity){"slow-reader", .run = read_behind_retention});
+    begin((struct activity){"meddler", .run = subscribers_meddle});
     begin((struct activity){"bus-churn", .run = buses_churn});
 }
 
@@ -86,16 +87,29 @@ static const char *find_unrest(struct caller *c) {
 }
 
 static void await_rest(struct caller *c) {
+    int64_t began_us = fiber_now_us();
     int64_t pause_us = 200 * MS_US;
     for (const char *unrest; (unrest = find_unrest(c));) {
         record_trace("not at rest: %s", unrest);
-        REQUIRE(fiber_now_us() < plan.calm_at_us + REST_US_MAX, "long after the last fault, %s",
-                unrest);
-        if (fiber_now_us() > plan.calm_at_us + STUCK_US)
+        REQUIRE(fiber_now_us() < began_us + REST_US_MAX, "long after the last fault, %s", unrest);
+        if (fiber_now_us() > began_us + STUCK_US)
             recover_if_stuck(c);
         fiber_sleep(pause_us);
         pause_us = MIN(pause_us * 5 / 4, POLL_US_MAX);
     }
+}
+
+/* Cursors are as durable as events, so a cluster at rest has nothing to deliver again. */
+static void black_out_at_rest(struct caller *c) {
+    fiber_sleep(SECOND_US);
+    int64_t cut_us = fiber_now_us();
+    for (size_t i = 0; i < plan.nodes; i++)
+        site_crash(&sites[i], ENDING_POWER_CUT, 0);
+    await_rest(c);
+    for (size_t i = 0; i < plan.nodes; i++)
+        REQUIRE(subscribers_last_call_us(sites[i].host) < cut_us,
+                "a cursor is lost: %s delivered again after a blackout at rest",
+                sites[i].host->name);
 }
 
 static int direct(void *unused) {
@@ -120,6 +134,8 @@ static int direct(void *unused) {
     clocks_agree();
 
     await_rest(&c);
+    if (plan.ends_in_blackout)
+        black_out_at_rest(&c);
     ledger_audit();
     verdict_count_sights(&c);
     if (plan.ends_in_loss)

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "broker/model/subscriber.h"
+#include "broker/model/delivery.h"
 #include "tests/sim/machine/dice.h"
 #include "tests/sim/machine/record.h"
 #include "tests/sim/machine/webhook_calls.h"
@@ -92,7 +92,8 @@ static struct slice create(struct caller *c, const char *name, struct subscriber
     view.type = SLICE("FIFO");
     view.invoke.set = true;
     view.invoke.role_arn = SLICE("arn:aws:iam::" ROOT_ACCOUNT ":role/simulated");
-    caller_insist(c, (struct question){.operation = &operation_create_subscriber, &view, &created});
+    if (!caller_create(c, &operation_create_subscriber, &view, &created))
+        return (struct slice){0};
     return slice_from_string(g_strndup(created.arn.data, created.arn.size));
 }
 
@@ -115,6 +116,39 @@ void subscribers_create(struct caller *c) {
     subscriber_arns[SUBSCRIBER_FORWARD] = create(c, "forward", forward);
     if (plan.plant == PLANT_SECOND_FORWARD)
         create(c, "again", forward);
+}
+
+/* It is stopped, so it only holds a cursor. */
+static void create_and_delete(struct caller *c, int number) {
+    g_autofree char *name = g_strdup_printf("passing-%d", number);
+    struct arn_request request = {
+        .arn = create(c, name,
+                      (struct subscriber_view){.bus_arn = ledger[BUS_MAIN].arn,
+                                               .invoke.target_arn = SLICE(URL_HEAD),
+                                               .state = SLICE("STOPPED")})};
+    fiber_sleep(dice_scale(MS_US, SECOND_US));
+    if (request.arn.data)
+        caller_insist(c, (struct question){&operation_delete_subscriber, &request,
+                                           .expected_fault = FAULT_NOT_FOUND});
+}
+
+void subscribers_meddle(void) {
+    struct caller c = {0};
+    for (int n = 0; !plan_is_calm(); n++) {
+        struct event_selection all = {.arn = subscriber_arns[SUBSCRIBER_PICKY],
+                                      .all = NUMBER(true)};
+        struct subscriber_settings settings = {.arn =
+                                                   subscriber_arns[dice_below(SUBSCRIBER_FORWARD)],
+                                               .max_concurrency = NUMBER(dice_between(4, 64))};
+        if (n % 3 == 0)
+            create_and_delete(&c, n);
+        else if (n % 3 == 1)
+            caller_ask_any(&c, (struct question){.operation = &operation_redrive_failures, &all});
+        else
+            caller_ask_any(&c, (struct question){.operation = &operation_update_subscriber_settings,
+                                                 &settings});
+        plan_sleep(dice_between(0, 2 * SECOND_US));
+    }
 }
 
 const char *subscribers_find_debt(void) {

@@ -16,7 +16,10 @@ extern struct slice subscriber_arns[SUBSCRIBER_COUNT];
 
 void subscribers_create(struct caller *c);
 
-/* When a call from that host last arrived. */
+/* Redrives failures, changes settings, and creates and deletes subscribers until the storm ends. */
+void subscribers_meddle(void);
+
+/* When a call from that host last arrived, or 0. */
 int64_t subscribers_last_call_us(const struct host *h);
 
 /* NULL if everything in the ledger has been delivered; otherwise what has not. */

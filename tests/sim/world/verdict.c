@@ -70,7 +70,8 @@ static const char *check_failures(struct caller *c, struct host *node) {
         bool is_listed = next < page.items.count &&
                          offset_of_sequence_number(failures[next].sequence_number) == offset;
         next += is_listed;
-        if (!e || is_listed != e->is_poison)
+        if (!e || is_listed != e->is_poison ||
+            (is_listed && !slice_is(failures[next - 1].state, "FAILED")))
             return g_strdup_printf("the failure list on %s is wrong about offset %" PRIu64,
                                    node->name, offset);
     }
