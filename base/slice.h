@@ -24,6 +24,13 @@ static inline struct slice slice_from_string(const char *string) {
     return (struct slice){string, string ? strlen(string) : 0};
 }
 
+/* Never absent. */
+static inline struct slice slice_from_bytes(GBytes *bytes) {
+    size_t size;
+    const char *data = g_bytes_get_data(bytes, &size);
+    return (struct slice){data ? data : "", size};
+}
+
 static inline bool slice_equal(struct slice a, struct slice b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }

@@ -40,10 +40,8 @@ uint64_t history_term_of(const struct history *h, uint64_t index) {
 
 struct journal_entry history_peek(const struct history *h, uint64_t index) {
     const struct held_entry *held = held_at(h, index);
-    size_t size;
-    const char *data = g_bytes_get_data(held->bytes, &size);
     return (struct journal_entry){history_term_of(h, index), held->type,
-                                  slice_make(data ? data : "", size)};
+                                  slice_from_bytes(held->bytes)};
 }
 
 static void drop_overflow(struct history *h, size_t count) {

@@ -175,6 +175,7 @@ static bool take_frame(struct link *l, struct slice *in) {
     memcpy(&header, in->data, sizeof header);
     bool is_open = l->stage == STAGE_OPEN;
     bool is_sound = header.size >= FRAME_TAG_BYTES && header.version == FORMAT_VERSION &&
+                    header.raft_group == RAFT_GROUP_ID &&
                     header.size <= (is_open ? FRAME_BYTES_MAX : FRAME_TAG_BYTES);
     if (is_sound && in->size < sizeof header + header.size)
         return false;

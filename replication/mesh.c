@@ -98,6 +98,8 @@ static void on_lost(void *context, struct link *link, const struct error *cause)
         log_warning("lost the link to node %" PRIu64 ": %s", c->id, cause->text);
         c->link = NULL;
         c->last_cause = cause->code;
+        c->redial_ms =
+            clock_steady_ms() + REDIAL_MS; /* The other side may still hold an old link. */
         m->options.on_link(m->options.context, c->id, false);
         return;
     }

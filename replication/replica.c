@@ -69,8 +69,7 @@ int replica_start(const struct replica_options *options, struct replica **ret,
     struct history *h = options->history;
     /* libraft lets a lone voter lead again in its old term. But others may have entries of that
      * term which never reached this node's disk. */
-    if (h->latest->members.count > 1 && roster_count_voters(h->latest) == 1 &&
-        roster_has_voter(h->latest, options->node_id)) {
+    if (h->latest->members.count > 1 && roster_is_only_voter(h->latest, options->node_id)) {
         if (!history_has_room(h, 0, 4 * JOURNAL_PAGE_BYTES))
             return error_set(error, ENOSPC, "the journal has no room for an election");
         h->ballot = (struct ballot){h->ballot.term + 1, options->node_id, {0}};

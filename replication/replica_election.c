@@ -7,9 +7,9 @@
 #define FIRST_CAMPAIGN_MS 10
 #define NEXT_CAMPAIGN_MS 30
 
-/* For a term, a vote and a barrier. */
-static bool can_write_ballot(const struct replica *r) {
-    return history_has_room(r->history, journal_entry_bytes(0), 6 * JOURNAL_PAGE_BYTES);
+bool replica_can_write_ballot(const struct replica *r) {
+    return journal_has_room(r->history->journal, r->history->unstored_bytes,
+                            7 * JOURNAL_PAGE_BYTES);
 }
 
 /* A node in doubt cannot trust its own log to tell which candidates have every committed entry. It
@@ -29,7 +29,7 @@ static bool may_back(const struct replica *r, uint64_t last_term, uint64_t last_
 
 static bool may_stand(const struct replica *r) {
     const struct history *h = r->history;
-    return can_write_ballot(r) && !r->options.report->is_leaving &&
+    return replica_can_write_ballot(r) && !r->options.report->is_leaving &&
            may_back(r, history_term_of(h, h->last_index), h->last_index);
 }
 
@@ -77,7 +77,7 @@ static void consider_candidate(struct replica *r, uint64_t from, const struct te
 /* libraft's refusal of a pre-vote does not carry the refuser's term, so the node with the best log
  * could stay behind in an old one for ever. A candidate with no log brings only its term. */
 void replica_adopt_term(struct replica *r, uint64_t from, uint64_t term) {
-    if (term > r->history->ballot.term && can_write_ballot(r))
+    if (term > r->history->ballot.term && replica_can_write_ballot(r))
         consider_candidate(r, from, &(struct term_message){.term = term});
 }
 
@@ -85,7 +85,7 @@ void replica_on_term_message(struct replica *r, uint64_t from, enum message_kind
                              const struct term_message *m) {
     if (kind == MESSAGE_BEHIND)
         replica_on_behind(r, from, m);
-    else if (kind == MESSAGE_VOTE && can_write_ballot(r) &&
+    else if (kind == MESSAGE_VOTE && replica_can_write_ballot(r) &&
              may_back(r, m->entry_term, m->entry_index))
         consider_candidate(r, from, m);
     else if (kind == MESSAGE_TAKE_OVER && may_stand(r))
@@ -94,7 +94,8 @@ void replica_on_term_message(struct replica *r, uint64_t from, enum message_kind
             (struct raft_message){.type = RAFT_TIMEOUT_NOW,
                                   .timeout_now = {0, m->term, m->entry_index, m->entry_term}});
     /* In any other state libraft can take a late pre-vote's term for a real one. */
-    else if (kind == MESSAGE_VOTE_RESULT && r->raft.state == RAFT_CANDIDATE && can_write_ballot(r))
+    else if (kind == MESSAGE_VOTE_RESULT && r->raft.state == RAFT_CANDIDATE &&
+             replica_can_write_ballot(r))
         replica_receive(r, from,
                         (struct raft_message){.type = RAFT_REQUEST_VOTE_RESULT,
                                               .request_vote_result = {2, m->term, m->is_granted,
@@ -110,9 +111,7 @@ void replica_check_timeout(struct replica *r) {
     forget_silent_leader(r);
     if (r->raft_ms < (int64_t)raft_timeout(&r->raft) || (!replica_is_leader(r) && !may_stand(r)))
         return;
-    const struct roster *roster = r->history->latest;
-    if (!replica_is_leader(r) && roster_count_voters(roster) == 1 &&
-        roster_has_voter(roster, r->options.node_id)) {
+    if (!replica_is_leader(r) && roster_is_only_voter(r->history->latest, r->options.node_id)) {
         r->raft.current_term++; /* As in replica_start(). */
         r->raft.voted_for = r->options.node_id;
     }

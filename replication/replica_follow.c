@@ -59,7 +59,7 @@ void replica_on_append(struct replica *r, uint64_t from, const struct append_mes
                                                                  .last_log_index = h->last_index});
         return;
     }
-    if (m->term > h->ballot.term && !history_has_room(h, 0, 2 * JOURNAL_PAGE_BYTES))
+    if (m->term > h->ballot.term && !replica_can_write_ballot(r))
         return;
 
     /* libraft rejects what begins before its log does. But that is all committed, and so agrees
@@ -73,7 +73,9 @@ void replica_on_append(struct replica *r, uint64_t from, const struct append_mes
     if (m->previous_index < h->base_index) {
         first = MIN(m->entries.count, h->base_index - m->previous_index);
         append.prev_log_index = h->base_index;
-        append.prev_log_term = history_term_of(h, h->base_index);
+        append.prev_log_term = m->previous_index + first == h->base_index
+                                   ? entries[first - 1].term
+                                   : history_term_of(h, h->base_index);
     }
     size_t count = m->entries.count - first;
     if (count > 0 && !make_room(r, entries + first, count))

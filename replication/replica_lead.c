@@ -149,7 +149,7 @@ void replica_on_result(struct replica *r, struct peer *peer,
                                                 .rejected = m->rejected_index,
                                                 .last_log_index = m->last_index};
     if (m->term > h->ballot.term) {
-        if (!history_has_room(h, 0, 2 * JOURNAL_PAGE_BYTES))
+        if (!replica_can_write_ballot(r))
             return;
     } else if (m->rejected_index) {
         if (take_rejection(r, peer, m))

@@ -105,6 +105,9 @@ void replica_commit_roster(struct replica *r, uint64_t index);
 
 /* replica_election.c */
 
+/* Whether the journal has room for a term, a vote and a barrier. */
+bool replica_can_write_ballot(const struct replica *r);
+
 void replica_on_term_message(struct replica *r, uint64_t from, enum message_kind kind,
                              const struct term_message *message);
 void replica_adopt_term(struct replica *r, uint64_t from, uint64_t term);

@@ -145,10 +145,8 @@ void replica_offer(struct replica *r, uint64_t from, const struct raft_append_en
     AUTO_ARENA arena = {0};
     struct raft_entry *offered = ARENA_NEW(&arena, struct raft_entry, count);
     for (size_t i = 0; i < count; i++) {
-        size_t size;
-        const void *data = g_bytes_get_data(entries[i].bytes, &size);
-        offered[i] =
-            raft_entry_of(entries[i].term, entries[i].type, slice_make(data, size), &arena);
+        offered[i] = raft_entry_of(entries[i].term, entries[i].type,
+                                   slice_from_bytes(entries[i].bytes), &arena);
     }
     struct raft_event event = {.type = RAFT_SUBMIT, .submit = {offered, count}};
     struct raft_message message = {RAFT_APPEND_ENTRIES, from, DUMMY_ADDRESS, {{0}}};

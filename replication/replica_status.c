@@ -48,11 +48,16 @@ static int64_t speed_of(const struct peer *peer) {
     return -peer->status.write_ms;
 }
 
-static void adapt_timeout(struct replica *r) {
-    int64_t write_ms = MAX(own_write_ms(r), -replica_majority_value(r, -own_write_ms(r), speed_of));
+/* The election timeout of a node whose own writes take that long. No node's is shorter than for 0.
+ */
+static int64_t timeout_for(const struct replica *r, int64_t write_ms) {
+    int64_t slowest_ms = MAX(write_ms, -replica_majority_value(r, -own_write_ms(r), speed_of));
     int64_t base_ms = r->options.election_timeout_ms;
-    int64_t timeout_ms =
-        base_ms * MIN(1 + WRITES_PER_TIMEOUT * write_ms / base_ms, TIMEOUT_STRETCH_MAX);
+    return base_ms * MIN(1 + WRITES_PER_TIMEOUT * slowest_ms / base_ms, TIMEOUT_STRETCH_MAX);
+}
+
+static void adapt_timeout(struct replica *r) {
+    int64_t timeout_ms = timeout_for(r, own_write_ms(r));
     if (timeout_ms != r->raft.election_timeout)
         raft_set_election_timeout(&r->raft, timeout_ms);
 }
@@ -110,7 +115,7 @@ void replica_update_view(struct replica *r) {
     if (v->leads) {
         int64_t heard_ms = replica_majority_value(r, r->now_ms, echo_of);
         v->in_touch_ms = MAX(v->in_touch_ms, heard_ms);
-        v->lease_end_ms = v->is_alone ? INT64_MAX : heard_ms + r->raft.election_timeout;
+        v->lease_end_ms = v->is_alone ? INT64_MAX : heard_ms + timeout_for(r, 0);
     } else if (v->leader_id && r->touch_goal_index && h->applied_index >= r->touch_goal_index) {
         v->in_touch_ms = MAX(v->in_touch_ms, r->touch_goal_ms);
         r->touch_goal_index = 0;

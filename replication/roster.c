@@ -77,9 +77,10 @@ bool roster_has_voter(const struct roster *roster, uint64_t id) {
     return m && m->is_voter;
 }
 
-size_t roster_count_voters(const struct roster *roster) {
-    size_t count = 0;
-    FOR_EACH_MEMBER (m, roster)
-        count += m->is_voter;
-    return count;
+bool roster_is_only_voter(const struct roster *roster, uint64_t id) {
+    FOR_EACH_MEMBER (m, roster) {
+        if (m->is_voter != (m->id == id))
+            return false;
+    }
+    return roster_find(roster, id);
 }

@@ -41,4 +41,4 @@ void roster_pack_without(const struct roster *old, uint64_t id, struct buffer *o
 const struct member *roster_find(const struct roster *roster, uint64_t id);
 
 bool roster_has_voter(const struct roster *roster, uint64_t id);
-size_t roster_count_voters(const struct roster *roster);
+bool roster_is_only_voter(const struct roster *roster, uint64_t id);

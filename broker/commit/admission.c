@@ -5,6 +5,7 @@
 
 /* Publishes leave this share of the journal to progress and deletes. */
 #define JOURNAL_SPARE_SHARE 8
+#define WAITING_BYTES_MAX (256 * MiB)
 
 struct applicant {
     struct submission submission;
@@ -25,6 +26,7 @@ void admission_init(struct admission *a) {
 
 static struct submission take_first(struct admission *a) {
     g_autofree struct applicant *first = g_queue_pop_head_link(&a->waiting)->data;
+    a->waiting_bytes -= g_bytes_get_size(first->submission.command);
     return first->submission;
 }
 
@@ -47,8 +49,31 @@ static void follow_term(struct committer *c) {
     c->admission.term = c->view->term;
 }
 
+/* No one else looks at a command while it waits here, so it can be stamped in place. */
+static struct command_header *header_of(GBytes *command) {
+    return (struct command_header *)g_bytes_get_data(command, NULL);
+}
+
+static void refuse(struct committer *c, struct submission refused, const struct error *why) {
+    uint64_t id = header_of(refused.command)->id;
+    g_bytes_unref(refused.command);
+    if (refused.from_id == c->node->membership.node_id)
+        proposals_on_refusal(c, id, c->view->term, why);
+    else
+        mesh_send(c->mesh, refused.from_id, MESSAGE_REFUSAL, &shape_failure_message,
+                  &(struct failure_message){true, why->code, slice_from_string(why->text), id,
+                                            c->view->term});
+}
+
 void admission_add(struct committer *c, uint64_t from_id, GBytes *command) {
     follow_term(c);
+    if (c->admission.waiting_bytes > WAITING_BYTES_MAX) {
+        refuse(c, (struct submission){command, from_id},
+               &(struct error){FAULT_THROTTLING,
+                               "The cluster cannot keep up. " NOTHING_STORED "; try again later."});
+        return;
+    }
+    c->admission.waiting_bytes += g_bytes_get_size(command);
     struct applicant *applicant = g_new(struct applicant, 1);
     *applicant = (struct applicant){{command, from_id}, {.data = applicant}};
     g_queue_push_tail_link(&c->admission.waiting, &applicant->link);
@@ -77,11 +102,6 @@ void admission_on_message(struct committer *c, uint64_t from_id, struct slice bo
         return;
     *sender = (struct sender){from_id, m.first_id, header.id};
     admission_add(c, from_id, g_bytes_new(m.command.data, m.command.size));
-}
-
-/* No one else looks at a command while it waits here, so it can be stamped in place. */
-static struct command_header *header_of(GBytes *command) {
-    return (struct command_header *)g_bytes_get_data(command, NULL);
 }
 
 static bool adds_keys(const struct command_header *header) {
@@ -122,17 +142,6 @@ static int admit(const struct committer *c, GBytes *command, size_t group_bytes,
     return fits;
 }
 
-static void refuse(struct committer *c, struct submission refused, const struct error *why) {
-    uint64_t id = header_of(refused.command)->id;
-    g_bytes_unref(refused.command);
-    if (refused.from_id == c->node->membership.node_id)
-        proposals_on_refusal(c, id, c->view->term, why);
-    else
-        mesh_send(c->mesh, refused.from_id, MESSAGE_REFUSAL, &shape_failure_message,
-                  &(struct failure_message){true, why->code, slice_from_string(why->text), id,
-                                            c->view->term});
-}
-
 int64_t admission_stamp(struct committer *c) {
     return stamp_clock_read(&c->admission.clock, clock_wall_ms(), clock_steady_ms());
 }
@@ -141,17 +150,18 @@ bool admission_turn(struct committer *c) {
     struct admission *a = &c->admission;
     follow_term(c);
     guint waited = a->waiting.length;
-    if (waited == 0 || !replica_may_submit(c->node->replica))
+    if (waited == 0 || !c->view->leads)
         return false;
 
     int64_t stamp_ms = admission_stamp(c);
+    bool may_submit = replica_may_submit(c->node->replica);
     bool lacks_room = replica_lacks_room(c->node->replica);
     size_t group_bytes = 0;
     g_array_set_size(a->group, 0);
     for (const struct applicant *first; (first = g_queue_peek_head(&a->waiting));) {
         struct error why;
         int verdict = admit(c, first->submission.command, group_bytes, lacks_room, &why);
-        if (verdict == 0)
+        if (verdict == 0 || (verdict > 0 && !may_submit))
             break;
         struct submission taken = take_first(a);
         if (verdict < 0) {

@@ -110,7 +110,7 @@ static void on_refusal(struct committer *c, struct slice body) {
     struct error why;
     if (shape_from_msgpack(&shape_failure_message, body, &arena, &m) < 0)
         return;
-    error_format(&why, FAULT_THROTTLING, "%.*s", SLICE_ARGS(m.text));
+    error_format(&why, (int)m.code, "%.*s", SLICE_ARGS(m.text));
     proposals_on_refusal(c, m.id, m.term, &why);
 }
 

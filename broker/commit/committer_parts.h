@@ -25,7 +25,8 @@ struct proposals {
 /* admission.c: the commands that wait for the leader's journal. */
 struct admission {
     uint64_t term;
-    GQueue waiting;  /* struct applicant */
+    GQueue waiting; /* struct applicant */
+    size_t waiting_bytes;
     GArray *senders; /* struct sender */
     GArray *group;   /* struct submission */
     struct stamp_clock clock;

@@ -185,11 +185,9 @@ void proposals_init(struct committer *c) {
 
 static void forward(struct committer *c, const struct proposal *p) {
     const struct proposals *ps = &c->proposals;
-    size_t size;
-    const void *data = g_bytes_get_data(p->bytes, &size);
     mesh_send(
         c->mesh, ps->sent_to, MESSAGE_PROPOSAL, &shape_proposal_message,
-        &(struct proposal_message){true, ps->sent_term, ps->first_id, slice_make(data, size)});
+        &(struct proposal_message){true, ps->sent_term, ps->first_id, slice_from_bytes(p->bytes)});
 }
 
 static void send_held(struct committer *c) {

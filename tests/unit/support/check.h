@@ -30,7 +30,3 @@ struct slice random_bytes(struct arena *arena, size_t size);
 
 /* A copy with a few bytes changed, added or dropped, and no slack for an overrun to hide in. */
 GBytes *mutate(struct slice original);
-
-static inline struct slice slice_from_bytes(GBytes *bytes) {
-    return slice_make(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-}
