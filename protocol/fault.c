@@ -3,8 +3,9 @@
 static const struct fault_row {
     const char *name;
     unsigned status;
+    const char *query_code;
 } rows[] = {
-#define X(code, name, status) {name, status},
+#define X(code, name, status, query_code) {name, status, query_code},
     FAULTS(X)
 #undef X
 };
@@ -19,4 +20,8 @@ const char *fault_name(int code) {
 
 unsigned fault_status(int code) {
     return row_of(code)->status;
+}
+
+const char *fault_query_code(int code) {
+    return row_of(code)->query_code;
 }

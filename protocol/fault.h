@@ -3,30 +3,52 @@
 
 #include "base/error.h"
 
-#define FAULTS(X) /* code, name on the wire, HTTP status */                                        \
-    X(FAULT_INVALID_INPUT, "InvalidInputException", 400)                                           \
-    X(FAULT_LIMIT_EXCEEDED, "LimitExceededException", 400)                                         \
-    X(FAULT_SERIALIZATION, "SerializationException", 400)                                          \
-    X(FAULT_ACCESS_DENIED, "AccessDeniedException", 403)                                           \
-    X(FAULT_INVALID_SIGNATURE, "InvalidSignatureException", 403)                                   \
-    X(FAULT_MISSING_AUTHENTICATION, "MissingAuthenticationTokenException", 403)                    \
-    X(FAULT_UNRECOGNIZED_CLIENT, "UnrecognizedClientException", 403)                               \
-    X(FAULT_NOT_FOUND, "ResourceNotFoundException", 404)                                           \
-    X(FAULT_UNKNOWN_OPERATION, "UnknownOperationException", 404)                                   \
-    X(FAULT_REQUEST_TIMEOUT, "RequestTimeoutException", 408)                                       \
-    X(FAULT_ALREADY_EXISTS, "ResourceAlreadyExistsException", 409)                                 \
-    X(FAULT_IN_USE, "ResourceInUseException", 409)                                                 \
-    X(FAULT_TOKEN_MISMATCH, "IdempotentParameterMismatchException", 409)                           \
-    X(FAULT_THROTTLING, "ThrottlingException", 429)                                                \
-    X(FAULT_INTERNAL, "InternalException", 500)                                                    \
-    X(FAULT_UNAVAILABLE, "ServiceUnavailableException", 503)
+/* clang-format off */
+#define SQS_PREFIX "AWS.SimpleQueueService."
+
+/* Code, name and HTTP status on the wire, and SQS's further code. Where SQS has another name or
+ * status for a fault, broker/api/wire.c gives it. */
+#define FAULTS(X)                                                                                  \
+    X(FAULT_INVALID_INPUT, "InvalidInputException", 400, "InvalidParameterValue")                  \
+    X(FAULT_LIMIT_EXCEEDED, "LimitExceededException", 400, "OverLimit")                            \
+    X(FAULT_SERIALIZATION, "SerializationException", 400, "MalformedQueryString")                  \
+    X(FAULT_ACCESS_DENIED, "AccessDeniedException", 403, "AccessDenied")                           \
+    X(FAULT_INVALID_SIGNATURE, "InvalidSignatureException", 403, "SignatureDoesNotMatch")          \
+    X(FAULT_MISSING_AUTHENTICATION, "MissingAuthenticationTokenException", 403,                    \
+      "MissingAuthenticationToken")                                                                \
+    X(FAULT_UNRECOGNIZED_CLIENT, "UnrecognizedClientException", 403, "InvalidClientTokenId")       \
+    X(FAULT_NOT_FOUND, "ResourceNotFoundException", 404, "ResourceNotFoundException")              \
+    X(FAULT_UNKNOWN_OPERATION, "UnknownOperationException", 404, "InvalidAction")                  \
+    X(FAULT_REQUEST_TIMEOUT, "RequestTimeoutException", 408, "RequestTimeout")                     \
+    X(FAULT_ALREADY_EXISTS, "ResourceAlreadyExistsException", 409, "QueueAlreadyExists")           \
+    X(FAULT_IN_USE, "ResourceInUseException", 409, "ResourceInUse")                                \
+    X(FAULT_TOKEN_MISMATCH, "IdempotentParameterMismatchException", 409, "InvalidParameterValue")  \
+    X(FAULT_THROTTLING, "ThrottlingException", 429, "RequestThrottled")                            \
+    X(FAULT_INTERNAL, "InternalException", 500, "InternalError")                                   \
+    X(FAULT_UNAVAILABLE, "ServiceUnavailableException", 503, "ServiceUnavailable")                 \
+    /* SQS's alone. */                                                                             \
+    X(FAULT_NO_SUCH_QUEUE, "QueueDoesNotExist", 400, SQS_PREFIX "NonExistentQueue")                \
+    X(FAULT_MISSING_PARAMETER, "MissingRequiredParameterException", 400, "MissingParameter")       \
+    X(FAULT_EMPTY_BATCH, "EmptyBatchRequest", 400, SQS_PREFIX "EmptyBatchRequest")                 \
+    X(FAULT_TOO_MANY_ENTRIES, "TooManyEntriesInBatchRequest", 400,                                 \
+      SQS_PREFIX "TooManyEntriesInBatchRequest")                                                   \
+    X(FAULT_REPEATED_ENTRY_ID, "BatchEntryIdsNotDistinct", 400,                                    \
+      SQS_PREFIX "BatchEntryIdsNotDistinct")                                                       \
+    X(FAULT_INVALID_ENTRY_ID, "InvalidBatchEntryId", 400, SQS_PREFIX "InvalidBatchEntryId")        \
+    X(FAULT_BATCH_TOO_LONG, "BatchRequestTooLong", 400, SQS_PREFIX "BatchRequestTooLong")          \
+    X(FAULT_UNSUPPORTED, "UnsupportedOperation", 400, SQS_PREFIX "UnsupportedOperation")           \
+    X(FAULT_ATTRIBUTE_NAME, "InvalidAttributeName", 400, "InvalidAttributeName")                   \
+    X(FAULT_ATTRIBUTE_VALUE, "InvalidAttributeValue", 400, "InvalidAttributeValue")                \
+    X(FAULT_MESSAGE_CONTENTS, "InvalidMessageContents", 400, "InvalidMessageContents")             \
+    X(FAULT_INVALID_HANDLE, "ReceiptHandleIsInvalid", 404, "ReceiptHandleIsInvalid")
+/* clang-format on */
 
 /* In a message, these words tell a client that it can safely try again. */
 #define NOTHING_STORED "Nothing was stored"
 
 enum fault {
     FAULT_BASE = 1000, /* Above every errno. */
-#define X(code, name, status) code,
+#define X(code, name, status, query_code) code,
     FAULTS(X)
 #undef X
 };
@@ -34,3 +56,4 @@ enum fault {
 /* Any other code, such as an errno, is reported as FAULT_INTERNAL. */
 const char *fault_name(int code);
 unsigned fault_status(int code);
+const char *fault_query_code(int code);

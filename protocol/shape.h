@@ -77,6 +77,10 @@ struct shape {
     const char *const *choices; /* The values of an enum, ended by NULL. */
     const struct shape *key;
     const struct shape *element;
+    /* In the Query protocol, a list's or map's items stand in their structure under this name. A
+     * map's item has its key under `key_name`, and then a Value. */
+    const char *item_name;
+    const char *key_name;
     const struct field *fields; /* Ended by one with no shape. */
     size_t size;                /* Of a structure. */
 };
@@ -186,6 +190,21 @@ MUST_USE int shape_validate(const struct shape *shape, const void *value, struct
 MUST_USE int shape_from_cbor(const struct shape *shape, struct slice input, struct arena *arena,
                              void *ret, struct error *error);
 void shape_to_cbor(const struct shape *shape, const void *value, struct buffer *out);
+
+/* AWS's JSON protocols: blobs are base64, and timestamps are seconds. Empty input is an empty
+ * structure. Fails with FAULT_SERIALIZATION. */
+MUST_USE int shape_from_aws_json(const struct shape *shape, struct slice input, struct arena *arena,
+                                 void *ret, struct error *error);
+void shape_to_aws_json(const struct shape *shape, const void *value, struct buffer *out);
+
+/* The Query protocol. A form's fields are `struct pair`s, decoded and sorted by name. Both fail with
+ * FAULT_SERIALIZATION. The encoder appends the members' XML elements, with none around them. */
+MUST_USE int query_parse_form(struct slice form, struct arena *arena, struct list *ret,
+                              struct error *error);
+struct slice query_find_field(const struct list *fields, const char *name);
+MUST_USE int shape_from_query(const struct shape *shape, const struct list *fields,
+                              struct arena *arena, void *ret, struct error *error);
+void shape_to_xml(const struct shape *shape, const void *value, struct buffer *out);
 
 /* The stored format. -EBADMSG: the input is not of this shape. */
 MUST_USE int shape_from_msgpack(const struct shape *shape, struct slice input, struct arena *arena,

@@ -8,6 +8,7 @@ model = declare_dependency(
             'common.c',
             'delivery.c',
             'publish.c',
+            'queue.c',
             'read.c',
             'subscriber.c',
             'tags.c',
