@@ -177,7 +177,7 @@ static int exchange(struct client *c, const struct operation *operation, struct 
 }
 
 static int fault_named(struct slice name) {
-#define X(code, wire_name, status)                                                                 \
+#define X(code, wire_name, status, query_code)                                                     \
     if (slice_is(name, wire_name))                                                                 \
         return code;
     FAULTS(X)
