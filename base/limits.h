@@ -6,6 +6,8 @@
 #define HTTP_HEAD_BYTES_MAX (16 * KiB)
 #define HTTP_HEADERS_MAX 64
 #define HTTP_BODY_BYTES_MAX (2 * MiB)
+/* In SQS's text protocols, escaping can triple a message. */
+#define HTTP_TEXT_BODY_BYTES_MAX (4 * MiB)
 /* For all connections' unanswered requests together. */
 #define HTTP_BUFFERED_BYTES_MAX (256 * MiB)
 
@@ -21,6 +23,8 @@
 
 #define TAGS_MAX 50
 #define BUSES_MAX 10000
+#define QUEUES_MAX 10000
+#define QUEUE_LEASES_MAX 120000
 #define SUBSCRIBERS_PER_BUS_MAX 10000
 /* What a subscriber remembers of its past, within its bus's retention. */
 #define FILTER_VERSIONS_MAX 1000

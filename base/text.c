@@ -11,6 +11,20 @@ void text_write_hex(char *out, struct slice bytes) {
     }
 }
 
+static unsigned hex_value(char c) {
+    return c >= '0' && c <= '9' ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : UINT8_MAX + 1;
+}
+
+bool text_parse_hex(struct slice text, uint8_t *ret) {
+    unsigned all = 0;
+    for (size_t i = 0; i + 1 < text.size; i += 2) {
+        unsigned byte = hex_value(text.data[i]) << 4 | hex_value(text.data[i + 1]);
+        *ret++ = byte;
+        all |= byte;
+    }
+    return all <= UINT8_MAX;
+}
+
 void text_write_uuid(char out[UUID_CHARS], const uint8_t bytes[16]) {
     uint8_t marked[16];
     memcpy(marked, bytes, sizeof marked);

@@ -8,6 +8,9 @@
 /* Writes 2 * `bytes.size` lower-case digits, with no terminator. */
 void text_write_hex(char *out, struct slice bytes);
 
+/* The other way, for an even number of digits. */
+MUST_USE bool text_parse_hex(struct slice text, uint8_t *ret);
+
 /* Writes 16 bytes as a version 4 UUID, whose six fixed bits replace theirs. No terminator. */
 void text_write_uuid(char out[UUID_CHARS], const uint8_t bytes[16]);
 

@@ -4,6 +4,7 @@
 #include "broker/api/dispatch.h"
 #include "broker/cluster/donor.h"
 #include "broker/cluster/scrubber.h"
+#include "broker/queue/keeper.h"
 
 /* How long a stop waits for slow clients and targets. */
 #define DRAIN_MS (10 * SECOND_MS)
@@ -23,6 +24,7 @@ struct service {
     struct log_file *subscriber_log;
     struct donor *donor;
     struct scrubber *scrubber;
+    struct keeper *keeper;
     uv_async_t *change;
 };
 
@@ -50,12 +52,17 @@ static void on_lead(void *service, uint64_t term) {
     struct state_observer observer = {on_subscriber_added, on_subscriber_changed,
                                       on_subscriber_removed, on_redrive, &s->api};
     state_observe(s->node->state, term ? &observer : NULL);
+    keeper_lead(s->keeper, term);
 }
 
 static void on_published(void *service) {
     const struct service *s = service;
     for (size_t i = 0; i < s->worker_count; i++)
         courier_wake(s->workers[i].courier);
+}
+
+static void on_chores(void *service) {
+    keeper_wake(((const struct service *)service)->keeper);
 }
 
 static void on_change(void *service) {
@@ -112,7 +119,8 @@ int service_start(struct node *node, const struct service_options *options, stru
         .on_published = on_published,
         .on_lead = on_lead,
         .on_change = on_change,
-        .on_relay = on_relay,
+        .on_chores = on_chores,
+.on_relay = on_relay,
         .on_visitor = on_visitor,
         .context = s,
     };
@@ -122,6 +130,7 @@ int service_start(struct node *node, const struct service_options *options, stru
         return r;
     }
     init_workers(s, options);
+    s->keeper = keeper_start(node, s->api.committer);
     s->donor = donor_start(node, s->api.committer);
     node->home.context = s->scrubber = scrubber_start(node, s->api.committer);
     node->home.on_damage = scrubber_suspect;
@@ -158,6 +167,7 @@ void service_stop(struct service *s) {
                 began_ms + (committer_is_alone(committer) ? DRAIN_MS : HAND_OVER_DRAIN_MS));
     committer_hand_over(committer);
     await_drain(s, WORKER_CLIENTS, began_ms + DRAIN_MS);
+    keeper_stop(s->keeper);
     scrubber_stop(s->scrubber);
     donor_stop(s->donor);
     committer_stop(committer);
@@ -166,6 +176,7 @@ void service_stop(struct service *s) {
     s->node->home.on_damage = NULL;
     scrubber_free(s->scrubber);
     donor_free(s->donor);
+    keeper_free(s->keeper);
     g_free(s->workers);
     g_free(s->api.couriers);
     log_file_free(s->subscriber_log);

@@ -145,7 +145,7 @@ static int merge_invoke(struct session *s, const struct subscriber_changes *c,
                         struct invoke_configuration *ret) {
     const struct invoke_configuration *given = &c->view.invoke;
     struct slice target = slice_or(c->settings.target_arn, present->target_arn);
-    bool is_bus = target_is_bus(target);
+    bool is_bus = (target_kind_of(target) == TARGET_BUS);
     bool for_url = given->http.headers.set || c->removed_headers.set || c->timeout_s.set;
     bool for_bus = given->bus.metadata.set || c->removed_metadata.set ||
                    given->bus.system.group_id.data || c->deduplicate_content;

@@ -51,7 +51,7 @@ static bool has_changes(const struct subscriber_view *update) {
 static void plan_move(struct plan *p, const struct subscriber_view *present) {
     struct invoke_configuration *invoke = &p->definition.invoke;
     p->changes_kind =
-        target_is_bus(invoke->target_arn) != target_is_bus(present->invoke.target_arn);
+        target_kind_of(invoke->target_arn) != target_kind_of(present->invoke.target_arn);
     p->holds =
         slice_is(present->state, "RUNNING") && (p->changes_kind || has_changes(&p->definition));
     if (p->changes_kind) {
@@ -158,14 +158,14 @@ static int update(struct session *s, struct slice arn, struct subscriber_changes
         plan_move(&p, &present);
         r = check_filters(&p.definition.filters, &s->error);
     }
-    if (p.changes_kind && target_is_bus(target))
+    if (p.changes_kind && (target_kind_of(target) == TARGET_BUS))
         c->settings.signing_secret = SLICE("");
     if (r == 0)
         r = carry_out(s, &p, c, tagging, &present);
     if (r < 0)
         return r;
     if (p.changes_kind)
-        complain("the old target's %s no longer apply", target_is_bus(target)
+        complain("the old target's %s no longer apply", (target_kind_of(target) == TARGET_BUS)
                                                             ? "headers, timeout and signing"
                                                             : "group, metadata and deduplication");
     return changes_show(

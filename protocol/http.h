@@ -25,3 +25,17 @@ static inline struct slice http_find_header(const struct http_request *request, 
     }
     return (struct slice){0};
 }
+
+enum body_kind {
+    BODY_OTHER,
+    BODY_AWS_JSON,
+    BODY_FORM,
+};
+
+static inline enum body_kind http_body_kind(const struct http_request *request) {
+    struct slice type = http_find_header(request, "content-type");
+    type = slice_trim(slice_split(&type, ';'));
+    if (slice_is_folded(type, "application/x-www-form-urlencoded"))
+        return BODY_FORM;
+    return slice_is_folded(type, "application/x-amz-json-1.0") ? BODY_AWS_JSON : BODY_OTHER;
+}

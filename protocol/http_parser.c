@@ -1,7 +1,7 @@
 #include "protocol/http_parser.h"
 
 /* Chunk framing takes room in the buffer too. */
-#define FRAMED_BYTES_MAX (2 * HTTP_BODY_BYTES_MAX)
+#define FRAMED_SHARE 2
 
 static struct http_parser *parser_of(llhttp_t *llhttp) {
     return CONTAINER_OF(llhttp, struct http_parser, llhttp);
@@ -21,7 +21,7 @@ static int refuse_body(struct http_parser *p) {
     return error_set(p->error, FAULT_INVALID_INPUT,
                      "The request body exceeds the maximum size of %zu bytes. The entries of one "
                      "publish may total %zu bytes.",
-                     HTTP_BODY_BYTES_MAX, PUBLISH_BYTES_MAX);
+                     p->body_bytes_max, PUBLISH_BYTES_MAX);
 }
 
 /* llhttp reports a token in as many pieces as it arrived in. They are adjacent in the buffer. */
@@ -69,14 +69,17 @@ static int on_head_complete(llhttp_t *llhttp) {
     p->head_complete = true;
     /* An offer to upgrade, as Java's client makes, is declined by going on in HTTP/1.1. */
     llhttp->upgrade = 0;
-    if (llhttp->content_length > HTTP_BODY_BYTES_MAX)
+    struct http_header headers[HTTP_HEADERS_MAX];
+    struct http_request head = http_parser_request(p, headers);
+    p->body_bytes_max = http_body_kind(&head) == BODY_OTHER ? HTTP_BODY_BYTES_MAX : HTTP_TEXT_BODY_BYTES_MAX;
+    if (llhttp->content_length > p->body_bytes_max)
         return refuse_body(p) < 0 ? -1 : 0;
     return 0;
 }
 
 static int on_body(llhttp_t *llhttp, const char *at, size_t size) {
     struct http_parser *p = parser_of(llhttp);
-    if (p->body.size + size > HTTP_BODY_BYTES_MAX)
+    if (p->body.size + size > p->body_bytes_max)
         return refuse_body(p) < 0 ? -1 : 0;
     if (p->body.size == 0)
         p->body.at = at - p->input.data;
@@ -131,7 +134,7 @@ int http_parser_run(struct http_parser *p, struct error *error) {
     p->parsed = p->input.size;
     if (!p->head_complete && p->parsed > HTTP_HEAD_BYTES_MAX)
         return refuse_head(p);
-    return p->parsed > FRAMED_BYTES_MAX ? refuse_body(p) : 0;
+    return p->parsed > FRAMED_SHARE * MAX(p->body_bytes_max, HTTP_BODY_BYTES_MAX) ? refuse_body(p) : 0;
 }
 
 struct http_request http_parser_request(const struct http_parser *p,

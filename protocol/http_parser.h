@@ -26,6 +26,7 @@ struct http_parser {
         struct http_span value;
     } headers[HTTP_HEADERS_MAX];
     size_t header_count;
+    size_t body_bytes_max;
     bool head_complete;
     bool expects_continue;
     bool keep_alive;
@@ -39,7 +40,7 @@ void http_parser_free(struct http_parser *p);
  * request is malformed or past a limit, and the connection is of no further use. */
 MUST_USE int http_parser_run(struct http_parser *p, struct error *error);
 
-/* The complete request. It borrows from `headers` and from the input, which must not grow. */
+/* The complete request, or at least its complete head. It borrows from `headers` and from the input, which must not grow. */
 struct http_request http_parser_request(const struct http_parser *p,
                                         struct http_header headers[HTTP_HEADERS_MAX]);
 

@@ -44,7 +44,7 @@ struct http_connection {
     uint64_t phase_began_ms;
     bool reading;     /* libuv is watching for input. */
     bool dispatching; /* serve() is on the stack. */
-    bool input_ended;
+    atomic_bool input_ended;
     bool last_reply;
     size_t budgeted_bytes;
     struct http_parser parser;
@@ -102,15 +102,18 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *ret) {
     if (c->phase == PHASE_LINGERING)
         input->size = 0;
     /* While a request is open its text must not move, so a full buffer stops the reading. */
-    if (c->phase != PHASE_HANDLING && c->phase != PHASE_WRITING) {
+    bool is_busy = c->phase == PHASE_HANDLING || c->phase == PHASE_WRITING;
+    if (!is_busy) {
         buffer_reserve(input, c->phase == PHASE_LINGERING ? UNBUDGETED_BYTES : READ_BYTES_MIN);
         account(c);
     }
+    /* A byte is kept for then, by which to notice that the client has gone. */
+    size_t room = input->capacity - input->size - !is_busy;
     /* Each request moves what follows it, so little may be read beyond the one in progress. */
     size_t wanted = MIN(c->parser.llhttp.content_length, HTTP_BODY_BYTES_MAX) + READ_AHEAD_BYTES;
     size_t unparsed = c->phase == PHASE_LINGERING ? 0 : input->size - c->parser.parsed;
     *ret = uv_buf_init(input->data + input->size,
-                       MIN(input->capacity - input->size, wanted - MIN(wanted, unparsed)));
+                       MIN(room, wanted - MIN(wanted, unparsed)));
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *unused) {
@@ -138,9 +141,9 @@ static void resume_reading(struct http_connection *c) {
 
 static void refuse(struct http_connection *c, const struct error *error) {
     c->last_reply = true;
-    c->request = (struct http_request){0};
+    c->request = c->parser.head_complete ? http_parser_request(&c->parser, c->headers) : (struct http_request){0};
     enter(c, PHASE_HANDLING);
-    c->server->options.on_refusal(c->server->options.context, c, error);
+    c->server->options.on_refusal(c->server->options.context, c, &c->request, error);
 }
 
 static void await_more(struct http_connection *c) {
@@ -357,6 +360,10 @@ void http_server_free(struct http_server *s) {
 
 size_t http_connection_count(void) {
     return open_connections;
+}
+
+const atomic_bool *http_client_is_gone(const struct http_connection *c) {
+    return &c->input_ended;
 }
 
 struct slice http_peer_address(const struct http_connection *c) {

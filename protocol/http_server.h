@@ -13,9 +13,9 @@ struct http_server_options {
      * even if the client leaves. A connection has one request open at a time. */
     void (*on_request)(void *context, struct http_connection *connection,
                        const struct http_request *request);
-    /* What arrived cannot be served. Answer at once with http_reply(); the connection then ends. */
-    void (*on_refusal)(void *context, struct http_connection *connection,
-                       const struct error *error);
+    /* What arrived cannot be served. Answer at once with http_reply(); the connection then ends.
+     * `head` is empty if not even that has arrived. */
+    void (*on_refusal)(void *context, struct http_connection *connection, const struct http_request *head, const struct error *error);
     void *context;
     int64_t idle_timeout_ms;    /* Between requests. */
     int64_t request_timeout_ms; /* To send a whole request, or take a whole reply. */
@@ -39,6 +39,9 @@ void http_server_free(struct http_server *server);
 
 /* How many connections are open in this process. Any thread may ask. */
 size_t http_connection_count(void);
+
+/* Set once the client has closed its side. Any thread may look, until the reply. */
+const atomic_bool *http_client_is_gone(const struct http_connection *connection);
 
 /* The client's address, as text. */
 struct slice http_peer_address(const struct http_connection *connection);

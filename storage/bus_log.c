@@ -5,6 +5,8 @@
 #include "base/log.h"
 #include "storage/disk.h"
 
+#define BREAK_BYTES_MIN (2 * MiB)
+
 char *bus_log_path(const struct folder *folder, uint64_t bus) {
     return g_strdup_printf("%s/%" PRIu64, folder->buses_path, bus);
 }
@@ -54,6 +56,11 @@ void bus_log_seal(struct bus_log *log) {
         log_writer_submit(log->home->writer, log, g_steal_pointer(&log->open));
 }
 
+void bus_log_break(struct bus_log *log) {
+    bus_log_seal(log);
+    log->break_offset = log->end_offset;
+}
+
 void bus_log_append(struct bus_log *log, const struct record *record) {
     ASSERT(record->offset == bus_log_next_offset(log));
     size_t room = record_size_max(record);
@@ -79,7 +86,12 @@ int bus_log_store(struct bus_log *log, const struct block *block, struct slice s
                   struct error *error) {
     if (bus_log_is_abandoned(log))
         return 0;
-    struct extent extent = segment_place(&log->last_stored, &block->bounds, stored.size);
+    /* A segment with nothing kept may be removed at any moment. */
+    struct extent previous = log->last_stored;
+    if (previous.bounds.end_offset <= log->kept_offset ||
+        (block->bounds.first_offset == log->break_offset && previous.position >= BREAK_BYTES_MIN))
+        previous.size = 0;
+    struct extent extent = segment_place(&previous, &block->bounds, stored.size);
     int r = segment_write(log->path, &extent, stored, error);
     if (r == -ENOENT)
         bus_log_replace_missing(log, extent.segment);

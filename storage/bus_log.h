@@ -32,6 +32,7 @@ struct bus_log {
     char *path;
     _Atomic uint64_t kept_offset;
     _Atomic uint64_t end_offset;
+    _Atomic uint64_t break_offset;
 
     GMutex lock;
     GQueue blocks;   /* The newest, with no gaps, up to the open one. */
@@ -71,6 +72,10 @@ void bus_log_publish(struct bus_log *log);
 
 /* Hands the open block to the log writer. */
 void bus_log_seal(struct bus_log *log);
+
+/* Seals, and lets the next record start a segment if the present one is large. What precedes it is
+ * about to go. */
+void bus_log_break(struct bus_log *log);
 
 /* The log writer */
 

@@ -52,8 +52,7 @@ void bus_log_index(struct bus_log *log, struct log_bounds bounds, struct store_t
     store_delete_range(txn, store_items(TABLE_EXTENTS, log->bus, 0, bounds.kept_offset + 1));
 }
 
-/* With nothing kept even the last segment goes. Its records are older than any retention, and so
- * too old for the log writer to add to it. */
+/* With nothing kept even the last segment goes, and the log writer starts another. */
 static int remove_expired(struct bus_log *log, struct log_bounds bounds, struct error *error) {
     struct extent first = {.segment = bounds.end_offset};
     if (bounds.kept_offset == 0 || (bounds.kept_offset < bounds.end_offset &&

@@ -9,12 +9,20 @@
 enum table {
     TABLE_NODE = 1,      /* The folder's identity and its checkpoint. */
     TABLE_RESOURCES = 2, /* By resource: its definition. */
-    TABLE_PROGRESS = 3,  /* By subscriber: its cursor. */
+    TABLE_PROGRESS = 3,  /* By subscriber: its cursor. By queue: its totals. */
     TABLE_FAILURES = 4,  /* By subscriber and offset: an event that ran out of retries. */
     TABLE_LOGS = 5,      /* By bus: the bounds of its log and its deduplication window. */
     TABLE_EXTENTS = 6,   /* By bus and end offset: where a block lies. */
     TABLE_GROUPS = 7,    /* By bus and group hash: the group's last record. */
     TABLE_DEDUP = 8,     /* By bus and chunk: deduplication keys in order of arrival. */
+    /* A queue's, by its generation: broker/state/queue.h. */
+    TABLE_WAITING = 9,
+    TABLE_DELAYED = 10,
+    TABLE_ALIVE = 11,
+    TABLE_LEASES = 12,
+    TABLE_CHAINS = 13,
+    TABLE_LINKS = 14,
+    TABLE_MOVED = 15,
 };
 
 /* | table:1 | owner:8 | item:16 |, big-endian so that bytes sort as numbers do. */
@@ -28,6 +36,13 @@ static inline struct store_key store_key(enum table table, uint64_t owner, uint6
     struct store_key key = {.table = table};
     memcpy(key.owner, &(uint64_t){GUINT64_TO_BE(owner)}, sizeof owner);
     memcpy(key.item, &(uint64_t){GUINT64_TO_BE(item)}, sizeof item);
+    return key;
+}
+
+static inline struct store_key store_key_of_pair(enum table table, uint64_t owner, uint64_t first,
+                                                 uint64_t second) {
+    struct store_key key = store_key(table, owner, first);
+    memcpy(key.item + sizeof first, &(uint64_t){GUINT64_TO_BE(second)}, sizeof second);
     return key;
 }
 

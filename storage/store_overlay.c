@@ -10,6 +10,7 @@
 struct row {
     struct store_key key;
     bool is_deleted;
+    bool is_fresh; /* No older layer has it. */
     uint32_t size;
     _Alignas(uint64_t) char value[];
 };
@@ -92,30 +93,50 @@ struct slice overlay_get(struct overlay *o, struct store_key key) {
     return row ? value_of(row) : get_older(o, &key);
 }
 
-/* An absent `value` gives zeros. */
-static struct row *add_row(struct overlay *o, const struct store_key *key, const char *value,
-                           size_t size) {
+static bool is_ordered(const struct store_key *key) {
+    return key->table == TABLE_FAILURES || (key->table >= TABLE_WAITING && key->table <= TABLE_ALIVE);
+}
+
+/* It replaces `old`, if there is one. An absent `value` gives zeros. */
+static struct row *add_row(struct overlay *o, const struct store_key *key, const struct row *old,
+                           const char *value, size_t size) {
     struct row *row = g_malloc(sizeof *row + size);
-    row->key = *key;
-    row->size = size;
-    row->is_deleted = false;
+    *row = (struct row){.key = *key, .size = size, .is_fresh = old && old->is_fresh};
     if (value)
         memcpy(row->value, value, size);
     else
         memset(row->value, 0, size);
-    if (key->table == TABLE_FAILURES) /* First, while the row that it replaces is still there. */
+    o->active.bytes += old ? size - old->size : sizeof *row + size;
+    if (is_ordered(key)) /* First, while the row that it replaces is still there. */
         g_tree_replace(o->active.ordered, row, row);
     g_hash_table_add(o->active.rows, row);
-    o->active.bytes += sizeof *row + size;
     return row;
 }
 
 void overlay_put(struct overlay *o, struct store_key key, struct slice value) {
-    add_row(o, &key, value.data, value.size);
+    struct row *old = g_hash_table_lookup(o->active.rows, &key);
+    if (old && !old->is_deleted && old->size == value.size)
+        memmove(old->value, value.data, value.size);
+    else
+        add_row(o, &key, old, value.data, value.size);
+}
+
+void overlay_insert(struct overlay *o, struct store_key key, struct slice value) {
+    const struct row *deleted = g_hash_table_lookup(o->active.rows, &key);
+    bool is_fresh = !deleted;
+    add_row(o, &key, deleted, value.data, value.size)->is_fresh = is_fresh;
 }
 
 void overlay_delete(struct overlay *o, struct store_key key) {
-    add_row(o, &key, NULL, 0)->is_deleted = true;
+    const struct row *old = g_hash_table_lookup(o->active.rows, &key);
+    if (!old || !old->is_fresh) {
+        add_row(o, &key, old, NULL, 0)->is_deleted = true;
+        return;
+    }
+    o->active.bytes -= sizeof *old + old->size;
+    if (is_ordered(&key))
+        g_tree_remove(o->active.ordered, &key);
+    g_hash_table_remove(o->active.rows, &key);
 }
 
 struct slice overlay_next(struct overlay *o, struct store_range *range) {
@@ -150,7 +171,7 @@ void *overlay_edit(struct overlay *o, const struct store_key *key, size_t size,
     struct slice older = get_older(o, key);
     if (older.data && older.size != size)
         store_damaged(o->store, *key, "has the wrong size");
-    return add_row(o, key, older.data, size)->value;
+    return add_row(o, key, NULL, older.data, size)->value;
 }
 
 void overlay_delete_range(struct overlay *o, struct store_range range) {

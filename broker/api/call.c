@@ -4,12 +4,7 @@
 
 #include "broker/api/dispatch.h"
 
-#define ERROR_NAMESPACE "com.amazonaws.eventbridgev2#"
 #define RESOURCE_ID_CHARS 25
-
-#define REPLY_HEADERS                                                                              \
-    "smithy-protocol: rpc-v2-cbor\r\nContent-Type: application/cbor\r\nx-amzn-RequestId: "
-#define RETRY_HEADER "Retry-After: 1\r\n"
 
 struct call *call_new(struct api_loop *on, struct http_connection *connection) {
     struct call *call = g_new0(struct call, 1);
@@ -19,21 +14,22 @@ struct call *call_new(struct api_loop *on, struct http_connection *connection) {
     return call;
 }
 
-static void send_http(struct api_loop *on, struct http_connection *connection, unsigned status,
-                      struct slice body) {
-    char headers[sizeof REPLY_HEADERS + UUID_CHARS + 2 + sizeof RETRY_HEADER];
-    char *end = stpcpy(headers, REPLY_HEADERS);
+static struct wire_reply begin_reply(struct call *call) {
+    struct api_loop *on = call->on;
+    struct wire_reply reply = {.wire = call->wire, .body = &on->reply};
     on->request_id[0]++;
-    text_write_uuid(end, (const uint8_t *)on->request_id);
-    end = stpcpy(end + UUID_CHARS, status == 429 ? "\r\n" RETRY_HEADER : "\r\n");
-    http_reply(connection, status, slice_make(headers, end - headers), body);
+    text_write_uuid(reply.request_id, (const uint8_t *)on->request_id);
+    on->reply.size = 0;
+    return reply;
 }
 
-void call_send(struct call *call, unsigned status, struct slice body) {
+static void send_and_free(struct call *call, const struct wire_reply *reply) {
+    char headers[WIRE_HEADERS_BYTES_MAX];
     if (call->relay)
-        dispatch_answer_relay(call, status, body);
+        dispatch_answer_relay(call, reply->status, buffer_slice(reply->body));
     else
-        send_http(call->on, call->connection, status, body);
+        http_reply(call->connection, reply->status, wire_write_headers(reply, headers),
+                   buffer_slice(reply->body));
     g_clear_pointer(&call->resource, resource_unref);
     g_clear_pointer(&call->proposal.outcome.resource, resource_unref);
     buffer_free(&call->proposal.command);
@@ -41,35 +37,42 @@ void call_send(struct call *call, unsigned status, struct slice body) {
     g_free(call);
 }
 
-static void send_and_free(struct call *call, unsigned status, const struct shape *shape,
-                          const void *output) {
-    struct buffer *reply = &call->on->reply;
-    reply->size = 0;
-    shape_to_cbor(shape, output, reply);
-    call_send(call, status, buffer_slice(reply));
+void call_send(struct call *call, unsigned status, struct slice body) {
+    struct wire_reply reply = begin_reply(call);
+    reply.status = status;
+    buffer_add(reply.body, body);
+    send_and_free(call, &reply);
 }
 
 void call_reply(struct call *call, const void *output) {
-    send_and_free(call, 200, call->operation->output, output);
+    struct wire_reply reply = begin_reply(call);
+    wire_write_output(&reply, call->operation, output);
+    send_and_free(call, &reply);
 }
 
 void call_reply_empty(struct call *call) {
-    send_and_free(call, 200, &shape_opaque, &(struct opaque){0});
+    call_reply(call, arena_alloc(&call->arena, call->operation->output->size));
 }
 
 void call_fail(struct call *call) {
-    struct error_reply reply = {
-        .type = arena_printf(&call->arena, ERROR_NAMESPACE "%s", fault_name(call->error->code)),
-        .message = slice_from_string(call->error->text),
-    };
-    send_and_free(call, fault_status(call->error->code), &shape_error_reply, &reply);
+    struct wire_reply reply = begin_reply(call);
+    wire_write_error(&reply, call->error);
+    send_and_free(call, &reply);
+}
+
+void call_run(struct call *call) {
+    call->explain = NULL;
+    if (call->handler->run(call) < 0)
+        call_fail(call);
 }
 
 static void on_committed(struct proposal *proposal) {
     struct call *call = CONTAINER_OF(proposal, struct call, proposal);
     if (call->error->code && call->explain)
         call->explain(call);
-    if (call->error->code)
+    if (call->error->code == ESTALE)
+        call_run(call);
+    else if (call->error->code)
         call_fail(call);
     else
         call->finish(call);

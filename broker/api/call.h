@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/api/front.h"
+#include "broker/api/wire.h"
 #include "broker/commit/committer.h"
 #include "broker/event/event_id.h"
 #include "broker/targets/address_guard.h"
@@ -42,6 +43,9 @@ struct call {
     struct api_loop *on;
     struct http_connection *connection; /* Or else `relay` is set. */
     struct relay *relay;
+    enum wire wire;
+    struct slice host; /* These two as the request has them. */
+    struct slice path;
     const struct handler *handler;
     const struct operation *operation;
     struct slice account;
@@ -53,14 +57,14 @@ struct call {
     struct resource *resource; /* Set by call_find(), and released with the call. */
     struct proposal proposal;
     void (*finish)(struct call *call);
-    void (*explain)(struct call *call); /* May reword a refusal of the proposal. */
+    void (*explain)(struct call *call); /* May reword a refusal. After ESTALE the handler runs again. */
     void *notes;                        /* From a handler to its `finish`. */
 };
 
 /* Where and when a handler runs in a cluster. */
 enum venue {
     RUNS_CAUGHT_UP,        /* Here, once this node has every acknowledged write. */
-    RUNS_AT_ONCE_IF_FOUND, /* Here, and if it gives FAULT_NOT_FOUND, again as the first. */
+    RUNS_AT_ONCE, /* Here, and if it refuses, again as the first. */
     RUNS_EVEN_CUT_OFF,     /* As the first, but at once without a majority. */
     RUNS_ON_LEADER,        /* There, and perhaps twice if the leader changes. */
     RUNS_ON_LEADER_ONCE,
@@ -85,6 +89,9 @@ void call_fail(struct call *call);
 
 /* The same, with a reply that is already encoded. */
 void call_send(struct call *call, unsigned status, struct slice body);
+
+/* Runs its handler. */
+void call_run(struct call *call);
 
 /* Readies the call's proposal. Unless that ends with an error, `finish` must then reply. */
 struct proposal *call_prepare(struct call *call, void (*finish)(struct call *call));

@@ -4,6 +4,12 @@
 
 static const struct handler *const tables[] = {
     publish_handlers,
+    queue_send_handlers,
+    queue_receive_handlers,
+    queue_settle_handlers,
+    queue_handlers,
+    queue_peek_handlers,
+    move_task_handlers,
     read_handlers,
     bus_handlers,
     subscriber_handlers,
@@ -37,7 +43,7 @@ static const struct shape relayed_shape = STRUCTURE_OF(struct relayed,
     REQUIRED(body, "body", shape_blob));
 /* clang-format on */
 
-int dispatch_find(struct call *call, struct slice service, struct slice name) {
+static int find_handler(struct call *call, struct slice service, struct slice name) {
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         for (const struct handler *h = tables[i]; h->operation; h++) {
             if (slice_is(name, h->operation->name) && slice_is(service, h->operation->service)) {
@@ -52,27 +58,16 @@ int dispatch_find(struct call *call, struct slice service, struct slice name) {
                      SLICE_ARGS(service));
 }
 
-static void run(struct call *call) {
-    if (call->handler->run(call) < 0)
-        call_fail(call);
-}
-
 static void forgive(struct call *call) {
     call->error->code = 0;
-    call->explain = NULL;
-}
-
-static void run_forgiven(struct call *call) {
-    forgive(call);
-    run(call);
 }
 
 static void run_caught_up(struct call *call) {
     struct committer *committer = call->on->api->committer;
     if (committer_is_alone(committer))
-        run(call);
+        call_run(call);
     else
-        committer_catch_up(committer, call_prepare(call, run));
+        committer_catch_up(committer, call_prepare(call, call_run));
 }
 
 static int unpack(struct call *call, const struct buffer *bytes, struct relayed *ret) {
@@ -105,12 +100,12 @@ void dispatch_to_leader(struct call *call) {
                     call->handler->venue == RUNS_ON_LEADER);
 }
 
-int dispatch_start(struct call *call, struct slice body) {
-    const struct shape *shape = call->operation->input;
-    call->input = arena_alloc(&call->arena, shape->size);
-    int r = shape_from_cbor(shape, body, &call->arena, call->input, call->error);
-    if (r == 0)
-        r = shape_validate(shape, call->input, call->error);
+int dispatch_start(struct call *call, const struct wire_request *request) {
+    int r = find_handler(call, request->service, request->operation);
+    if (r < 0)
+        return r;
+    call->input = arena_alloc(&call->arena, call->operation->input->size);
+    r = wire_read_input(request, call->operation->input, &call->arena, call->input, call->error);
     if (r < 0)
         return r;
 
@@ -120,18 +115,16 @@ int dispatch_start(struct call *call, struct slice body) {
     if (committer_is_alone(committer) ||
         (venue == RUNS_EVEN_CUT_OFF && !committer_is_ready(committer)))
         return call->handler->run(call);
-    if (venue == RUNS_AT_ONCE_IF_FOUND) {
-        r = call->handler->run(call);
-        if (r != -FAULT_NOT_FOUND)
-            return r;
-    }
+    if (venue == RUNS_AT_ONCE && call->handler->run(call) == 0)
+        return 0;
+    call->explain = NULL;
     if (venue == RUNS_EVEN_CUT_OFF) {
         call->explain = forgive;
-        committer_catch_up(committer, call_prepare(call, run_forgiven));
+        committer_catch_up(committer, call_prepare(call, call_run));
     } else if (venue >= RUNS_ON_LEADER && !call->relay) {
         dispatch_to_leader(call);
     } else {
-        committer_catch_up(committer, call_prepare(call, run));
+        committer_catch_up(committer, call_prepare(call, call_run));
     }
     return 0;
 }
@@ -146,8 +139,7 @@ static void serve_relay(struct task *task) {
     call->account = request.account;
     call->access_key_id = request.access_key_id;
     call->address = request.address;
-    if (r < 0 || dispatch_find(call, request.service, request.operation) < 0 ||
-        dispatch_start(call, request.body) < 0)
+    if (r < 0 || dispatch_start(call, &(struct wire_request){.service = request.service, .operation = request.operation, .body = request.body}) < 0)
         call_fail(call);
 }
 

@@ -4,11 +4,8 @@
 
 #include "broker/api/call.h"
 
-/* Sets the call's handler, or fails with FAULT_UNKNOWN_OPERATION. */
-MUST_USE int dispatch_find(struct call *call, struct slice service, struct slice name);
-
-/* Decodes and validates the call's input, and goes on as a handler does. */
-MUST_USE int dispatch_start(struct call *call, struct slice body);
+/* Finds the call's handler, decodes and validates its input, and goes on as a handler does. */
+MUST_USE int dispatch_start(struct call *call, const struct wire_request *request);
 
 /* Takes the call to whichever node leads now. */
 void dispatch_to_leader(struct call *call);

@@ -17,6 +17,7 @@ static int parse_public_url(struct front *f, const char *url, struct error *erro
     int port = g_uri_get_port(uri);
     if (port >= 0 && port != (is_https ? 443 : 80))
         f->public_host = arena_printf(&f->arena, "%s:%d", f->public_host.data, port);
+    f->public_origin = arena_printf(&f->arena, "%s://%s", scheme, f->public_host.data);
     return 0;
 }
 

@@ -31,25 +31,32 @@ static int open_token(struct call *call, struct slice token, struct catalog_quer
     return call_refuse(call, "NextToken is not valid for this request");
 }
 
+int call_list(struct call *call, struct catalog_query query, struct slice token, size_t count_max,
+              GPtrArray **ret, struct slice *ret_token) {
+    int r = token.data ? open_token(call, token, &query) : 0;
+    if (r < 0)
+        return r;
+    GPtrArray *found = *ret = catalog_list(call->on->api->catalog, &query, count_max + 1);
+    *ret_token = (struct slice){0};
+    if (found->len > count_max) {
+        const struct resource *last = found->pdata[count_max - 1];
+        g_autofree char *place = catalog_place(&last->record);
+        *ret_token = make_token(call, &query, slice_from_string(place));
+        g_ptr_array_set_size(found, (gint)count_max);
+    }
+    return 0;
+}
+
 int call_reply_page(struct call *call, struct catalog_query query, size_t item_size,
                     void (*describe)(const struct resource *resource, void *ret)) {
     const struct list_request *in = call->input;
     query.name_prefix = in->name_prefix;
-    if (in->next_token.data) {
-        int r = open_token(call, in->next_token, &query);
-        if (r < 0)
-            return r;
-    }
-    size_t count = number_or(in->max_results, PAGE_ITEMS_MAX);
-    g_autoptr(GPtrArray) found = catalog_list(call->on->api->catalog, &query, count + 1);
-
+    g_autoptr(GPtrArray) found = NULL;
     struct page page = {0};
-    if (found->len > count) {
-        const struct resource *last = found->pdata[count - 1];
-        g_autofree char *place = catalog_place(&last->record);
-        page.next_token = make_token(call, &query, slice_from_string(place));
-    }
-    count = MIN(count, found->len);
+    int r = call_list(call, query, in->next_token, number_or(in->max_results, PAGE_ITEMS_MAX), &found, &page.next_token);
+    if (r < 0)
+        return r;
+    size_t count = found->len;
     page.items = LIST(arena_alloc(&call->arena, count * item_size), count);
     for (size_t i = 0; i < count; i++)
         describe(found->pdata[i], (char *)page.items.items + i * item_size);

@@ -6,3 +6,7 @@
  * item of `item_size` bytes. A token is good only for the query that it came from. */
 MUST_USE int call_reply_page(struct call *call, struct catalog_query query, size_t item_size,
                              void (*describe)(const struct resource *resource, void *ret));
+
+/* Finds up to `count_max` resources after the place that `token` stands for, if it is present. The
+ * caller frees the array. `ret_token` is absent on the last page. */
+MUST_USE int call_list(struct call *call, struct catalog_query query, struct slice token, size_t count_max, GPtrArray **ret, struct slice *ret_token);

@@ -174,7 +174,7 @@ static int put_raw_events(struct call *call) {
 }
 
 const struct handler publish_handlers[] = {
-    {&operation_put_raw_events, put_raw_events, RUNS_AT_ONCE_IF_FOUND},
-    {&operation_put_events, put_events, RUNS_AT_ONCE_IF_FOUND},
+    {&operation_put_raw_events, put_raw_events, RUNS_AT_ONCE},
+    {&operation_put_events, put_events, RUNS_AT_ONCE},
     {0},
 };

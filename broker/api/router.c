@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "broker/api/dispatch.h"
+#include "broker/model/queue.h"
 
 void api_loop_init(struct api_loop *on, struct api *api, struct loop *loop, struct event_ids *ids) {
     *on = (struct api_loop){.api = api, .loop = loop, .ids = ids};
@@ -26,9 +27,10 @@ static int authenticate(struct call *call, const struct http_request *request) {
     if (!slice_equal(claim.access_key_id, root->id))
         return error_set(call->error, FAULT_UNRECOGNIZED_CLIENT,
                          "The access key id in the request is not known to this broker");
-    if (!slice_is(claim.service, SIGNING_NAME))
+    const char *service = call->wire == WIRE_CBOR ? SIGNING_NAME : QUEUES_SIGNING_NAME;
+    if (!slice_is(claim.service, service))
         return error_set(call->error, FAULT_INVALID_SIGNATURE,
-                         "Credential should be scoped to the service '" SIGNING_NAME "'");
+                         "Credential should be scoped to the service '%s'", service);
     call->account = SLICE(ROOT_ACCOUNT);
     call->access_key_id = root->id;
     call->address = front_client_address(api->front, http_peer_address(call->connection), request);
@@ -40,42 +42,23 @@ static int authenticate(struct call *call, const struct http_request *request) {
     return r;
 }
 
-static struct slice take_last_segment(struct slice *path) {
-    const char *slash = path->size > 0 ? memrchr(path->data, '/', path->size) : NULL;
-    if (!slash)
-        return SLICE("");
-    struct slice segment = slice_make(slash + 1, path->data + path->size - slash - 1);
-    path->size = slash - path->data;
-    return segment;
-}
-
-/* By the last four segments, since an endpoint URL's own path comes before them. */
-static int route(struct call *call, const struct http_request *request) {
-    struct slice path = request->path;
-    struct slice name = take_last_segment(&path);
-    bool is_rpc = slice_is(take_last_segment(&path), "operation");
-    struct slice service = take_last_segment(&path);
-    if (!is_rpc || !slice_is(take_last_segment(&path), "service") ||
-        !slice_is(request->method, "POST"))
-        return error_set(call->error, FAULT_UNKNOWN_OPERATION,
-                         "Operations are POSTed to /service/" SERVICE_EVENTS "/operation/<name>");
-    return dispatch_find(call, service, name);
-}
-
 static int serve(struct call *call, const struct http_request *request) {
     if (!call->on->api->committer)
         return error_set(call->error, FAULT_UNAVAILABLE,
                          "This node is catching up with its cluster. " NOTHING_STORED
                          "; try again.");
+    struct wire_request parts;
     int r = authenticate(call, request);
     if (r == 0)
-        r = route(call, request);
+        r = wire_read_request(call->wire, request, &call->arena, &parts, call->error);
     if (r < 0)
         return r;
     struct slice encoding = http_find_header(request, "content-encoding");
     if (encoding.size > 0 && !slice_is_folded(encoding, "identity"))
         return error_set(call->error, FAULT_SERIALIZATION, "Content-Encoding is not supported");
-    return dispatch_start(call, request->body);
+    call->host = http_find_header(request, "host");
+    call->path = request->path;
+    return dispatch_start(call, &parts);
 }
 
 /* NULL if it is ready. */
@@ -98,12 +81,14 @@ void api_on_request(void *context, struct http_connection *connection,
         return;
     }
     struct call *call = call_new(on, connection);
+    call->wire = wire_of(request);
     if (serve(call, request) < 0)
         call_fail(call);
 }
 
-void api_on_refusal(void *context, struct http_connection *connection, const struct error *error) {
+void api_on_refusal(void *context, struct http_connection *connection, const struct http_request *head, const struct error *error) {
     struct call *call = call_new(context, connection);
+    call->wire = wire_of(head);
     *call->error = *error;
     call_fail(call);
 }

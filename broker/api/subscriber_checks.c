@@ -2,6 +2,7 @@
 
 #include "broker/language/filter.h"
 #include "broker/targets/forward.h"
+#include "broker/targets/queue_target.h"
 #include "broker/targets/webhook.h"
 
 static int check_filters(struct call *call, const struct filter_configuration *filters) {
@@ -17,14 +18,30 @@ static int check_filters(struct call *call, const struct filter_configuration *f
     return r;
 }
 
+/* The queue need not exist yet, but must be one that this broker could have. */
+static int check_queue_arn(struct call *call, struct slice arn) {
+    struct slice parts[6];
+    struct slice rest = arn;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        parts[i] = slice_split(&rest, ':');
+    if (rest.data || !queue_name_is_valid(parts[5]))
+        return call_refuse(call, "%.*s is not the ARN of a queue", SLICE_ARGS(arn));
+    if (!slice_equal(parts[4], call->account))
+        return call_refuse(call, "Target resource account (%.*s) must match the subscriber account (%.*s)",
+                           SLICE_ARGS(parts[4]), SLICE_ARGS(call->account));
+    const struct api *api = call->on->api;
+    g_autoptr(Resource) queue = catalog_find_arn(api->catalog, arn);
+    if (queue || (slice_is(parts[1], "aws") && slice_equal(parts[3], api->region)))
+        return 0;
+    return call_refuse(call, "%.*s is not a queue of this broker, whose region is %.*s", SLICE_ARGS(arn), SLICE_ARGS(api->region));
+}
+
 int check_configuration(struct call *call, const struct subscriber_view *in) {
     if (slice_is(in->transformer.type, "JSONATA") || in->transformer.jsonata.set)
         return call_refuse(call, "The JSONATA Transformer and JsonataConfiguration are not "
                                  "supported; use RAW or WITH_METADATA");
-    if (in->on_failure.arn.data)
-        return call_refuse(call, "An OnFailureConfiguration queue is not supported; failed events "
-                                 "go on the subscriber's failure list");
-    return check_filters(call, &in->filters);
+    int r = in->on_failure.arn.data ? check_queue_arn(call, in->on_failure.arn) : 0;
+    return r < 0 ? r : check_filters(call, &in->filters);
 }
 
 static int check_role(struct call *call, struct slice role_arn) {
@@ -40,9 +57,10 @@ static int check_role(struct call *call, struct slice role_arn) {
 
 /* A URL can hold a secret, so it is not repeated. */
 static int check_blocks(struct call *call, const struct invoke_configuration *invoke) {
-    bool is_bus = target_is_bus(invoke->target_arn);
-    const char *expected = is_bus ? "EventBusV2Parameters" : "HttpParameters";
-    struct slice target = is_bus ? invoke->target_arn : SLICE("URLs");
+    static const char *const blocks[] = {[TARGET_URL] = "HttpParameters", [TARGET_BUS] = "EventBusV2Parameters", [TARGET_QUEUE] = "SqsParameters"};
+    enum target_kind kind = target_kind_of(invoke->target_arn);
+    const char *expected = blocks[kind];
+    struct slice target = kind == TARGET_URL ? SLICE("URLs") : invoke->target_arn;
     for (const struct field *f = shape_invoke_configuration.fields; f->shape; f++) {
         if (f->shape->kind == SHAPE_STRUCTURE && !slice_is(f->name, expected) &&
             shape_is_set(f->shape, (const char *)invoke + f->offset))
@@ -66,17 +84,19 @@ static int check_webhook(struct call *call, const struct invoke_configuration *i
 int check_invocation(struct call *call, const struct invoke_configuration *invoke,
                      struct slice bus_arn, struct slice signing_secret) {
     struct slice target = invoke->target_arn;
-    bool is_bus = target_is_bus(target);
-    if (is_bus && !g_strstr_len(target.data, (gssize)target.size, ":event-busv2/"))
+    enum target_kind kind = target_kind_of(target);
+    if (kind == TARGET_BUS && !g_strstr_len(target.data, (gssize)target.size, ":event-busv2/"))
         return call_refuse(call,
                            "The target %.*s is not supported: TargetArn must be an http:// or "
-                           "https:// URL, or an event bus of this broker",
+                           "https:// URL, or an event bus or queue of this broker",
                            SLICE_ARGS(target));
-    if (is_bus && signing_secret.size > 0)
+    if (kind != TARGET_URL && signing_secret.size > 0)
         return call_refuse(call, "A SigningSecret is only for a target URL");
     int r = check_blocks(call, invoke);
-    if (r == 0)
-        r = is_bus ? forward_check(invoke, bus_arn, call->error)
+    if (r == 0 && kind == TARGET_QUEUE)
+        r = check_queue_arn(call, target) ?: queue_target_check(invoke, call->error);
+    else if (r == 0)
+        r = kind == TARGET_BUS ? forward_check(invoke, bus_arn, call->error)
                    : check_webhook(call, invoke, signing_secret);
     return r < 0 ? r : check_role(call, invoke->role_arn);
 }

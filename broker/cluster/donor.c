@@ -178,7 +178,7 @@ static int open_snapshot(struct proposal *proposal, struct node *n) {
 static int read_excerpt(struct visitor *v, struct error *error) {
     const struct fetch_question *q = &v->question;
     g_autoptr(Resource) bus = catalog_find_number(v->donor->node->state->catalog, q->bus);
-    uint64_t end = bus && bus->kind == RESOURCE_BUS ? MIN(q->end, bus->log->end_offset) : 0;
+    uint64_t end = bus && bus->kind != RESOURCE_SUBSCRIBER ? MIN(q->end, bus->log->end_offset) : 0;
     if (q->first >= end)
         return error_set(error, ERANGE, "it does not have offset %" PRIu64 " of bus %" PRIu64,
                          q->first, q->bus);

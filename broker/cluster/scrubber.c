@@ -87,7 +87,7 @@ static bool treat(struct scrubber *s, const struct resource *bus, struct wound *
         return false;
     const struct block_bounds *bounds = &wound->extent.bounds;
     g_autofree char *events = g_strdup_printf(
-        "the events of bus %.*s with sequence numbers %llu to %llu", SLICE_ARGS(bus->record.name),
+        "the %s %.*s with sequence numbers %llu to %llu", bus->kind == RESOURCE_BUS ? "events of bus" : "messages of queue", SLICE_ARGS(bus->record.name),
         SEQUENCE_NUMBER_BASE +
             MAX(bounds->first_offset, MIN(bus->log->kept_offset, bounds->end_offset - 1)),
         SEQUENCE_NUMBER_BASE + bounds->end_offset - 1);
@@ -182,7 +182,7 @@ static void scrub_block(struct scrubber *s, const struct resource *bus,
 
 static void scrub_slice(struct scrubber *s) {
     if (!s->buses) {
-        s->buses = catalog_list_buses(s->catalog);
+        s->buses = catalog_list_logs(s->catalog);
         s->pass_began_ms = clock_steady_ms();
     }
     for (size_t bytes = 0; bytes < SLICE_BYTES && s->buses->len > 0 && !s->is_stopping;

@@ -1,10 +1,14 @@
 #include "broker/commit/checkpoint.h"
 
+#include "broker/state/queue.h"
 #include "storage/bus_log_checkpoint.h"
 
 struct frozen_bus {
     struct bus_log *log;
     struct bus_row row;
+    /* What a queue holds decides what others get from it, so replay needs all but its bodies, even
+     * on the way to its deletion. */
+    bool keeps_rows;
     size_t sweep_rows;
     uint8_t sweep_cursor[GROUP_KEY_BYTES];
 };
@@ -27,11 +31,13 @@ static void freeze_bus(struct checkpoint *c, struct bus_state *bus) {
     struct bus_log *log = bus->resource->log;
     bus_log_seal(log);
     dedup_window_save(&bus->window);
+    if (bus->queue)
+        queue_save(bus->queue);
     struct bus_row row = {{log->kept_offset, log->end_offset}, bus->window.span};
     overlay_put(c->node->state->overlay, store_key(TABLE_LOGS, log->bus, 0),
                 slice_make(&row, sizeof row));
 
-    struct frozen_bus frozen = {bus_log_ref(log), row, bus->sweep_rows, {0}};
+    struct frozen_bus frozen = {bus_log_ref(log), row, bus->queue != NULL, bus->sweep_rows, {0}};
     memcpy(frozen.sweep_cursor, bus->sweep_cursor, GROUP_KEY_BYTES);
     g_array_append_val(c->buses, frozen);
     bus->sweep_rows = 0;
@@ -71,7 +77,8 @@ static void fill(struct store_txn *txn, void *argument) {
             /* Deleted since the freeze, so its blocks and keys may not be stored. Recovery must not
              * look for them on its way to that command. */
             bus->row.log.kept_offset = bus->row.log.end_offset;
-            bus->row.deduplication.first = bus->row.deduplication.end;
+            if (!bus->keeps_rows)
+ bus->row.deduplication.first = bus->row.deduplication.end;
             store_put(txn, store_key(TABLE_LOGS, bus->log->bus, 0),
                       slice_make(&bus->row, sizeof bus->row));
             continue;
@@ -92,7 +99,8 @@ static int attempt(void *argument, struct error *error) {
     for (guint i = 0; i < c->buses->len; i++) {
         const struct frozen_bus *bus = bus_at(c, i);
         if (bus_log_is_abandoned(bus->log)) {
-            overlay_omit_bus(overlay, bus->log->bus);
+            if (!bus->keeps_rows)
+ overlay_omit_bus(overlay, bus->log->bus);
             continue;
         }
         int r = bus_log_sync(bus->log, bus->row.log, error);

@@ -11,6 +11,7 @@
 static void apply(void *context, struct slice command) {
     struct committer *c = context;
     c->has_published |= command_publishes((const struct command_header *)command.data);
+    c->stamp_seen_ms = c->now_ms;
     proposals_apply(c, command);
     upkeep_note_applied(c, command.size);
 }
@@ -41,6 +42,9 @@ static void share_view(struct committer *c) {
     if (c->has_published)
         c->options.on_published(c->options.context);
     c->has_published = false;
+    if (n->state->has_new_chores && c->led_term)
+        c->options.on_chores(c->options.context);
+    n->state->has_new_chores = false;
 
     if (c->roster != n->history->latest) {
         g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&c->roster_lock);
@@ -70,10 +74,12 @@ static void take_turn(struct committer *c) {
         delay_ms = replica_turn(c->node->replica);
         read_clock(c);
         share_view(c);
-        if (c->now_ms >= c->tick_due_ms) {
+        bool is_tick = c->now_ms >= c->tick_due_ms;
+        if (is_tick) {
             c->tick_due_ms = c->now_ms + TICK_MS;
             upkeep_tick(c);
         }
+        polls_turn(c, is_tick);
         proposals_turn(c);
         relays_turn(c);
         upkeep_consider_checkpoint(c);
@@ -157,6 +163,7 @@ int committer_new(struct node *node, const struct committer_options *options,
     c->roster = roster_ref(node->history->latest);
     g_mutex_init(&c->roster_lock);
     loop_init(&c->loop);
+    c->polls = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     proposals_init(c);
     admission_init(&c->admission);
     *ret = c;
@@ -307,6 +314,7 @@ void committer_stop(struct committer *c) {
 
     g_clear_pointer(&c->node->replica, replica_free);
     g_clear_pointer(&c->damage, g_array_unref);
+    g_hash_table_unref(c->polls);
     mesh_free(c->mesh);
     admission_free(&c->admission);
     roster_unref(c->roster);

@@ -23,6 +23,7 @@ struct proposal {
     struct committer *committer;
     void (*read)(struct proposal *proposal, struct state *state);
     int (*steer)(struct proposal *proposal, struct node *node);
+    struct poll *poll;
     GBytes *bytes;
     uint64_t id;
     uint64_t relayed_to;
@@ -31,6 +32,17 @@ struct proposal {
     int64_t due_ms;
     struct task task;
     GList link;
+};
+
+/* A receive that may wait for messages. */
+struct poll {
+    uint64_t queue;
+    uint64_t count_max;
+    int64_t not_before_ms; /* These two by the steady clock. */
+    int64_t end_ms;
+    bool must_ask;                /* Even if this node knows of no message. */
+    const atomic_bool *is_called_off;
+    bool was_proposed; /* Otherwise it ended with nothing to receive. */
 };
 
 /* A request that another node has passed on to this one. */
@@ -56,6 +68,7 @@ struct committer_options {
     void (*on_published)(void *context);           /* After each turn that applied a publish. */
     void (*on_lead)(void *context, uint64_t term); /* 0 when it no longer leads. */
     void (*on_change)(void *context);              /* It is ready, or has met its fate. */
+    void (*on_chores)(void *context); /* The state has new ones. */
     void (*on_relay)(void *context, struct relay *relay);
     void (*on_visitor)(void *context, struct link *link); /* As for the mesh. */
     void *context;
@@ -72,6 +85,9 @@ struct loop *committer_loop(struct committer *c);
 /* Commits the command, which it takes out of the proposal. It is applied at most once, whatever
  * becomes of the leader. */
 void committer_propose(struct committer *c, struct proposal *proposal);
+
+/* The same for a receive, but only once it is likely to find a message. */
+void committer_poll(struct committer *c, struct proposal *proposal, struct poll *poll);
 
 /* Waits until this node has applied everything that was acknowledged anywhere before now. */
 void committer_catch_up(struct committer *c, struct proposal *proposal);

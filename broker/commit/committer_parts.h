@@ -72,6 +72,8 @@ struct committer {
     struct admission admission;
     struct upkeep upkeep;
     GQueue relays; /* struct proposal */
+    GHashTable *polls; /* By queue: a GQueue of proposals. */
+    int64_t stamp_seen_ms; /* When the last command was applied. */
 
     atomic_bool is_alone;
     _Atomic int64_t ready_until_ms;
@@ -114,6 +116,9 @@ void admission_on_message(struct committer *c, uint64_t from_id, struct slice bo
 /* Submits or refuses a group of those that wait. False if there was nothing to do. */
 bool admission_turn(struct committer *c);
 int64_t admission_stamp(struct committer *c);
+
+/* With `is_tick` it looks at every queue, since time alone can make a message visible. */
+void polls_turn(struct committer *c, bool is_tick);
 
 void relays_turn(struct committer *c);
 void relays_on_link(struct committer *c, uint64_t id);

@@ -8,11 +8,11 @@
 /* Keys go in steps of this share of the window. Until then they only take up room. */
 #define DEDUPLICATION_STEPS 16
 
-static bool has_expired_keys(const struct bus_state *bus, int64_t now_ms) {
-    const struct bus_record *record = &bus->resource->record.bus;
-    int64_t step_ms = record->deduplication_window_s * SECOND_MS / DEDUPLICATION_STEPS;
+static bool has_old_keys(const struct bus_state *bus, int64_t now_ms) {
+    const struct resource_record *record = &bus->resource->record;
+    int64_t step_ms = deduplication_window_ms(record) / DEDUPLICATION_STEPS;
     return bus->window.span.first < bus->window.span.end &&
-           bus->window.oldest_ms + step_ms <= bus_deduplication_cutoff_ms(record, now_ms);
+           bus->window.oldest_ms + step_ms <= deduplication_cutoff_ms(record, now_ms);
 }
 
 static bool has_expired_events(struct bus_state *bus, int64_t now_ms, struct expire_command *ret) {
@@ -32,5 +32,5 @@ static bool has_expired_events(struct bus_state *bus, int64_t now_ms, struct exp
 
 bool retention_check(struct bus_state *bus, int64_t now_ms, struct expire_command *ret) {
     *ret = (struct expire_command){.bus = bus->resource->record.number};
-    return has_expired_events(bus, now_ms, ret) || has_expired_keys(bus, now_ms);
+    return (!bus->queue && has_expired_events(bus, now_ms, ret)) || has_old_keys(bus, now_ms);
 }

@@ -7,5 +7,6 @@
 /* How much longer an event is kept while a subscriber is owed it. */
 #define OWED_GRACE_DAYS 14
 
-/* Whether the bus needs an expiry command now, and which. For the commit thread. */
+/* Whether the bus needs an expiry command now, and which. A queue needs one only for its
+ * keys. For the commit thread. */
 bool retention_check(struct bus_state *bus, int64_t now_ms, struct expire_command *ret);

@@ -16,6 +16,10 @@
 /* Between ticks, free space is measured again after this much has been applied. */
 #define MEASURE_EVERY_BYTES (256 * KiB)
 
+/* Compacting the store holds everything up while its rows are copied. */
+#define CHEAP_COMPACTION_BYTES (64 * MiB)
+#define WORTHWHILE_COMPACTION_BYTES (16 * MiB)
+
 static void on_checkpoint_written(struct task *task) {
     struct upkeep *u = CONTAINER_OF(task, struct upkeep, task);
     checkpoint_end(g_steal_pointer(&u->checkpoint));
@@ -95,11 +99,13 @@ static void propose_expiry(struct committer *c) {
 static void reclaim_store(struct committer *c) {
     const struct node *n = c->node;
     struct upkeep *u = &c->upkeep;
-    if (c->report.has_disk_room || u->checkpoint || n->snapshots_open > 0 ||
+    if (u->checkpoint || n->snapshots_open > 0 ||
         c->now_ms < u->compact_again_ms)
         return;
     struct store_usage usage = store_usage(n->home.store);
-    if (usage.file_bytes < 2 * usage.used_bytes + n->home.folder->reserve_bytes / 4)
+    bool is_cheap = usage.used_bytes <= CHEAP_COMPACTION_BYTES && usage.file_bytes > 4 * usage.used_bytes + WORTHWHILE_COMPACTION_BYTES;
+    bool is_needed = !c->report.has_disk_room && usage.file_bytes >= 2 * usage.used_bytes + n->home.folder->reserve_bytes / 4;
+    if (!is_cheap && !is_needed)
         return;
     struct error error;
     if (overlay_compact_store(n->state->overlay, &error) < 0) {

@@ -9,7 +9,7 @@ static const struct log_configuration *configuration_of(const struct resource *s
 /* A URL's user, path and query can each hold a secret, so only its origin is shown. */
 static void add_target(struct buffer *out, struct slice target) {
     AUTO_BUFFER shown = {0};
-    if (!target_is_bus(target)) {
+    if (target_kind_of(target) == TARGET_URL) {
         buffer_add(&shown, slice_split(&target, '/'));
         buffer_add(&shown, SLICE("//"));
         slice_split(&target, '/');

@@ -6,6 +6,7 @@
 #include "broker/delivery/subscription.h"
 
 #define SHORT_ERROR_BYTES 40
+#define SKIPPED "SKIPPED"
 
 #define COMPLAINTS_MAX 10
 #define COMPLAINT_PERIOD_MS MINUTE_MS
@@ -46,6 +47,9 @@ static void list(struct subscription *s, const struct parcel *p, enum failure_st
         failure.time_ms = now_ms;
         failure.code = slice_from_string(code);
         failure.cause = keep_error(s, p->last_error);
+        const struct dispatch_policy *policy = &s->dispatcher.policy;
+        failure.is_aged = p->attempts.count - p->attempts.excused <= policy->retries_max && now_ms - p->attempts.first_ms >= policy->age_max_ms;
+        failure.awaits_queue = state == FAILURE_FAILED && s->record->definition.on_failure.arn.data && !g_str_equal(code, SKIPPED);
         if (failure.offset < s->reader.log->kept_offset && state == FAILURE_FAILED &&
             p->listing == LISTING_NONE)
             subscription_count_expired(s, 1);
@@ -112,7 +116,7 @@ void subscription_skip(struct subscription *s, struct parcel *p, int64_t now_ms)
     g_autofree char *text =
         g_strconcat("skipped by a user", p->last_error ? " after: " : NULL, p->last_error, NULL);
     replace_error(&p->last_error, g_ref_string_new(text));
-    list(s, p, FAILURE_FAILED, "SKIPPED", now_ms);
+    list(s, p, FAILURE_FAILED, SKIPPED, now_ms);
     dispatcher_give_up(&s->dispatcher, p);
 }
 

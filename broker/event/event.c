@@ -138,3 +138,7 @@ void event_read(const struct record *record, struct event *ret) {
     }
     ret->data = in;
 }
+
+struct slice publisher_account(struct slice publisher) {
+    return varint_take_slice(&publisher);
+}

@@ -64,6 +64,8 @@ bool event_kind_of(struct slice content_type, enum event_kind *ret);
 
 void publisher_write(struct buffer *out, const struct publisher *publisher);
 
+struct slice publisher_account(struct slice publisher);
+
 /* These append a body. With `ret_hash`, a hash of the content becomes its deduplication id. */
 void event_write_raw(struct buffer *out, enum event_kind kind, const struct raw_entry *entry,
                      const struct event_origin *origin, uint8_t *ret_hash);

@@ -9,6 +9,7 @@ model = declare_dependency(
             'delivery.c',
             'publish.c',
             'queue.c',
+            'queue_settings.c',
             'read.c',
             'subscriber.c',
             'tags.c',

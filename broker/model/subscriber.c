@@ -61,12 +61,25 @@ static const struct shape bus_parameters = SENSITIVE_STRUCTURE_OF(struct bus_par
     OPTIONAL(system, "SystemMetadata", bus_system),
     OPTIONAL(deduplication, "DeduplicationConfiguration", shape_deduplication_configuration));
 
+static const struct shape queue_text = STRING_OF(.max = 8192);
+static const struct shape queue_attribute = STRUCTURE_OF(struct attribute_value,
+    OPTIONAL(type, "DataType", queue_text),
+    OPTIONAL(text, "StringValue", shape_string),
+    OPTIONAL(bytes, "BinaryValue", shape_string));
+static const struct shape queue_attributes = MAP_OF(queue_text, queue_attribute, .max = 50);
+static const struct shape queue_block = SENSITIVE_STRUCTURE_OF(struct queue_parameters,
+    OPTIONAL(group_id, "MessageGroupId", queue_text),
+    OPTIONAL(deduplication_id, "MessageDeduplicationId", queue_text),
+    OPTIONAL(delay_s, "DelaySeconds", queue_text),
+    OPTIONAL(attributes, "MessageAttributes", queue_attributes),
+    OPTIONAL(system_attributes, "MessageSystemAttributes", queue_attributes));
+
 #define ROLE_AND_PARAMETERS                                                                        \
     REQUIRED(role_arn, "RoleArn", role_arn),                                                       \
     OPTIONAL(http, "HttpParameters", http),                                                        \
     OPTIONAL(bus, "EventBusV2Parameters", bus_parameters),                                         \
     OPTIONAL(lambda, "LambdaParameters", shape_opaque),                                            \
-    OPTIONAL(sqs, "SqsParameters", shape_opaque),                                                  \
+    OPTIONAL(queue, "SqsParameters", queue_block),                                                  \
     OPTIONAL(sns, "SnsParameters", shape_opaque),                                                  \
     OPTIONAL(kinesis, "KinesisParameters", shape_opaque),                                          \
     OPTIONAL(step_functions, "StepFunctionsParameters", shape_opaque),                             \

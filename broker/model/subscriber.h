@@ -2,6 +2,7 @@
 
 #include "broker/model/bus.h"
 #include "broker/model/publish.h"
+#include "broker/model/queue.h"
 
 #define BATCH_SIZE_DEFAULT 10
 #define BUS_BATCH_SIZE_DEFAULT 100
@@ -23,14 +24,24 @@ struct bus_parameters {
     struct deduplication_configuration deduplication;
 };
 
+struct queue_parameters {
+    bool set;
+    struct slice group_id;
+    struct slice deduplication_id;
+    struct slice delay_s;
+    struct list attributes; /* struct message_attribute, with its bytes in base64 */
+    struct list system_attributes;
+};
+
 struct invoke_configuration {
     bool set;
     struct slice role_arn;
     struct slice target_arn;
     struct http_parameters http;
     struct bus_parameters bus;
+    struct queue_parameters queue;
     /* The blocks of other kinds of target, which are refused whatever they hold. */
-    struct opaque lambda, sqs, sns, kinesis, step_functions, universal, msk;
+    struct opaque lambda, sns, kinesis, step_functions, universal, msk;
 };
 
 struct filter {
@@ -113,9 +124,18 @@ struct subscriber_view {
     struct slice client_token;
 };
 
-/* A target that has passed its checks is a URL or a bus. */
-static inline bool target_is_bus(struct slice target_arn) {
-    return slice_starts_with(target_arn, SLICE("arn:"));
+enum target_kind {
+    TARGET_URL,
+    TARGET_BUS,
+    TARGET_QUEUE,
+};
+
+/* For a target that has passed its checks. */
+static inline enum target_kind target_kind_of(struct slice target_arn) {
+    if (!slice_is(slice_split(&target_arn, ':'), "arn"))
+        return TARGET_URL;
+    slice_split(&target_arn, ':');
+    return slice_is(slice_split(&target_arn, ':'), "sqs") ? TARGET_QUEUE : TARGET_BUS;
 }
 
 /* The inputs of CreateSubscriber and UpdateSubscriber, and some of their parts. */

@@ -1,7 +1,7 @@
 /* The parts of state_apply(), for the files of this folder. */
 #pragma once
 
-#include "broker/state/state.h"
+#include "broker/state/queue.h"
 
 int apply_create(struct state *s, struct resource_record *record, struct outcome *outcome);
 int apply_change(struct state *s, const struct change_command *change, struct outcome *outcome);
@@ -12,6 +12,33 @@ int apply_forward(struct state *s, struct slice publish, const struct progress_c
                   struct outcome *outcome);
 int apply_review(struct state *s, const struct review_command *command, struct outcome *outcome);
 void apply_expire(struct state *s, const struct expire_command *expire);
+int apply_receive(struct state *s, const struct receive_command *receive, struct outcome *outcome);
+int apply_settle(struct state *s, const struct settle_command *settle, struct outcome *outcome);
+int apply_tend(struct state *s, const struct tend_command *tend, struct outcome *outcome);
+int apply_carry(struct state *s, struct slice publish, const struct carry_command *carry,
+                struct outcome *outcome);
+
+/* A publish, taken apart. `bodies` holds those of the items that are not refused. */
+struct publish_parts {
+    const struct publish_header *header;
+    const struct publish_item *items;
+    struct slice publisher;
+    struct slice bodies;
+};
+struct publish_parts publish_parts_of(struct slice body);
+
+
+
+/* To follow a change of the subscriber's `first_dead_letter_offset`, or its removal. */
+void state_note_dead_letters(struct state *s, const struct resource *subscriber);
+
+/* Works out the new `record` of a queue. It borrows from the other arguments. */
+MUST_USE int change_queue(struct queue *q, struct resource_record *record,
+                          const struct change_command *change, struct arena *arena,
+                          struct error *error);
+
+/* Ends the queue's running move task. */
+void end_move_task(struct queue *q, enum task_status status);
 
 /* Puts a new or loaded resource in the catalog and sets up what runs for it. */
 void state_add_bus(struct state *s, struct resource *resource, const struct bus_row *row);

@@ -9,14 +9,21 @@ void apply_progress(struct state *s, const struct progress_command *progress) {
     if (!r)
         return; /* It was deleted meanwhile. */
     const struct failure *failures = progress->failures.items;
-    for (size_t i = 0; i < progress->failures.count; i++)
+    struct subscriber_debt *debt = state_debt(s, r);
+    for (size_t i = 0; i < progress->failures.count; i++) {
         failure_list_set(s, r, &failures[i]);
-    if (progress->failures.count > 0)
+        debt->dead_letter_count += failures[i].awaits_queue;
+        if (failures[i].awaits_queue)
+            debt->first_dead_letter_offset = MIN(debt->first_dead_letter_offset, failures[i].offset);
+    }
+    if (progress->failures.count > 0) {
         failure_list_settle(s, r);
+        state_note_dead_letters(s, r);
+    }
 
     bool is_current = progress->epoch == r->record.subscriber.epoch;
     if (is_current)
-        state_debt(s, r)->owed_offset = progress->owed_offset;
+        debt->owed_offset = progress->owed_offset;
     state_save_progress(s, r, is_current ? progress->cursor : (struct slice){0});
 }
 

@@ -25,21 +25,39 @@ static void append(struct state *s, struct bus_state *bus, const struct publish_
     bus_log_append(log, record);
 }
 
+struct publish_parts publish_parts_of(struct slice body) {
+    struct publish_parts parts;
+    parts.header = (const void *)slice_take(&body, sizeof *parts.header).data;
+    parts.items = (const void *)slice_take(&body, parts.header->item_count * sizeof *parts.items).data;
+    parts.publisher = slice_take(&body, parts.header->publisher_bytes);
+    parts.bodies = body;
+    return parts;
+}
+
+/* A purge forgets a queue's keys, by changing what they are stored under. */
+static struct dedup_key key_of(const struct bus_state *bus, const struct publish_item *item) {
+    struct dedup_key key = item->deduplication_key;
+    key.high ^= bus->queue ? bus->queue->totals.generation : 0;
+    return key;
+}
+
 int apply_publish(struct state *s, struct slice body, struct outcome *outcome) {
-    const struct publish_header *header = (const void *)slice_take(&body, sizeof *header).data;
-    const struct publish_item *items =
-        (const void *)slice_take(&body, header->item_count * sizeof *items).data;
+    struct publish_parts parts = publish_parts_of(body);
+    const struct publish_header *header = parts.header;
+    const struct publish_item *items = parts.items;
     struct bus_state *bus = state_find_bus(s, header->bus);
     if (!bus)
         return resource_not_found(SLICE(""), &outcome->error);
+    if (header->revision && header->revision != bus->resource->record.queue.revision)
+        return error_set(&outcome->error, ESTALE, "The queue's attributes have changed");
 
     struct bus_log *log = bus->resource->log;
-    int64_t cutoff_ms = bus_deduplication_cutoff_ms(&bus->resource->record.bus, s->stamp_ms);
-    struct record record = {.time_ms = s->stamp_ms,
-                            .publisher = slice_take(&body, header->publisher_bytes)};
+    int64_t cutoff_ms = deduplication_cutoff_ms(&bus->resource->record, s->stamp_ms);
+    struct record record = {.time_ms = s->stamp_ms, .publisher = parts.publisher};
+    body = parts.bodies;
     for (size_t i = 0, fetched = 0; i < header->item_count; i++) {
         for (; fetched < MIN(i + PREFETCH_ITEMS, header->item_count); fetched++)
-            dedup_window_prefetch(&bus->window, items[fetched].deduplication_key);
+            dedup_window_prefetch(&bus->window, key_of(bus, &items[fetched]));
         const struct publish_item *item = &items[i];
         if (item->flags & ITEM_REFUSED)
             continue;
@@ -48,9 +66,11 @@ int apply_publish(struct state *s, struct slice body, struct outcome *outcome) {
 
         uint64_t first = record.offset;
         if (item->flags & ITEM_DEDUPLICATED)
-            first = dedup_window_admit(&bus->window, item->deduplication_key, record.offset,
+            first = dedup_window_admit(&bus->window, key_of(bus, item), record.offset,
                                        s->stamp_ms, cutoff_ms);
-        if (first == record.offset)
+        if (first == record.offset && bus->queue)
+            queue_add(bus->queue, item, &record);
+        else if (first == record.offset)
             append(s, bus, item, &record);
         if (outcome->items)
             outcome->items[i] = (struct item_result){first, first != record.offset};
@@ -93,8 +113,7 @@ void apply_expire(struct state *s, const struct expire_command *expire) {
     if (!bus)
         return;
     bus->changed = true;
-    dedup_window_expire(&bus->window,
-                        bus_deduplication_cutoff_ms(&bus->resource->record.bus, s->stamp_ms));
+    dedup_window_expire(&bus->window, deduplication_cutoff_ms(&bus->resource->record, s->stamp_ms));
 
     struct bus_log *log = bus->resource->log;
     uint64_t kept = state_kept_after(bus, expire);

@@ -1,4 +1,4 @@
-/* Creating, changing and deleting buses and subscribers. */
+/* Creating, changing and deleting resources. */
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -24,14 +24,28 @@ static int check_tag_count(const struct resource_record *record, struct error *e
     return error_set(error, FAULT_LIMIT_EXCEEDED, "A resource can have at most %d tags", TAGS_MAX);
 }
 
-static int create_bus(struct state *s, struct resource_record *record, struct outcome *outcome) {
-    if (g_hash_table_size(s->buses) >= BUSES_MAX)
-        return error_set(&outcome->error, FAULT_LIMIT_EXCEEDED, "There can be at most %d buses",
-                         BUSES_MAX);
+static void add_log(struct state *s, struct resource_record *record, struct outcome *outcome) {
     record->number = ++s->last_number;
     outcome->resource = save(s, record);
     state_add_bus(s, outcome->resource, &(struct bus_row){0});
     state_find_bus(s, record->number)->changed = true;
+}
+
+static int create_bus(struct state *s, struct resource_record *record, struct outcome *outcome) {
+    if (g_hash_table_size(s->buses) - s->queue_count >= BUSES_MAX)
+        return error_set(&outcome->error, FAULT_LIMIT_EXCEEDED, "There can be at most %d buses",
+                         BUSES_MAX);
+    add_log(s, record, outcome);
+    return 0;
+}
+
+static int create_queue(struct state *s, struct resource_record *record, struct outcome *outcome) {
+    if (s->queue_count >= QUEUES_MAX)
+        return error_set(&outcome->error, FAULT_LIMIT_EXCEEDED, "There can be at most %d queues",
+                         QUEUES_MAX);
+    add_log(s, record, outcome);
+    queue_open(s, state_find_bus(s, record->number),
+               &(struct queue_totals){.generation = ++s->last_number});
     return 0;
 }
 
@@ -52,7 +66,7 @@ static int create_subscriber(struct state *s, struct resource_record *record,
         CLAMP(subscriber->start_offset, log->kept_offset, subscriber->live_offset);
     outcome->resource = save(s, record);
 
-    struct subscriber_debt debt = {subscriber->start_offset, OFFSET_NONE, 0, 0};
+    struct subscriber_debt debt = {subscriber->start_offset, OFFSET_NONE, 0, 0, OFFSET_NONE, 0};
     state_add_subscriber(s, outcome->resource, &debt);
     state_save_progress(s, outcome->resource, SLICE(""));
     if (s->observer.subscriber_added)
@@ -76,6 +90,8 @@ int apply_create(struct state *s, struct resource_record *record, struct outcome
     if (r < 0)
         return r;
     record->created_ms = record->modified_ms = s->stamp_ms;
+    if (record->queue.set)
+        return create_queue(s, record, outcome);
     return record->bus.set ? create_bus(s, record, outcome) : create_subscriber(s, record, outcome);
 }
 
@@ -103,7 +119,7 @@ static int change_bus(struct resource_record *record, const struct change_comman
                       int64_t now_ms, struct error *error) {
     struct bus_record *bus = &record->bus;
     bus->retention_floor_ms = bus_retention_start_ms(record, now_ms);
-    bus->deduplication_floor_ms = bus_deduplication_cutoff_ms(bus, now_ms);
+    bus->deduplication_floor_ms = deduplication_cutoff_ms(record, now_ms);
     bus->description = slice_or(change->description, bus->description);
     bus->retention_days = number_or(change->retention_days, bus->retention_days);
     bus->deduplication_window_s =
@@ -128,6 +144,8 @@ int apply_change(struct state *s, const struct change_command *change, struct ou
     if (is_tagging) {
         record.tags = merge_tags(&record.tags, change, &arena);
         r = check_tag_count(&record, &outcome->error);
+    } else if (old->kind == RESOURCE_QUEUE) {
+        r = change_queue(state_find_bus(s, record.number)->queue, &record, change, &arena, &outcome->error);
     } else {
         record.modified_ms = s->stamp_ms;
         r = old->kind == RESOURCE_BUS
@@ -161,12 +179,15 @@ int apply_delete(struct state *s, struct slice arn, struct outcome *outcome) {
         return resource_not_found(arn, &outcome->error);
     uint64_t number = r->record.number;
 
-    if (r->kind == RESOURCE_BUS) {
-        guint subscribers = g_hash_table_size(state_find_bus(s, number)->debts);
+    if (r->kind != RESOURCE_SUBSCRIBER) {
+        struct bus_state *bus = state_find_bus(s, number);
+        guint subscribers = g_hash_table_size(bus->debts);
         if (subscribers > 0)
             return error_set(&outcome->error, FAULT_IN_USE,
                              "The event bus still has %u subscriber%s", subscribers,
                              subscribers == 1 ? "" : "s");
+        if (bus->queue)
+            queue_close(bus->queue);
         bus_log_abandon(r->log);
         g_hash_table_remove(s->buses, GSIZE_TO_POINTER(number));
         g_array_append_val(s->deleted_buses, number);
@@ -174,6 +195,7 @@ int apply_delete(struct state *s, struct slice arn, struct outcome *outcome) {
     } else {
         g_hash_table_remove(state_find_bus(s, r->record.subscriber.bus)->debts,
                             GSIZE_TO_POINTER(number));
+        state_note_dead_letters(s, r);
         if (s->observer.subscriber_removed)
             s->observer.subscriber_removed(s->observer.context, r);
     }

@@ -1,6 +1,7 @@
 #include "broker/state/catalog.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
 
 struct catalog {
     GMutex lock;
@@ -11,12 +12,8 @@ struct catalog {
 };
 
 static guint hash_arn(const void *key) {
-    /* An ARN ends in random characters. */
     const struct slice *arn = key;
-    guint hash = 0;
-    for (size_t i = arn->size - MIN(arn->size, 12); i < arn->size; i++)
-        hash = hash * 37 + (uint8_t)arn->data[i];
-    return hash;
+    return XXH3_64bits(arn->data, arn->size);
 }
 
 static gboolean equal_arns(const void *a, const void *b) {
@@ -27,18 +24,14 @@ static int compare_places(const void *a, const void *b, void *unused) {
     return strcmp(a, b);
 }
 
-static char kind_of(const struct resource_record *record) {
-    return record->bus.set ? RESOURCE_BUS : RESOURCE_SUBSCRIBER;
-}
-
 /* A space sorts before every character that a name can have. */
 char *catalog_place(const struct resource_record *record) {
-    return g_strdup_printf("%c%.*s %.*s %016" PRIx64, kind_of(record), SLICE_ARGS(record->account),
+    return g_strdup_printf("%c%.*s %.*s %016" PRIx64, resource_kind_of(record), SLICE_ARGS(record->account),
                            SLICE_ARGS(record->name), record->subscriber.bus);
 }
 
 static char *token_key(const struct resource_record *record) {
-    return g_strdup_printf("%c%.*s %.*s", kind_of(record), SLICE_ARGS(record->account),
+    return g_strdup_printf("%c%.*s %.*s", resource_kind_of(record), SLICE_ARGS(record->account),
                            SLICE_ARGS(record->client_token));
 }
 
@@ -66,7 +59,7 @@ void catalog_put(struct catalog *c, struct resource *r) {
     /* A token that has lapsed can be used again, and then belongs to the newer resource. */
     g_autofree char *token = token_key(&r->record);
     const struct resource *holder = g_hash_table_lookup(c->by_token, token);
-    if (!holder || holder->record.number <= r->record.number)
+    if (r->record.client_token.data && (!holder || holder->record.number <= r->record.number))
         g_hash_table_replace(c->by_token, g_steal_pointer(&token), r);
     g_tree_replace(c->by_place, catalog_place(&r->record), r);
     g_hash_table_replace(c->by_arn, &r->record.arn, r);
@@ -127,18 +120,18 @@ GPtrArray *catalog_list(struct catalog *c, const struct catalog_query *query, si
          node && found->len < count_max && g_str_has_prefix(g_tree_node_key(node), prefix);
          node = g_tree_node_next(node)) {
         struct resource *r = g_tree_node_value(node);
-        if (query->bus == 0 || r->record.subscriber.bus == query->bus)
+        if ((query->bus == 0 || r->record.subscriber.bus == query->bus) && (!query->dead_letter_arn.data || slice_equal(query->dead_letter_arn, r->record.queue.settings.dead_letter_arn)))
             g_ptr_array_add(found, resource_ref(r));
     }
     return found;
 }
 
-GPtrArray *catalog_list_buses(struct catalog *c) {
+GPtrArray *catalog_list_logs(struct catalog *c) {
     GPtrArray *found = g_ptr_array_new_with_free_func((GDestroyNotify)resource_unref);
-    const char prefix[] = {RESOURCE_BUS, '\0'};
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&c->lock);
-    for (GTreeNode *node = g_tree_upper_bound(c->by_place, prefix);
-         node && g_str_has_prefix(g_tree_node_key(node), prefix); node = g_tree_node_next(node))
+    /* Subscribers come last. */
+    for (GTreeNode *node = g_tree_node_first(c->by_place);
+         node && *(const char *)g_tree_node_key(node) != RESOURCE_SUBSCRIBER; node = g_tree_node_next(node))
         g_ptr_array_add(found, resource_ref(g_tree_node_value(node)));
     return found;
 }

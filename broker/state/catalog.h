@@ -26,14 +26,15 @@ struct catalog_query {
     struct slice account;
     struct slice name_prefix;
     uint64_t bus;       /* For subscribers; 0 is any. */
+    struct slice dead_letter_arn; /* For queues; absent is any. */
     struct slice after; /* From catalog_place(); absent for the start. */
 };
 
 /* Up to `count_max` resources in name order. Freeing the array releases them. */
 GPtrArray *catalog_list(struct catalog *c, const struct catalog_query *query, size_t count_max);
 
-/* Every account's, in the same way. */
-GPtrArray *catalog_list_buses(struct catalog *c);
+/* Every account's buses and queues, in the same way. */
+GPtrArray *catalog_list_logs(struct catalog *c);
 
 /* The resource's place in name order, as text for the caller to free. */
 char *catalog_place(const struct resource_record *record);

@@ -12,7 +12,10 @@ static const struct shape change = STRUCTURE_OF(struct change_command,
     OPTIONAL(deduplication_window_s, "deduplication_window_s", shape_integer),
     OPTIONAL(update, "update", shape_subscriber_update),
     OPTIONAL(settings, "settings", shape_subscriber_settings_update),
-    OPTIONAL(seek_offset, "seek_offset", shape_integer));
+    OPTIONAL(seek_offset, "seek_offset", shape_integer),
+    OPTIONAL(queue, "queue", shape_queue_settings),
+    REQUIRED(purges, "purges", shape_counter),
+    OPTIONAL(task, "task", shape_move_task));
 
 const struct shape shape_failure = STRUCTURE_OF(struct failure,
     REQUIRED(offset, "offset", shape_counter),
@@ -21,7 +24,9 @@ const struct shape shape_failure = STRUCTURE_OF(struct failure,
     REQUIRED(attempts, "attempts", shape_counter),
     REQUIRED(time_ms, "time_ms", shape_counter),
     OPTIONAL(code, "code", shape_string),
-    OPTIONAL(cause, "cause", shape_string));
+    OPTIONAL(cause, "cause", shape_string),
+    REQUIRED(is_aged, "aged", shape_counter),
+    REQUIRED(awaits_queue, "queue", shape_counter));
 static const struct shape failures = LIST_OF(shape_failure);
 
 static const struct shape progress = STRUCTURE_OF(struct progress_command,
@@ -43,6 +48,30 @@ static const struct shape expire = STRUCTURE_OF(struct expire_command,
     REQUIRED(bus, "bus", shape_counter),
     REQUIRED(expired_offset, "expired_offset", shape_counter),
     REQUIRED(overdue_offset, "overdue_offset", shape_counter));
+
+static const struct shape receive = STRUCTURE_OF(struct receive_command,
+    REQUIRED(queue, "queue", shape_counter),
+    REQUIRED(count_max, "count_max", shape_counter),
+    OPTIONAL(visibility_s, "visibility_s", shape_integer),
+    REQUIRED(attempt, "attempt", shape_counter),
+    REQUIRED(task, "task", shape_counter));
+
+static const struct shape settle = STRUCTURE_OF(struct settle_command,
+    REQUIRED(queue, "queue", shape_counter),
+    REQUIRED(how, "how", shape_counter),
+    REQUIRED(claims, "claims", shape_blob));
+
+static const struct shape tend = STRUCTURE_OF(struct tend_command,
+    REQUIRED(queue, "queue", shape_counter),
+    REQUIRED(trim_offset, "trim_offset", shape_counter));
+
+static const struct shape carry = STRUCTURE_OF(struct carry_command,
+    REQUIRED(cargo, "cargo", shape_counter),
+    REQUIRED(source, "source", shape_counter),
+    REQUIRED(task, "task", shape_counter),
+    REQUIRED(claims, "claims", shape_blob),
+    REQUIRED(end_offset, "end_offset", shape_counter),
+    REQUIRED(dead_letter_count, "dead_letter_count", shape_counter));
 /* clang-format on */
 
 const struct shape *command_shape(enum command_kind kind) {
@@ -59,6 +88,14 @@ const struct shape *command_shape(enum command_kind kind) {
         return &review;
     case COMMAND_EXPIRE:
         return &expire;
+    case COMMAND_RECEIVE:
+        return &receive;
+    case COMMAND_SETTLE:
+        return &settle;
+    case COMMAND_TEND:
+        return &tend;
+    case COMMAND_CARRY:
+        return &carry;
     default:
         return NULL;
     }

@@ -4,6 +4,7 @@
  *   | command_header | publish_header | publish_item ... | publisher | body ... |
  *
  * A forward is a publish and then a msgpack progress command, which apply together or not at all.
+ * So do the two parts of a carry. A publish to a queue sends messages.
  */
 #pragma once
 
@@ -22,6 +23,10 @@ enum command_kind {
     COMMAND_FORWARD = 7,
     COMMAND_REVIEW = 8,  /* struct review_command */
     COMMAND_BARRIER = 9, /* It changes nothing. Its proposer then has all that came before. */
+    COMMAND_RECEIVE = 10, /* struct receive_command */
+    COMMAND_SETTLE = 11,  /* struct settle_command */
+    COMMAND_TEND = 12,    /* struct tend_command */
+    COMMAND_CARRY = 13,   /* A publish to a queue, and struct carry_command */
 };
 
 struct command_header {
@@ -35,6 +40,7 @@ struct publish_header {
     uint64_t bus;
     uint32_t item_count;
     uint32_t publisher_bytes;
+    uint64_t revision; /* If set, a queue must still have it, or apply fails with ESTALE. */
 };
 
 enum {
@@ -45,7 +51,14 @@ enum {
 
 struct publish_item {
     struct dedup_key deduplication_key;
-    uint8_t group_key[GROUP_KEY_BYTES];
+    union {
+        uint8_t group_key[GROUP_KEY_BYTES];
+        struct {
+            uint64_t group; /* 0 on a standard queue. */
+            /* How long it is delayed; or, negated, when it was first sent. */
+            int64_t timing_ms;
+        } message;
+    };
     uint32_t flags;
     uint32_t body_bytes;
 };
@@ -62,6 +75,9 @@ struct change_command {
     struct subscriber_view update;
     struct subscriber_settings settings;
     struct number seek_offset;
+    struct queue_settings queue;
+    uint64_t purges;
+    struct move_task task; /* To start, if its status is running; otherwise to end. */
 };
 
 /* The numbers are stored. */
@@ -82,6 +98,8 @@ struct failure {
     int64_t time_ms;
     struct slice code;
     struct slice cause;
+    uint64_t is_aged;      /* It ran out of time, and not of attempts. */
+    uint64_t awaits_queue; /* While it is FAILED, it is still to go to the dead-letter queue. */
 };
 
 struct progress_command {
@@ -112,10 +130,73 @@ struct expire_command {
     uint64_t overdue_offset; /* Records before it go regardless. */
 };
 
+struct receive_command {
+    bool set;
+    uint64_t queue;
+    uint64_t count_max;
+    struct number visibility_s;
+    uint64_t attempt; /* The hash of a ReceiveRequestAttemptId, or 0. */
+    uint64_t task;    /* If set, it claims messages for that move task. */
+};
+
+/* A message, as one receive gave it out. */
+struct claim {
+    uint64_t id;
+    uint64_t receipt;
+    int64_t visibility_s; /* In a settle command. */
+};
+
+/* The numbers are stored. */
+enum settlement {
+    SETTLE_DELETE = 1,
+    SETTLE_HIDE = 2,
+    SETTLE_UNDO = 3, /* No one got the messages. */
+};
+
+struct settle_command {
+    bool set;
+    uint64_t queue;
+    uint64_t how;
+    struct slice claims; /* struct claim, not aligned */
+};
+
+/* Brings a queue up to the command's stamp, by a bounded step, and trims its log. */
+struct tend_command {
+    bool set;
+    uint64_t queue;
+    uint64_t trim_offset;
+};
+
+/* The numbers are stored. */
+enum cargo {
+    CARGO_MESSAGES = 1, /* Claimed in the queue `source`, which they leave. */
+    CARGO_COPIES = 2,   /* Of old messages of the same queue. A claim's receipt is the old place. */
+    CARGO_FAILURES = 3, /* Of the subscriber `source`. A claim's id is the offset. */
+};
+
+/* There is a claim for each item, and an item whose claim no longer holds is left out. So each is
+ * carried exactly once. A failure whose item is refused stays on its list for good. */
+struct carry_command {
+    bool set;
+    uint64_t cargo;
+    uint64_t source;
+    uint64_t task;
+    struct slice claims;
+    /* For failures: where the search for them ended, and the debt's count as it did. */
+    uint64_t end_offset;
+    uint64_t dead_letter_count;
+};
+
+static inline struct claim claim_at(struct slice claims, size_t i) {
+    struct claim claim;
+    memcpy(&claim, claims.data + i * sizeof claim, sizeof claim);
+    return claim;
+}
+
 extern const struct shape shape_failure;
 
 static inline bool command_publishes(const struct command_header *header) {
-    return header->kind == COMMAND_PUBLISH || header->kind == COMMAND_FORWARD;
+    return header->kind == COMMAND_PUBLISH || header->kind == COMMAND_FORWARD || header->kind == COMMAND_CARRY;
 }
 
 /* The shape of its msgpack part. NULL for a publish. */

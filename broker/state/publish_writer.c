@@ -2,6 +2,8 @@
 
 #include <sodium.h>
 
+#include "base/clock.h"
+
 /* An account and two ids of up to 128 characters, with what parts them. */
 #define KEY_TEXT_BYTES_MAX 1100
 
@@ -24,7 +26,7 @@ void publish_begin(struct publish_writer *w, enum command_kind kind, uint64_t bu
     size_t publisher_at = command->size;
     publisher_write(command, &w->publisher);
     *(struct publish_header *)(command->data + header_at) =
-        (struct publish_header){bus, count, command->size - publisher_at};
+        (struct publish_header){bus, count, command->size - publisher_at, w->revision};
 }
 
 static struct publish_item *next_item(struct publish_writer *w) {
@@ -78,6 +80,33 @@ void publish_add_envelope(struct publish_writer *w, const struct envelope_entry 
     size_t body_at = w->command->size;
     event_write_envelope(w->command, entry, hash);
     add_item(w, body_at, &entry->system, KEY_ENVELOPE_HASH, hash);
+}
+
+void publish_add_message(struct publish_writer *w, const struct queue_settings *settings,
+                         const struct message *message, bool deduplicates) {
+    size_t body_at = w->command->size;
+    message_write(w->command, message);
+    struct publish_item *item = next_item(w);
+    *item = (struct publish_item){.body_bytes = w->command->size - body_at};
+    item->message.timing_ms = message->sent_ms && !settings->is_fifo.value ? -message->sent_ms : message->delay_s * SECOND_MS;
+    if (!settings->is_fifo.value)
+        return;
+
+    /* Two groups with one hash would be received as one, which keeps both in order. */
+    const uint8_t *secret = (const uint8_t *)w->hash_key.data;
+    struct slice group_id = message->group_id;
+    crypto_shorthash((uint8_t *)&item->message.group, (const uint8_t *)group_id.data, group_id.size, secret);
+    item->message.group |= 1;
+    if (!deduplicates)
+        return;
+    uint8_t text[KEY_TEXT_BYTES_MAX];
+    uint8_t *end = text;
+    if (slice_is(settings->deduplication_scope, "messageGroup"))
+        end = mempcpy(end, group_id.data, group_id.size);
+    *end++ = ' '; /* In neither id. */
+    end = mempcpy(end, message->deduplication_id.data, message->deduplication_id.size);
+    crypto_shorthash_siphashx24((uint8_t *)&item->deduplication_key, text, end - text, secret);
+    item->flags |= ITEM_DEDUPLICATED;
 }
 
 void publish_add_refused(struct publish_writer *w) {

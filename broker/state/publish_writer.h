@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/event/event.h"
+#include "broker/event/message.h"
 #include "broker/state/command.h"
 
 struct publish_writer {
@@ -10,6 +11,7 @@ struct publish_writer {
     struct slice hash_key;
     struct publisher publisher;
     bool deduplicates_content; /* Of the entries that have no id. */
+    uint64_t revision;
 
     size_t next_item_at;
 };
@@ -21,6 +23,11 @@ void publish_begin(struct publish_writer *w, enum command_kind kind, uint64_t bu
 void publish_add_raw(struct publish_writer *w, enum event_kind kind, const struct raw_entry *entry,
                      const struct event_origin *origin);
 void publish_add_envelope(struct publish_writer *w, const struct envelope_entry *entry);
+
+/* For a queue with those settings. A FIFO message counts as a duplicate only if it `deduplicates`.
+ * One that keeps its sending time also keeps its place in retention. */
+void publish_add_message(struct publish_writer *w, const struct queue_settings *settings,
+                         const struct message *message, bool deduplicates);
 
 /* Holds the place of an entry that failed its checks. */
 void publish_add_refused(struct publish_writer *w);

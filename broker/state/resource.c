@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#define QUEUE_DEDUPLICATION_MS (5 * MINUTE_MS)
+
 /* clang-format off */
 static const struct shape bus_shape = STRUCTURE_OF(struct bus_record,
     OPTIONAL(description, "description", shape_string),
@@ -38,6 +40,22 @@ static const struct shape subscriber_shape = STRUCTURE_OF(struct subscriber_reco
     REQUIRED(max_calls_per_second, "max_calls_per_second", shape_counter),
     OPTIONAL(signing_secret, "signing_secret", shape_string));
 
+const struct shape shape_move_task = STRUCTURE_OF(struct move_task,
+    REQUIRED(number, "number", shape_counter),
+    REQUIRED(status, "status", shape_counter),
+    OPTIONAL(destination_arn, "destination_arn", shape_string),
+    OPTIONAL(per_second, "per_second", shape_integer),
+    REQUIRED(total_count, "total_count", shape_counter),
+    REQUIRED(moved_count, "moved_count", shape_counter),
+    REQUIRED(started_ms, "started_ms", shape_counter),
+    OPTIONAL(failure_reason, "failure_reason", shape_string));
+static const struct shape tasks_shape = LIST_OF(shape_move_task);
+
+static const struct shape queue_shape = STRUCTURE_OF(struct queue_record,
+    REQUIRED(revision, "revision", shape_counter),
+    REQUIRED(settings, "settings", shape_queue_settings),
+    OPTIONAL(tasks, "tasks", tasks_shape));
+
 const struct shape shape_resource_record = STRUCTURE_OF(struct resource_record,
     REQUIRED(number, "number", shape_counter),
     REQUIRED(arn, "arn", shape_string),
@@ -47,9 +65,10 @@ const struct shape shape_resource_record = STRUCTURE_OF(struct resource_record,
     REQUIRED(created_ms, "created_ms", shape_counter),
     REQUIRED(modified_ms, "modified_ms", shape_counter),
     OPTIONAL(tags, "tags", shape_string_map),
-    REQUIRED(client_token, "client_token", shape_string),
-    REQUIRED(request_hash, "request_hash", shape_blob),
+    OPTIONAL(client_token, "client_token", shape_string),
+    OPTIONAL(request_hash, "request_hash", shape_blob),
     OPTIONAL(bus, "bus", bus_shape),
+    OPTIONAL(queue, "queue", queue_shape),
     OPTIONAL(subscriber, "subscriber", subscriber_shape));
 /* clang-format on */
 
@@ -58,7 +77,7 @@ struct resource *resource_unpack(struct slice packed) {
     r->packed = arena_copy(&r->arena, packed);
     if (shape_from_msgpack(&shape_resource_record, r->packed, &r->arena, &r->record) < 0)
         return NULL;
-    r->kind = r->record.bus.set ? RESOURCE_BUS : RESOURCE_SUBSCRIBER;
+    r->kind = resource_kind_of(&r->record);
     return g_steal_pointer(&r);
 }
 
@@ -87,14 +106,18 @@ int64_t bus_retention_start_ms(const struct resource_record *bus, int64_t now_ms
                MAX(bus->bus.retention_floor_ms, bus->created_ms));
 }
 
-int64_t bus_deduplication_cutoff_ms(const struct bus_record *bus, int64_t now_ms) {
-    return MAX(now_ms - bus->deduplication_window_s * SECOND_MS, bus->deduplication_floor_ms);
+int64_t deduplication_window_ms(const struct resource_record *record) {
+    return record->queue.set ? QUEUE_DEDUPLICATION_MS : record->bus.deduplication_window_s * SECOND_MS;
+}
+
+int64_t deduplication_cutoff_ms(const struct resource_record *record, int64_t now_ms) {
+    return MAX(now_ms - deduplication_window_ms(record), record->bus.deduplication_floor_ms);
 }
 
 struct subscriber_view subscriber_resolve(const struct subscriber_view *definition) {
     struct subscriber_view v = *definition;
     int64_t batch_size =
-        target_is_bus(v.invoke.target_arn) ? BUS_BATCH_SIZE_DEFAULT : BATCH_SIZE_DEFAULT;
+        target_kind_of(v.invoke.target_arn) == TARGET_BUS ? BUS_BATCH_SIZE_DEFAULT : BATCH_SIZE_DEFAULT;
     v.type = slice_or(v.type, SLICE("UNORDERED"));
     v.starting_position = slice_or(v.starting_position, SLICE("LATEST"));
     v.state = slice_or(v.state, SLICE("RUNNING"));

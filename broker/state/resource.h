@@ -1,12 +1,14 @@
-/* A bus or a subscriber as it is defined. A change makes a new version, so any thread can keep
+/* A bus, subscriber or queue as it is defined. A change makes a new version, so any thread can keep
  * using the one that it has a reference to. */
 #pragma once
 
 #include "broker/model/delivery.h"
+#include "broker/model/queue_settings.h"
 #include "storage/bus_log.h"
 
 enum resource_kind {
     RESOURCE_BUS = 'b',
+    RESOURCE_QUEUE = 'q',
     RESOURCE_SUBSCRIBER = 's',
 };
 
@@ -56,6 +58,36 @@ struct subscriber_record {
     struct slice signing_secret;
 };
 
+#define MOVE_TASKS_KEPT 10
+
+/* The numbers are stored. */
+enum task_status {
+    TASK_RUNNING = 1,
+    TASK_COMPLETED = 2,
+    TASK_CANCELLED = 3,
+    TASK_FAILED = 4,
+};
+
+/* Takes a dead-letter queue's messages to another queue, or each back to its own. */
+struct move_task {
+    bool set;
+    uint64_t number; /* Counts the queue's tasks. */
+    uint64_t status;
+    struct slice destination_arn;
+    struct number per_second;
+    uint64_t total_count;
+    uint64_t moved_count; /* Once it has ended. Until then the queue's totals have it. */
+    int64_t started_ms;
+    struct slice failure_reason;
+};
+
+struct queue_record {
+    bool set;
+    uint64_t revision; /* Counts changes of its settings, from 1. */
+    struct queue_settings settings;
+    struct list tasks; /* struct move_task, newest first */
+};
+
 struct resource_record {
     bool set;
     uint64_t number; /* Never used again. Stored data refers to a resource by it. */
@@ -68,16 +100,27 @@ struct resource_record {
     struct list tags; /* struct pair, sorted by key */
     struct slice client_token;
     struct slice request_hash; /* Of the create request that the token stands for. */
-    struct bus_record bus;     /* Exactly one of these two is set. */
+    struct bus_record bus;     /* Exactly one of these three is set. */
+    struct queue_record queue;
     struct subscriber_record subscriber;
 };
 
-extern const struct shape shape_resource_record;
+extern const struct shape shape_resource_record, shape_move_task;
+
+static inline enum resource_kind resource_kind_of(const struct resource_record *record) {
+    return record->bus.set ? RESOURCE_BUS : record->queue.set ? RESOURCE_QUEUE : RESOURCE_SUBSCRIBER;
+}
+
+/* NULL if none is. */
+static inline const struct move_task *queue_running_task(const struct queue_record *queue) {
+    const struct move_task *newest = queue->tasks.items;
+    return queue->tasks.count > 0 && newest->status == TASK_RUNNING ? newest : NULL;
+}
 
 struct resource {
     struct resource_record record;
     enum resource_kind kind;
-    struct bus_log *log; /* The bus's own, or that of the subscriber's bus. */
+    struct bus_log *log; /* A bus's or queue's own, or that of the subscriber's bus. */
     struct slice packed; /* The record as it is stored. */
     struct arena arena;
 };
@@ -97,7 +140,8 @@ int resource_not_found(struct slice arn, struct error *error);
 int64_t bus_retention_start_ms(const struct resource_record *bus, int64_t now_ms);
 
 /* A key that arrived at or before this time no longer makes a duplicate. */
-int64_t bus_deduplication_cutoff_ms(const struct bus_record *bus, int64_t now_ms);
+int64_t deduplication_cutoff_ms(const struct resource_record *record, int64_t now_ms);
+int64_t deduplication_window_ms(const struct resource_record *record);
 
 /* The definition with its defaults filled in. */
 struct subscriber_view subscriber_resolve(const struct subscriber_view *definition);

@@ -3,6 +3,7 @@
 
 static void bus_state_free(void *pointer) {
     struct bus_state *bus = pointer;
+    g_clear_pointer(&bus->queue, queue_free);
     dedup_window_close(&bus->window);
     g_hash_table_unref(bus->debts);
     resource_unref(bus->resource);
@@ -26,6 +27,7 @@ void state_add_subscriber(struct state *s, struct resource *subscriber,
     subscriber->log = bus_log_ref(bus->resource->log);
     g_hash_table_insert(bus->debts, GSIZE_TO_POINTER(subscriber->record.number),
                         g_memdup2(debt, sizeof *debt));
+    state_note_dead_letters(s, subscriber);
     catalog_put(s->catalog, subscriber);
 }
 
@@ -33,6 +35,15 @@ struct subscriber_debt *state_debt(const struct state *s, const struct resource 
     const struct bus_state *bus = state_find_bus(s, subscriber->record.subscriber.bus);
     return bus ? g_hash_table_lookup(bus->debts, GSIZE_TO_POINTER(subscriber->record.number))
                : NULL;
+}
+
+void state_note_dead_letters(struct state *s, const struct resource *subscriber) {
+    void *number = GSIZE_TO_POINTER(subscriber->record.number);
+    const struct subscriber_debt *debt = state_debt(s, subscriber);
+    if (debt && debt->first_dead_letter_offset != OFFSET_NONE)
+        s->has_new_chores |= g_hash_table_add(s->dead_lettering, number);
+    else
+        g_hash_table_remove(s->dead_lettering, number);
 }
 
 /* Copies the struct that leads a row, and returns the rest of the row. */
@@ -67,11 +78,16 @@ static void load_resources(struct state *s) {
         g_autoptr(Resource) r = resource_unpack(packed);
         if (!r || (r->kind == RESOURCE_SUBSCRIBER && !state_find_bus(s, r->record.subscriber.bus)))
             store_damaged(s->home->store, range.first, "follows an unusable resource");
-        if (r->kind == RESOURCE_BUS) {
+        if (r->kind != RESOURCE_SUBSCRIBER) {
             struct bus_row row;
             read_row(s, TABLE_LOGS, r->record.number, &row, sizeof row);
             state_add_bus(s, r, &row);
-        } else {
+        }
+        if (r->kind == RESOURCE_QUEUE) {
+            struct queue_totals totals;
+            read_row(s, TABLE_PROGRESS, r->record.number, &totals, sizeof totals);
+            queue_open(s, state_find_bus(s, r->record.number), &totals);
+        } else if (r->kind == RESOURCE_SUBSCRIBER) {
             struct subscriber_debt debt;
             read_row(s, TABLE_PROGRESS, r->record.number, &debt, sizeof debt);
             state_add_subscriber(s, r, &debt);
@@ -86,6 +102,8 @@ struct state *state_load(const struct log_home *home, const struct state_totals 
     s->catalog = catalog_new();
     s->buses = g_hash_table_new_full(NULL, NULL, NULL, bus_state_free);
     s->deleted_buses = g_array_new(false, false, sizeof(uint64_t));
+    s->stirred_queues = g_array_new(false, false, sizeof(uint64_t));
+    s->dead_lettering = g_hash_table_new(NULL, NULL);
     s->last_number = totals->last_number;
     s->stamp_ms = totals->stamp_ms;
     load_resources(s);
@@ -96,6 +114,8 @@ struct state *state_load(const struct log_home *home, const struct state_totals 
 }
 
 void state_free(struct state *s) {
+    g_hash_table_unref(s->dead_lettering);
+    g_array_unref(s->stirred_queues);
     g_array_unref(s->deleted_buses);
     g_hash_table_unref(s->buses);
     catalog_free(s->catalog);
@@ -122,7 +142,7 @@ void state_observe(struct state *s, const struct state_observer *observer) {
     }
 }
 
-/* Takes the events of a forward off its front. */
+/* Takes the events of a forward or carry off its front. */
 static struct slice take_publish(struct slice *command) {
     const struct publish_header *header = (const void *)command->data;
     const struct publish_item *items = (const void *)(header + 1);
@@ -143,7 +163,7 @@ void state_apply(struct state *s, struct slice command, struct outcome *outcome)
         return;
     }
 
-    struct slice publish = header->kind == COMMAND_FORWARD ? take_publish(&command) : SLICE("");
+    struct slice publish = command_publishes(header) ? take_publish(&command) : SLICE("");
     AUTO_ARENA arena = {0};
     const struct shape *shape = command_shape(header->kind);
     void *body = shape ? arena_alloc(&arena, shape->size) : NULL;
@@ -168,6 +188,18 @@ void state_apply(struct state *s, struct slice command, struct outcome *outcome)
         break;
     case COMMAND_REVIEW:
         apply_review(s, body, outcome);
+        break;
+    case COMMAND_RECEIVE:
+        apply_receive(s, body, outcome);
+        break;
+    case COMMAND_SETTLE:
+        apply_settle(s, body, outcome);
+        break;
+    case COMMAND_TEND:
+        apply_tend(s, body, outcome);
+        break;
+    case COMMAND_CARRY:
+        apply_carry(s, publish, body, outcome);
         break;
     default:
         apply_expire(s, body);

@@ -12,6 +12,8 @@ struct subscriber_debt {
     uint64_t first_failed_offset; /* OFFSET_NONE if its failure list is empty. */
     uint64_t failed_count;
     uint64_t expired_failures;
+    uint64_t first_dead_letter_offset; /* None before it awaits the queue. OFFSET_NONE: none does. */
+    uint64_t dead_letter_count; /* Of those that ever did. */
 };
 
 /* A bus's row in TABLE_LOGS. */
@@ -20,8 +22,10 @@ struct bus_row {
     struct dedup_span deduplication;
 };
 
+/* A queue has one too, for its log and its deduplication window. */
 struct bus_state {
     struct resource *resource;
+    struct queue *queue; /* NULL for a bus. */
     struct dedup_window window;
     GHashTable *debts; /* By subscriber number: struct subscriber_debt */
     bool changed;      /* Since the last checkpoint began. */
@@ -58,6 +62,10 @@ struct state {
     int64_t stamp_ms;
     GArray *deleted_buses; /* uint64_t: since the last checkpoint began. */
     bool frees_space;      /* The next checkpoint will remove files. */
+    size_t queue_count;
+    GArray *stirred_queues;     /* uint64_t: those where a receive may now find more. */
+    GHashTable *dead_lettering; /* The numbers of subscribers with failures that await a queue. */
+    bool has_new_chores;        /* Those, or a move task. */
     struct state_observer observer;
 };
 
@@ -74,6 +82,7 @@ struct outcome {
     uint64_t count; /* For a review: the failures that it took, and where it stopped or what it
                        missed. */
     uint64_t offset;
+    struct queue_outcome *queue; /* The caller's, for a receive, settle or tend. */
 };
 
 /* Loads the last checkpoint. */

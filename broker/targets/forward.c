@@ -1,11 +1,8 @@
 #include "broker/targets/forward.h"
 
-#include "base/limits.h"
 #include "base/varint.h"
 #include "broker/targets/expression.h"
 
-/* A publish's limit, with room for what wraps an event. The progress needs the rest. */
-#define FORWARD_BYTES_MAX (PUBLISH_BYTES_MAX + 256 * KiB)
 #define METADATA_BYTES_MAX (64 * KiB)
 
 static const struct call_result no_such_bus = {.verdict = CALL_REFUSED,
@@ -121,7 +118,6 @@ bool forward_write(const struct forward *f, const struct record *const *records,
 }
 
 struct call_result forward_result(const struct error *outcome) {
-    if (outcome->code == FAULT_NOT_FOUND)
-        return no_such_bus;
+    /* A target that has just been deleted is missed by the next try. */
     return (struct call_result){.verdict = outcome->code ? CALL_NOT_MADE : CALL_SUCCEEDED};
 }

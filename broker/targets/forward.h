@@ -2,10 +2,14 @@
  * are one command, so each is forwarded exactly once. */
 #pragma once
 
+#include "base/limits.h"
 #include "broker/event/event_json.h"
 #include "broker/state/catalog.h"
 #include "broker/state/publish_writer.h"
 #include "broker/targets/call_result.h"
+
+/* A publish's limit, with room for what wraps an event. The progress needs the rest. */
+#define FORWARD_BYTES_MAX (PUBLISH_BYTES_MAX + 256 * KiB)
 
 /* Checks the target and its parameters. Fails with FAULT_INVALID_INPUT. */
 MUST_USE int forward_check(const struct invoke_configuration *invoke, struct slice own_bus_arn,

@@ -1,0 +1,156 @@
+#include "broker/api/queue_call.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+
+struct handle {
+    uint64_t queue;
+    uint64_t id;
+    uint64_t receipt;
+    uint8_t seal[crypto_shorthash_BYTES];
+};
+
+int call_lacks(struct call *call, const char *parameter) {
+    return error_set(call->error, FAULT_MISSING_PARAMETER, "The request must contain the parameter %s.",
+                     parameter);
+}
+
+/* Apply has shown that the catalog was out of date, and it no longer is. */
+static void run_again_if_gone(struct call *call) {
+    if (call->error->code == FAULT_NOT_FOUND)
+        call->error->code = ESTALE;
+}
+
+int call_find_queue_named(struct call *call, struct slice account, struct slice name) {
+    g_clear_pointer(&call->resource, resource_unref);
+    if (slice_equal(account, call->account) && queue_name_is_valid(name))
+        call->resource = catalog_find_namesake(
+            call->on->api->catalog,
+            &(struct resource_record){.account = account, .name = name, .queue.set = true});
+    call->explain = run_again_if_gone;
+    if (!call->resource)
+        return error_set(call->error, FAULT_NO_SUCH_QUEUE, "The specified queue does not exist.");
+    return 0;
+}
+
+int call_find_queue(struct call *call, struct slice url) {
+    if (url.size == 0 && call->wire == WIRE_QUERY && call->path.size > 1)
+        url = call->path;
+    if (url.size == 0)
+        return call_lacks(call, "QueueUrl");
+    url.size -= url.data[url.size - 1] == '/';
+    struct slice account = call->account;
+    struct slice name = slice_split(&url, '/');
+    while (url.data) {
+        account = name.size > 0 ? name : call->account;
+        name = slice_split(&url, '/');
+    }
+    return call_find_queue_named(call, account, name);
+}
+
+struct slice call_queue_url(struct call *call, const struct resource *queue) {
+    const struct resource_record *record = &queue->record;
+    struct slice origin = call->on->api->front->public_origin;
+    if (!origin.data)
+        origin = arena_printf(&call->arena, "http://%.*s",
+                              SLICE_ARGS(text_is_utf8(call->host) ? call->host : SLICE("localhost")));
+    return arena_printf(&call->arena, "%.*s/%.*s/%.*s", SLICE_ARGS(origin), SLICE_ARGS(record->account),
+                        SLICE_ARGS(record->name));
+}
+
+int call_check_range(struct call *call, struct number number, const char *parameter, int64_t min,
+                     int64_t max) {
+    if (!number.set || (number.value >= min && number.value <= max))
+        return 0;
+    return call_refuse(call,
+                       "Value %" PRId64 " for parameter %s is invalid. Reason: Must be between %" PRId64
+                       " and %" PRId64 ", if provided.",
+                       number.value, parameter, min, max);
+}
+
+static int check_batch(struct call *call, const struct entries *entries) {
+    if (entries->count == 0)
+        return error_set(call->error, FAULT_EMPTY_BATCH,
+                         "There should be at least one %sRequestEntry in the request.",
+                         call->operation->name);
+    if (entries->count > QUEUE_BATCH_MAX)
+        return error_set(call->error, FAULT_TOO_MANY_ENTRIES,
+                         "Maximum number of entries per request are %d. You have sent %zu.",
+                         QUEUE_BATCH_MAX, entries->count);
+    for (size_t i = 0; i < entries->count; i++) {
+        struct slice id = entries->items[i].id;
+        if (!is_plain_name(id))
+            return error_set(call->error, FAULT_INVALID_ENTRY_ID,
+                             "A batch entry id can only contain alphanumeric characters, hyphens and "
+                             "underscores. It can be at most 80 letters long.");
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (slice_equal(id, entries->items[earlier].id))
+                return error_set(call->error, FAULT_REPEATED_ENTRY_ID, "Id %.*s repeated.", SLICE_ARGS(id));
+        }
+    }
+    return 0;
+}
+
+int entries_open(struct call *call, bool is_batch, struct entries *ret) {
+    const struct batch_request *batch = call->input;
+    const struct queue_entry *lone = call->input;
+    ret->is_batch = is_batch;
+    ret->items = is_batch ? batch->entries.items : lone;
+    ret->count = is_batch ? batch->entries.count : 1;
+    int r = call_find_queue(call, is_batch ? batch->queue_url : lone->queue_url);
+    return r == 0 && is_batch ? check_batch(call, ret) : r;
+}
+
+int entries_fail(struct call *call, struct entries *entries, size_t index) {
+    if (!entries->is_batch)
+        return -call->error->code;
+    entries->has_failed[index] = true;
+    entries->failures[entries->failed_count++] = (struct entry_failure){
+        true, entries->items[index].id, NUMBER(true),
+        slice_from_string(fault_query_code(call->error->code)),
+        arena_copy(&call->arena, slice_from_string(call->error->text))};
+    return 0;
+}
+
+void entries_reply(struct call *call, struct entries *entries) {
+    size_t count = 0;
+    for (size_t i = 0; i < entries->count; i++) {
+        entries->results[i].set = true;
+        entries->results[i].id = entries->items[i].id;
+        if (!entries->has_failed[i])
+            entries->results[count++] = entries->results[i];
+    }
+    /* As on AWS, there is no Failed without failures. Applications test for its presence. */
+    struct batch_reply reply = {.successful = LIST(entries->results, count)};
+    if (entries->failed_count > 0)
+        reply.failed = LIST(entries->failures, entries->failed_count);
+    call_reply(call, entries->is_batch ? (const void *)&reply : entries->results);
+}
+
+static struct handle seal_handle(const struct call *call, uint64_t id, uint64_t receipt) {
+    struct handle handle = {call->resource->record.number, id, receipt, {0}};
+    crypto_shorthash(handle.seal, (const uint8_t *)&handle, offsetof(struct handle, seal),
+                     (const uint8_t *)call->on->api->identity->hash_key.data);
+    return handle;
+}
+
+struct slice receipt_handle_write(struct call *call, uint64_t id, uint64_t receipt) {
+    struct handle handle = seal_handle(call, id, receipt);
+    char *text = arena_alloc(&call->arena, 2 * sizeof handle);
+    text_write_hex(text, slice_make(&handle, sizeof handle));
+    return slice_make(text, 2 * sizeof handle);
+}
+
+int receipt_handle_read(struct call *call, struct slice text, struct claim *ret) {
+    if (text.size == 0)
+        return call_lacks(call, "ReceiptHandle");
+    struct handle given = {0};
+    bool is_hex = text.size == 2 * sizeof given && text_parse_hex(text, (uint8_t *)&given);
+    struct handle sealed = seal_handle(call, given.id, given.receipt);
+    *ret = (struct claim){given.id, given.receipt, 0};
+    if (is_hex && memcmp(&given, &sealed, sizeof given) == 0)
+        return 0;
+    return error_set(call->error, FAULT_INVALID_HANDLE,
+                     "The input receipt handle \"%.*s\" is not a valid receipt handle.",
+                     (int)MIN(text.size, 256), text.data);
+}

@@ -1,0 +1,168 @@
+/* ReceiveMessage. Apply leases the messages, and this node then reads them from its own log. */
+#include <sodium.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "broker/api/message_view.h"
+#include "broker/queue/cargo.h"
+
+/* After a receive that this node had expected to find something, and did not. */
+#define RETRY_MS 40
+#define NAMES_MAX 100
+
+struct receiving {
+    struct receive_command command;
+    struct poll poll;
+    struct queue_outcome outcome;
+    struct taken taken[2 * QUEUE_BATCH_MAX];
+    size_t carried; /* How many of those it has looked at for dead letters. */
+    struct received_message messages[QUEUE_BATCH_MAX];
+    size_t count;
+};
+
+static void on_received(struct call *call);
+
+static void ask(struct call *call) {
+    struct receiving *r = call->notes;
+    r->outcome = (struct queue_outcome){.taken = r->taken};
+    r->carried = 0;
+    call->proposal.outcome.queue = &r->outcome;
+    command_write(&call->proposal.command, COMMAND_RECEIVE, &r->command);
+    committer_poll(call->on->api->committer, call_prepare(call, on_received), &r->poll);
+}
+
+static bool has_left(const struct receiving *r) {
+    return r->poll.is_called_off && *r->poll.is_called_off;
+}
+
+/* The client went while its receive was on its way. */
+static void give_back(struct call *call) {
+    const struct receiving *r = call->notes;
+    struct claim claims[G_N_ELEMENTS(r->taken)];
+    size_t count = 0;
+    for (size_t i = 0; i < r->outcome.taken_count; i++) {
+        if (!r->taken[i].is_claimed)
+            claims[count++] = (struct claim){r->taken[i].id, r->outcome.receipt, 0};
+    }
+    call->explain = NULL;
+    call_commit(call, COMMAND_SETTLE,
+                &(struct settle_command){true, r->command.queue, SETTLE_UNDO,
+                                         slice_make(claims, count * sizeof *claims)},
+                call_reply_empty);
+}
+
+static void conclude(struct call *call) {
+    struct receiving *r = call->notes;
+    bool made_way = r->outcome.taken_count > 0 || r->outcome.has_more;
+    if (r->count > 0 && has_left(r)) {
+        give_back(call);
+    } else if (r->count == 0 && !has_left(r) &&
+               (made_way || (r->poll.was_proposed && r->poll.is_called_off))) {
+        r->poll.must_ask = false;
+        r->poll.not_before_ms = made_way ? 0 : clock_steady_ms() + RETRY_MS;
+        ask(call);
+    } else {
+        call_reply(call, &(struct receive_reply){true, {r->count > 0, r->count, r->messages}});
+    }
+}
+
+/* A failure only leaves them claimed for a moment, and a later receive tries again. */
+static void forgive(struct call *call) {
+    struct receiving *r = call->notes;
+    r->carried = r->outcome.taken_count;
+    call->error->code = 0;
+}
+
+static void carry_dead_letters(struct call *call) {
+    struct receiving *r = call->notes;
+    const struct api *api = call->on->api;
+    g_autoptr(Resource) to = catalog_find_number(api->catalog, r->outcome.dead_letter_queue);
+    struct cargo_hold hold;
+    if (to)
+        cargo_begin(&hold, to, api->identity->hash_key, call->on->ids);
+    for (; to && r->carried < r->outcome.taken_count && cargo_has_room(&hold); r->carried++) {
+        if (r->taken[r->carried].is_claimed)
+            cargo_add_dead_letter(&hold, call->resource, &r->taken[r->carried], r->outcome.receipt);
+    }
+    if (to && cargo_finish(&hold, &(struct carry_command){.cargo = CARGO_MESSAGES, .source = r->command.queue},
+                           &call->proposal.command)) {
+        call->explain = forgive;
+        call_propose(call, carry_dead_letters);
+    } else {
+        conclude(call);
+    }
+}
+
+/* It stops at a message that cannot be read, since later ones may be of the same group. */
+static int read_messages(struct call *call) {
+    struct receiving *r = call->notes;
+    AUTO_READER reader = log_reader_at(call->resource->log, 0);
+    for (size_t i = 0; i < r->outcome.taken_count; i++) {
+        const struct taken *taken = &r->taken[i];
+        struct message message;
+        if (taken->is_claimed)
+            continue;
+        int result = message_fetch(&reader, taken->place, &message, call->error);
+        if (result < 0)
+            return result;
+        struct received_message *view = &r->messages[r->count++];
+        *view = message_view(call, call->input, &message, taken);
+        view->receipt_handle = receipt_handle_write(call, taken->id, r->outcome.receipt);
+    }
+    return 0;
+}
+
+static void on_received(struct call *call) {
+    const struct receiving *r = call->notes;
+    int result = read_messages(call);
+    if (result < 0 && result != -ERANGE)
+        log_error("queue %.*s: %s", SLICE_ARGS(call->resource->record.name), call->error->text);
+    if (result < 0 && result != -ERANGE && r->count == 0)
+        call_fail(call);
+    else
+        carry_dead_letters(call);
+}
+
+static int check_request(struct call *call, const struct receive_request *in) {
+    if (in->attribute_names.count + in->system_attribute_names.count + in->message_attribute_names.count > NAMES_MAX)
+        return call_refuse(call, "A receive can name at most %d attributes.", NAMES_MAX);
+    int r = call_check_range(call, in->count_max, "MaxNumberOfMessages", 1, QUEUE_BATCH_MAX);
+    if (r == 0)
+        r = call_check_range(call, in->wait_s, "WaitTimeSeconds", 0, WAIT_SECONDS_MAX);
+    if (r == 0)
+        r = call_check_range(call, in->visibility_s, "VisibilityTimeout", 0, VISIBILITY_SECONDS_MAX);
+    return r ?: message_check_id(in->attempt_id, "ReceiveRequestAttemptId", call->error);
+}
+
+static int receive(struct call *call) {
+    const struct receive_request *in = call->input;
+    int result = call_find_queue(call, in->queue_url) ?: check_request(call, in);
+    if (result < 0)
+        return result;
+    const struct api *api = call->on->api;
+    struct receiving *r = call->notes = ARENA_NEW(&call->arena, struct receiving, 1);
+    r->command = (struct receive_command){.queue = call->resource->record.number,
+                                          .count_max = number_or(in->count_max, 1),
+                                          .visibility_s = in->visibility_s};
+    if (in->attempt_id.data && call_settings(call)->is_fifo.value) {
+        crypto_shorthash((uint8_t *)&r->command.attempt, (const uint8_t *)in->attempt_id.data,
+                         in->attempt_id.size, (const uint8_t *)api->identity->hash_key.data);
+        r->command.attempt |= 1;
+    }
+    int64_t wait_s = number_or(in->wait_s, call_settings(call)->wait_s.value);
+    r->poll = (struct poll){
+        .queue = r->command.queue,
+        .count_max = r->command.count_max,
+        .end_ms = clock_steady_ms() + wait_s * SECOND_MS,
+        /* In a cluster, only the journal can show that a queue is empty just now. */
+        .must_ask = r->command.attempt || (wait_s == 0 && !committer_is_alone(api->committer)),
+        .is_called_off = wait_s > 0 ? http_client_is_gone(call->connection) : NULL,
+    };
+    ask(call);
+    return 0;
+}
+
+const struct handler queue_receive_handlers[] = {
+    {&operation_receive_message, receive, RUNS_AT_ONCE},
+    {0},
+};

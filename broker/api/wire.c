@@ -1,0 +1,180 @@
+#include "broker/api/wire.h"
+
+#include "broker/model/queue.h"
+
+#define EVENTS_NAMESPACE "com.amazonaws.eventbridgev2#"
+#define QUEUES_NAMESPACE "com.amazonaws.sqs#"
+#define XML_START "<?xml version=\"1.0\"?>"
+#define XML_NAMESPACE " xmlns=\"http://queue.amazonaws.com/doc/2012-11-05/\""
+
+/* Where SQS's name or status for a fault is not EventBridge's. */
+static const struct queue_fault {
+    int fault;
+    unsigned status;
+    const char *name;
+} queue_faults[] = {
+    {FAULT_INVALID_INPUT, 400, "InvalidParameterValueException"},
+    {FAULT_LIMIT_EXCEEDED, 403, "OverLimit"},
+    {FAULT_ALREADY_EXISTS, 400, "QueueNameExists"},
+    {FAULT_THROTTLING, 403, "RequestThrottled"},
+    {FAULT_UNAVAILABLE, 503, "ServiceUnavailable"},
+    {FAULT_UNKNOWN_OPERATION, 400, "UnknownOperationException"},
+};
+
+struct query_error {
+    bool set;
+    struct slice type;
+    struct slice code;
+    struct slice message;
+};
+
+/* clang-format off */
+static const struct shape query_error_shape = STRUCTURE_OF(struct query_error,
+    OPTIONAL(type, "Type", shape_string),
+    OPTIONAL(code, "Code", shape_string),
+    OPTIONAL(message, "Message", shape_string));
+/* clang-format on */
+
+static bool has_action(struct slice query) {
+    while (query.size > 0) {
+        if (slice_starts_with(slice_split(&query, '&'), SLICE("Action=")))
+            return true;
+    }
+    return false;
+}
+
+static struct slice take_last_segment(struct slice *path) {
+    const char *slash = path->size > 0 ? memrchr(path->data, '/', path->size) : NULL;
+    if (!slash)
+        return SLICE("");
+    struct slice segment = slice_make(slash + 1, path->data + path->size - slash - 1);
+    path->size = slash - path->data;
+    return segment;
+}
+
+/* By the last four segments, since an endpoint URL's own path comes before them. */
+static bool read_rpc_path(struct slice path, struct wire_request *ret) {
+    ret->operation = take_last_segment(&path);
+    bool is_rpc = slice_is(take_last_segment(&path), "operation");
+    ret->service = take_last_segment(&path);
+    return is_rpc && slice_is(take_last_segment(&path), "service");
+}
+
+enum wire wire_of(const struct http_request *request) {
+    if (read_rpc_path(request->path, &(struct wire_request){0}))
+        return WIRE_CBOR;
+    if (slice_starts_with(http_find_header(request, "x-amz-target"), SLICE(SERVICE_QUEUES ".")))
+        return WIRE_JSON;
+    return http_body_kind(request) == BODY_FORM || has_action(request->query) ? WIRE_QUERY : WIRE_CBOR;
+}
+
+static int read_form(const struct http_request *request, struct arena *arena,
+                     struct wire_request *ret, struct error *error) {
+    bool is_in_url = request->body.size == 0 || has_action(request->query);
+    struct slice form = is_in_url ? request->query : request->body;
+    if (is_in_url && request->body.size > 0) {
+        AUTO_BUFFER both = {0};
+        buffer_printf(&both, "%.*s&", SLICE_ARGS(request->query));
+        buffer_add(&both, request->body);
+        form = arena_copy(arena, buffer_slice(&both));
+    }
+    int r = query_parse_form(form, arena, &ret->fields, error);
+    if (r < 0)
+        return r;
+    ret->operation = query_find_field(&ret->fields, "Action");
+    if (!ret->operation.data)
+        return error_set(error, FAULT_MISSING_PARAMETER, "The request must contain the parameter Action.");
+    return 0;
+}
+
+int wire_read_request(enum wire wire, const struct http_request *request, struct arena *arena,
+                      struct wire_request *ret, struct error *error) {
+    *ret = (struct wire_request){.wire = wire, .service = SLICE(SERVICE_QUEUES), .body = request->body};
+    bool is_post = slice_is(request->method, "POST");
+    if (wire == WIRE_QUERY && (is_post || slice_is(request->method, "GET")))
+        return read_form(request, arena, ret, error);
+    if (wire == WIRE_JSON && is_post) {
+        ret->operation = http_find_header(request, "x-amz-target");
+        slice_split(&ret->operation, '.');
+        return 0;
+    }
+    if (is_post && read_rpc_path(request->path, ret) && !slice_is(ret->service, SERVICE_QUEUES))
+        return 0;
+    return error_set(error, FAULT_UNKNOWN_OPERATION,
+                     "Operations are POSTed to /service/" SERVICE_EVENTS
+                     "/operation/<name>, or to / in SQS's protocols");
+}
+
+int wire_read_input(const struct wire_request *request, const struct shape *shape,
+                    struct arena *arena, void *ret, struct error *error) {
+    if (request->wire == WIRE_JSON)
+        return shape_from_aws_json(shape, request->body, arena, ret, error);
+    if (request->wire == WIRE_QUERY)
+        return shape_from_query(shape, &request->fields, arena, ret, error);
+    return shape_from_cbor(shape, request->body, arena, ret, error) ?: shape_validate(shape, ret, error);
+}
+
+void wire_write_output(struct wire_reply *reply, const struct operation *operation,
+                       const void *output) {
+    struct buffer *out = reply->body;
+    reply->status = 200;
+    if (reply->wire != WIRE_QUERY) {
+        (reply->wire == WIRE_JSON ? shape_to_aws_json : shape_to_cbor)(operation->output, output, out);
+        return;
+    }
+    buffer_printf(out, XML_START "<%sResponse" XML_NAMESPACE ">", operation->name);
+    if (operation->output != &shape_opaque) {
+        buffer_printf(out, "<%sResult>", operation->name);
+        shape_to_xml(operation->output, output, out);
+        buffer_printf(out, "</%sResult>", operation->name);
+    }
+    buffer_printf(out, "<ResponseMetadata><RequestId>%.*s</RequestId></ResponseMetadata></%sResponse>",
+                  UUID_CHARS, reply->request_id, operation->name);
+}
+
+static const char *blame(const struct wire_reply *reply) {
+    return reply->status >= 500 ? "Receiver" : "Sender";
+}
+
+void wire_write_error(struct wire_reply *reply, const struct error *error) {
+    const char *name = fault_name(error->code);
+    reply->fault = error->code;
+    reply->status = fault_status(error->code);
+    for (size_t i = 0; reply->wire != WIRE_CBOR && i < G_N_ELEMENTS(queue_faults); i++) {
+        if (queue_faults[i].fault == error->code) {
+            name = queue_faults[i].name;
+            reply->status = queue_faults[i].status;
+        }
+    }
+    struct slice message = slice_from_string(error->text);
+    if (reply->wire == WIRE_QUERY) {
+        buffer_add(reply->body, SLICE(XML_START "<ErrorResponse" XML_NAMESPACE "><Error>"));
+        shape_to_xml(&query_error_shape,
+                     &(struct query_error){true, slice_from_string(blame(reply)),
+                                           slice_from_string(fault_query_code(error->code)), message},
+                     reply->body);
+        buffer_printf(reply->body, "</Error><RequestId>%.*s</RequestId></ErrorResponse>", UUID_CHARS,
+                      reply->request_id);
+        return;
+    }
+    g_autofree char *type =
+        g_strconcat(reply->wire == WIRE_JSON ? QUEUES_NAMESPACE : EVENTS_NAMESPACE, name, NULL);
+    (reply->wire == WIRE_JSON ? shape_to_aws_json : shape_to_cbor)(
+        &shape_error_reply, &(struct error_reply){true, slice_from_string(type), message}, reply->body);
+}
+
+struct slice wire_write_headers(const struct wire_reply *reply, char out[WIRE_HEADERS_BYTES_MAX]) {
+    static const char *const starts[] = {
+        [WIRE_CBOR] = "smithy-protocol: rpc-v2-cbor\r\nContent-Type: application/cbor",
+        [WIRE_JSON] = "Content-Type: application/x-amz-json-1.0",
+        [WIRE_QUERY] = "Content-Type: text/xml",
+    };
+    char *end = stpcpy(stpcpy(out, starts[reply->wire]), "\r\nx-amzn-RequestId: ");
+    end = stpcpy(mempcpy(end, reply->request_id, UUID_CHARS), "\r\n");
+    if (reply->status == 429)
+        end = stpcpy(end, "Retry-After: 1\r\n");
+    if (reply->wire == WIRE_JSON && reply->fault)
+        end += g_snprintf(end, out + WIRE_HEADERS_BYTES_MAX - end, "x-amzn-query-error: %s;%s\r\n",
+                          fault_query_code(reply->fault), blame(reply));
+    return slice_make(out, end - out);
+}

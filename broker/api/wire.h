@@ -1,0 +1,45 @@
+/* The protocols that a request can come in, and its reply goes out in. */
+#pragma once
+
+#include "base/text.h"
+#include "broker/model/common.h"
+#include "protocol/http.h"
+
+enum wire {
+    WIRE_CBOR,  /* EventBridgeV2's, and Trestle's own. */
+    WIRE_JSON,  /* SQS's two. */
+    WIRE_QUERY,
+};
+
+/* By the head alone. */
+enum wire wire_of(const struct http_request *request);
+
+struct wire_request {
+    enum wire wire;
+    struct slice service;
+    struct slice operation;
+    struct slice body;
+    struct list fields; /* In the Query protocol. */
+};
+
+MUST_USE int wire_read_request(enum wire wire, const struct http_request *request,
+                               struct arena *arena, struct wire_request *ret, struct error *error);
+
+/* Decodes and validates. */
+MUST_USE int wire_read_input(const struct wire_request *request, const struct shape *shape,
+                             struct arena *arena, void *ret, struct error *error);
+
+struct wire_reply {
+    enum wire wire;
+    char request_id[UUID_CHARS];
+    struct buffer *body;
+    unsigned status; /* The writers set these two. */
+    int fault;
+};
+
+void wire_write_output(struct wire_reply *reply, const struct operation *operation,
+                       const void *output);
+void wire_write_error(struct wire_reply *reply, const struct error *error);
+
+#define WIRE_HEADERS_BYTES_MAX 256
+struct slice wire_write_headers(const struct wire_reply *reply, char out[WIRE_HEADERS_BYTES_MAX]);

@@ -1,0 +1,42 @@
+/* Gathers the messages of one carry command. */
+#pragma once
+
+#include "broker/event/event_id.h"
+#include "broker/state/publish_writer.h"
+#include "broker/state/queue.h"
+#include "storage/log_reader.h"
+
+/* The message at a place in a queue's log. It borrows from the reader. -ERANGE: it is gone. */
+MUST_USE int message_fetch(struct log_reader *reader, uint64_t place, struct message *ret,
+                           struct error *error);
+
+struct cargo_hold {
+    const struct resource *to; /* NULL: there is no such queue, and only refusals can be added. */
+    struct slice hash_key;
+    struct event_ids *ids;
+    struct arena arena;
+    GArray *messages; /* struct message. A refused one has no body. */
+    GArray *claims;
+    size_t bytes;
+    struct log_reader reader;
+};
+
+void cargo_begin(struct cargo_hold *hold, const struct resource *to, struct slice hash_key,
+                 struct event_ids *ids);
+
+/* Whether a message of any size can still be added. */
+bool cargo_has_room(const struct cargo_hold *hold);
+
+/* The message must borrow only from `hold->arena`. NULL refuses the claim. */
+void cargo_add(struct cargo_hold *hold, const struct message *message, struct claim claim);
+
+/* Reads a message of `from` into the hold's arena. False, and logged, if it cannot. */
+MUST_USE bool cargo_fetch(struct cargo_hold *hold, const struct resource *from, uint64_t place,
+                          struct message *ret);
+
+/* Adds a claimed message of `from`, as its dead-letter queue is to have it. */
+void cargo_add_dead_letter(struct cargo_hold *hold, const struct resource *from,
+                           const struct taken *taken, uint64_t receipt);
+
+/* Writes the command, with the hold's claims, and frees the hold. False if it is empty. */
+bool cargo_finish(struct cargo_hold *hold, const struct carry_command *carry, struct buffer *command);

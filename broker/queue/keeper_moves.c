@@ -1,0 +1,98 @@
+/* A move task's steps: it claims some messages, and carries each to where it belongs. */
+#include "base/clock.h"
+#include "broker/queue/keeper_parts.h"
+
+#define PACED_REST_MS 50
+#define NO_SOURCE "CouldNotDetermineMessageSource"
+
+struct moving {
+    struct keeper *keeper;
+    const struct resource *from;
+    const struct move_task *task;
+    struct queue_outcome outcome;
+    struct taken taken[QUEUE_TAKEN_MAX];
+    size_t next;
+    const char *failure;
+};
+
+static uint64_t count_allowed(const struct move_task *task, uint64_t moved_count) {
+    uint64_t allowed = task->total_count;
+    if (task->per_second.set)
+        allowed = MIN(allowed, (uint64_t)(MAX(clock_wall_ms() - task->started_ms, 0) * task->per_second.value / SECOND_MS + 1));
+    uint64_t step_max = task->per_second.set ? (uint64_t)task->per_second.value / 10 + 1 : QUEUE_TAKEN_MAX;
+    return MIN(allowed - MIN(allowed, moved_count), step_max);
+}
+
+/* It starts afresh there, with only its content. */
+static struct message renew(const struct message *old) {
+    struct message m = {.group_id = old->group_id,
+                        .deduplication_id = old->deduplication_id,
+                        .attributes = old->attributes,
+                        .trace_header = old->trace_header,
+                        .body = old->body,
+                        .publisher = old->publisher};
+    memcpy(m.body_md5, old->body_md5, MD5_BYTES);
+    return m;
+}
+
+/* Carries the next run of messages that go to one queue. After a failure the rest are let go, in
+ * one more call. False if it can go no further. */
+static bool carry_run(struct moving *m) {
+    struct keeper *k = m->keeper;
+    g_autoptr(Resource) to = NULL;
+    struct cargo_hold hold;
+    cargo_begin(&hold, NULL, k->hash_key, &k->ids);
+    for (; m->next < m->outcome.taken_count && cargo_has_room(&hold); m->next++) {
+        struct claim claim = {m->taken[m->next].id, m->outcome.receipt, 0};
+        struct message old;
+        if (m->failure) {
+            cargo_add(&hold, NULL, claim);
+            continue;
+        }
+        if (!cargo_fetch(&hold, m->from, m->taken[m->next].place, &old))
+            break;
+        struct slice arn = slice_or(m->task->destination_arn, old.source_arn);
+        if (to && !slice_equal(arn, to->record.arn))
+            break;
+        if (!to && arn.size > 0)
+            hold.to = to = catalog_find_arn(k->catalog, arn);
+        if (!to)
+            m->failure = arn.size > 0 ? fault_query_code(FAULT_NO_SUCH_QUEUE) : NO_SOURCE;
+        struct message renewed = renew(&old);
+        cargo_add(&hold, to ? &renewed : NULL, claim);
+    }
+    struct carry_command carry = {.cargo = CARGO_MESSAGES, .source = m->from->record.number, .task = m->task->number};
+    return cargo_finish(&hold, &carry, &k->proposal.command) && keeper_commit(k, NULL);
+}
+
+static void end_task(const struct moving *m, enum task_status status) {
+    struct change_command change = {
+        .arn = m->from->record.arn,
+        .task = {.set = true, .number = m->task->number, .status = status, .failure_reason = slice_from_string(m->failure)}};
+    command_write(&m->keeper->proposal.command, COMMAND_CHANGE, &change);
+    keeper_commit(m->keeper, NULL);
+}
+
+void keeper_move(struct keeper *k, const struct resource *queue, uint64_t moved_count) {
+    struct moving m = {.keeper = k, .from = queue, .task = queue_running_task(&queue->record.queue)};
+    m.outcome.taken = m.taken;
+    struct receive_command receive = {.queue = queue->record.number,
+                                      .count_max = count_allowed(m.task, moved_count),
+                                      .task = m.task->number};
+    if (moved_count >= m.task->total_count) {
+        end_task(&m, TASK_COMPLETED);
+        return;
+    }
+    if (receive.count_max == 0) {
+        k->rest_ms = MIN(k->rest_ms, PACED_REST_MS);
+        return;
+    }
+    command_write(&k->proposal.command, COMMAND_RECEIVE, &receive);
+    bool goes_on = keeper_commit(k, &m.outcome);
+    while (goes_on && m.next < m.outcome.taken_count)
+        goes_on = carry_run(&m);
+    if (m.failure)
+        end_task(&m, TASK_FAILED);
+    else if (goes_on && m.next > 0)
+        k->rest_ms = MIN(k->rest_ms, m.task->per_second.set ? PACED_REST_MS : 0);
+}

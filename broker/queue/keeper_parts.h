@@ -1,0 +1,35 @@
+/* The parts of the keeper, for the files of this folder. */
+#pragma once
+
+#include "broker/queue/cargo.h"
+#include "broker/queue/keeper.h"
+
+struct keeper {
+    struct committer *committer;
+    struct catalog *catalog;
+    struct slice hash_key;
+    struct event_ids ids;
+    GThread *thread;
+    GMutex lock;
+    GCond woken;
+    bool is_woken;
+    atomic_bool is_stopping;
+    _Atomic uint64_t term;
+
+    /* It has one proposal at a time, and waits for it. */
+    struct proposal proposal;
+    uv_sem_t done;
+    void (*look)(struct state *state, void *argument);
+    void *argument;
+    int64_t rest_ms; /* Before the next round. A step that has more to do lowers it. */
+};
+
+/* Runs `look` on the commit thread. */
+void keeper_look(struct keeper *k, void (*look)(struct state *state, void *argument), void *argument);
+
+/* Commits what is in the proposal. False if it was refused. `outcome` may be NULL. */
+bool keeper_commit(struct keeper *k, struct queue_outcome *outcome);
+
+/* One bounded step of each. */
+void keeper_move(struct keeper *k, const struct resource *queue, uint64_t moved_count);
+void keeper_send_dead_letters(struct keeper *k, const struct resource *subscriber);

@@ -1,0 +1,106 @@
+/* A carry adds to a queue what someone has read elsewhere, and in the same step takes it from
+ * there. */
+#include "broker/state/apply.h"
+#include "broker/state/failure_list.h"
+
+struct carrying {
+    struct state *state;
+    const struct carry_command *command;
+    struct queue *to; /* NULL if it is gone. */
+    struct queue *from;
+    struct resource *subscriber;
+    bool is_called_off;
+};
+
+static void carry_message(struct carrying *c, struct claim claim, const struct publish_item *item,
+                          const struct record *record) {
+    struct lease *lease = lease_find(c->from, claim.id);
+    if (!lease || lease->row.receipt != claim.receipt)
+        return;
+    if (c->is_called_off || !c->to || item->flags & ITEM_REFUSED) {
+        lease_begin_change(c->from, lease);
+        lease->row.visible_ms = c->state->stamp_ms;
+        lease_end_change(c->from, lease);
+        return;
+    }
+    queue_forget(c->from, lease);
+    queue_add(c->to, item, record);
+    c->from->totals.task_moved_count += c->command->task != 0;
+}
+
+static bool keep_failure(void *ret, const struct failure *failure) {
+    *(struct failure *)ret = *failure;
+    return true;
+}
+
+static void carry_failure(struct carrying *c, struct claim claim, const struct publish_item *item,
+                          const struct record *record) {
+    struct failure failure = {0};
+    failure_list_walk(c->state, c->subscriber, claim.id, claim.id + 1, 1, keep_failure, &failure);
+    if (failure.state != FAILURE_FAILED || !failure.awaits_queue)
+        return;
+    failure.awaits_queue = false;
+    if (c->to && !(item->flags & ITEM_REFUSED)) {
+        queue_add(c->to, item, record);
+        failure.state = FAILURE_CLEARED;
+    }
+    failure_list_set(c->state, c->subscriber, &failure);
+}
+
+static void carry_items(struct carrying *c, struct publish_parts parts) {
+    struct record record = {.time_ms = c->state->stamp_ms, .publisher = parts.publisher};
+    for (size_t i = 0; i < parts.header->item_count; i++) {
+        const struct publish_item *item = &parts.items[i];
+        struct claim claim = claim_at(c->command->claims, i);
+        record.offset = c->to ? bus_log_next_offset(queue_log(c->to)) : 0;
+        record.body = slice_take(&parts.bodies, item->body_bytes);
+        if (c->subscriber)
+            carry_failure(c, claim, item, &record);
+        else if (c->command->cargo == CARGO_MESSAGES)
+            carry_message(c, claim, item, &record);
+        else if (place_is_alive(c->from, claim.receipt))
+            place_move(c->from, claim.id, claim.receipt, &record);
+    }
+    if (c->to) {
+        bus_log_publish(queue_log(c->to));
+        queue_stir(c->to);
+    }
+}
+
+static void finish_failures(const struct carrying *c) {
+    struct subscriber_debt *debt = state_debt(c->state, c->subscriber);
+    /* Otherwise more have come since the search, perhaps behind it. */
+    if (debt->dead_letter_count == c->command->dead_letter_count)
+        debt->first_dead_letter_offset = c->command->end_offset;
+    failure_list_settle(c->state, c->subscriber);
+    state_note_dead_letters(c->state, c->subscriber);
+    state_save_progress(c->state, c->subscriber, (struct slice){0});
+}
+
+int apply_carry(struct state *s, struct slice publish, const struct carry_command *carry,
+                struct outcome *outcome) {
+    struct publish_parts parts = publish_parts_of(publish);
+    g_autoptr(Resource) source = catalog_find_number(s->catalog, carry->source);
+    if (!source)
+        return resource_not_found(SLICE(""), &outcome->error);
+    const struct move_task *task = queue_running_task(&source->record.queue);
+    struct carrying c = {
+        .state = s,
+        .command = carry,
+        .to = state_find_queue(s, parts.header->bus),
+        .from = state_find_queue(s, carry->source),
+        .subscriber = carry->cargo == CARGO_FAILURES ? source : NULL,
+        .is_called_off = carry->task && (!task || task->number != carry->task),
+    };
+    if (carry->cargo == CARGO_COPIES)
+        bus_log_break(source->log);
+    carry_items(&c, parts);
+    if (c.subscriber) {
+        finish_failures(&c);
+        return 0;
+    }
+    queue_stir(c.from);
+    if (carry->task && !c.is_called_off && c.from->totals.task_moved_count >= task->total_count)
+        end_move_task(c.from, TASK_COMPLETED);
+    return 0;
+}

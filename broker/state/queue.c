@@ -1,0 +1,192 @@
+/* A message's way into a queue and out of it. */
+#include "broker/state/queue.h"
+
+#include "base/clock.h"
+#include "base/limits.h"
+
+#define CATCH_UP_STEPS_MAX 8192
+
+static void start_generation(struct queue *q) {
+    q->first_waiting = q->first_delayed = q->first_alive = (struct first_row){0};
+    leases_open(q);
+}
+
+void queue_open(struct state *s, struct bus_state *bus, const struct queue_totals *totals) {
+    struct queue *q = bus->queue = g_new(struct queue, 1);
+    *q = (struct queue){.state = s, .bus = bus, .totals = *totals};
+    start_generation(q);
+    s->queue_count++;
+}
+
+static void delete_generation(struct queue *q) {
+    for (enum table table = TABLE_WAITING; table <= TABLE_MOVED; table++)
+        overlay_delete_range(q->state->overlay, store_all_items(table, q->totals.generation));
+    queue_stir(q);
+}
+
+void queue_close(struct queue *q) {
+    delete_generation(q);
+    q->state->queue_count--;
+}
+
+void queue_free(struct queue *q) {
+    leases_free(q);
+    g_free(q);
+}
+
+void queue_purge(struct queue *q) {
+    delete_generation(q);
+    leases_free(q);
+    q->totals = (struct queue_totals){.generation = ++q->state->last_number,
+                                      .receipts = q->totals.receipts,
+                                      .task_moved_count = q->totals.task_moved_count};
+    start_generation(q);
+}
+
+void queue_save(struct queue *q) {
+    leases_save(q);
+    overlay_put(q->state->overlay, store_key(TABLE_PROGRESS, queue_log(q)->bus, 0),
+                slice_make(&q->totals, sizeof q->totals));
+}
+
+void queue_stir(struct queue *q) {
+    q->bus->changed = true;
+    if (!q->is_stirred)
+        g_array_append_val(q->state->stirred_queues, queue_log(q)->bus);
+    q->is_stirred = true;
+}
+
+void queue_add(struct queue *q, const struct publish_item *item, const struct record *record) {
+    int64_t now_ms = q->state->stamp_ms;
+    int64_t timing_ms = item->message.timing_ms;
+    struct pending message = {record->offset, 1, item->message.group,
+                              timing_ms < 0 ? -timing_ms : now_ms, now_ms + MAX(timing_ms, 0)};
+    place_add(q, record);
+    q->totals.message_count++;
+    if (message.due_ms > now_ms)
+        delayed_change(q, message.due_ms, 1);
+    if (!message.group || !chain_add(q, &message))
+        waiting_add(q, &message);
+    queue_stir(q);
+}
+
+static void drop(struct queue *q, uint64_t id) {
+    place_free(q, id);
+    q->totals.message_count--;
+}
+
+void queue_forget(struct queue *q, struct lease *lease) {
+    int64_t now_ms = q->state->stamp_ms;
+    uint64_t group = lease->row.group;
+    if (!lease->row.received_ms && lease->row.visible_ms > now_ms)
+        delayed_change(q, lease->row.visible_ms, -1);
+    drop(q, lease->row.id);
+    if (!lease_remove(q, lease))
+        return;
+    struct pending next;
+    if (!chain_peek(q, group, &next)) {
+        chain_end(q, group);
+        return;
+    }
+    /* Behind the groups that are visible already, so that they take turns. */
+    chain_take(q, group);
+    lease_end_change(q, lease_add(q, &next, MAX(next.due_ms, now_ms)));
+}
+
+bool queue_has_expired(const struct queue *q, int64_t sent_ms, int64_t now_ms) {
+    return sent_ms + queue_settings_of(q)->retention_s.value * SECOND_MS <= now_ms;
+}
+
+static void drop_pending(struct queue *q, const struct pending *message) {
+    if (message->due_ms > q->state->stamp_ms)
+        delayed_change(q, message->due_ms, -1);
+    drop(q, message->id);
+}
+
+static void expire_waiting(struct queue *q, size_t *steps) {
+    struct pending first;
+    for (; *steps > 0 && waiting_peek(q, &first) &&
+           queue_has_expired(q, first.sent_ms, q->state->stamp_ms);
+         --*steps) {
+        waiting_take(q);
+        drop_pending(q, &first);
+        struct pending next;
+        if (first.group && chain_peek(q, first.group, &next)) {
+            chain_take(q, first.group);
+            waiting_add(q, &next);
+        } else if (first.group) {
+            chain_end(q, first.group);
+        }
+    }
+}
+
+static bool may_have_expired_leases(const struct queue *q, int64_t now_ms) {
+    return g_hash_table_size(q->leases) > 0 &&
+           queue_has_expired(q, q->totals.oldest_lease_ms, now_ms);
+}
+
+/* Lowest id first, since the table's own order differs between replicas. */
+static void expire_leases(struct queue *q, size_t *steps) {
+    int64_t now_ms = q->state->stamp_ms;
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint64_t));
+    int64_t oldest_ms = INT64_MAX;
+    GHashTableIter leases;
+    g_hash_table_iter_init(&leases, q->leases);
+    for (struct lease *lease; g_hash_table_iter_next(&leases, NULL, (void **)&lease);) {
+        if (queue_has_expired(q, lease->row.sent_ms, now_ms))
+            g_array_append_val(ids, lease->row.id);
+        else
+            oldest_ms = MIN(oldest_ms, lease->row.sent_ms);
+    }
+    g_array_sort(ids, compare_uint64s);
+    if (ids->len <= *steps)
+        q->totals.oldest_lease_ms = MIN(oldest_ms, now_ms);
+    for (guint i = 0; i < ids->len && *steps > 0; i++, --*steps) {
+        struct lease *lease = lease_find(q, g_array_index(ids, uint64_t, i));
+        /* Its group's next message becomes a lease, which may be as old. */
+        for (struct pending next; *steps > 1 && lease->row.group &&
+                                  chain_peek(q, lease->row.group, &next) &&
+                                  queue_has_expired(q, next.sent_ms, now_ms);
+             --*steps) {
+            chain_take(q, next.group);
+            drop_pending(q, &next);
+        }
+        queue_forget(q, lease);
+    }
+    if (*steps == 0)
+        q->totals.oldest_lease_ms = 0;
+}
+
+bool queue_catch_up(struct queue *q) {
+    int64_t now_ms = q->state->stamp_ms;
+    uint64_t count_before = q->totals.message_count;
+    size_t steps = CATCH_UP_STEPS_MAX;
+    for (; steps > 0 && delayed_peek(q) <= now_ms; steps--)
+        delayed_take(q);
+    expire_waiting(q, &steps);
+    if (steps > 0 && may_have_expired_leases(q, now_ms))
+        expire_leases(q, &steps);
+    q->expired_count += count_before - q->totals.message_count;
+    return steps > 0;
+}
+
+bool queue_is_behind(struct queue *q, int64_t now_ms) {
+    struct pending first;
+    return delayed_peek(q) <= now_ms || may_have_expired_leases(q, now_ms) ||
+           (waiting_peek(q, &first) && queue_has_expired(q, first.sent_ms, now_ms));
+}
+
+struct queue_counts queue_count(const struct queue *q, int64_t now_ms) {
+    uint64_t in_flight = leases_count_in_flight(q, now_ms);
+    uint64_t hidden = MIN(in_flight + q->totals.delayed_count, q->totals.message_count);
+    return (struct queue_counts){q->totals.message_count - hidden, in_flight, q->totals.delayed_count};
+}
+
+uint64_t queue_count_available(struct queue *q, int64_t now_ms) {
+    uint64_t count = leases_count_offered(q, now_ms);
+    size_t lease_count = g_hash_table_size(q->leases);
+    struct pending first;
+    if (lease_count >= QUEUE_LEASES_MAX || !waiting_peek(q, &first) || first.due_ms > now_ms)
+        return count;
+    return count + (first.group ? q->totals.waiting_rows : MAX(first.count, q->totals.waiting_rows));
+}
