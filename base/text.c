@@ -106,25 +106,41 @@ void text_add_printable(struct buffer *out, struct slice text) {
     }
 }
 
+/* The number of leading bytes that a JSON string holds as they are. */
+static size_t json_plain_size(struct slice text) {
+    const uint64_t ones = 0x0101010101010101;
+    size_t i = 0;
+    for (uint64_t word; i + sizeof word <= text.size; i += sizeof word) {
+        memcpy(&word, text.data + i, sizeof word);
+        /* An ASCII byte borrows if it is below a space, or zero after the XOR. A borrow can spoil
+         * only later bytes, so the first mark is true. */
+        uint64_t borrows =
+            (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+        uint64_t marks = borrows & ~word & ones * 0x80;
+        if (marks)
+            return i + __builtin_ctzll(marks) / 8;
+    }
+    while (i < text.size && (uint8_t)text.data[i] >= ' ' && text.data[i] != '"' &&
+           text.data[i] != '\\')
+        i++;
+    return i;
+}
+
 void text_add_json_string(struct buffer *out, struct slice text) {
     buffer_add_byte(out, '"');
-    size_t plain = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        uint8_t c = text.data[i];
-        if (c >= ' ' && c != '"' && c != '\\')
-            continue;
-        buffer_add(out, slice_make(text.data + plain, i - plain));
-        plain = i + 1;
-        if (c < ' ') {
+    while (text.size) {
+        buffer_add(out, slice_take(&text, json_plain_size(text)));
+        if (text.size == 0)
+            break;
+        struct slice special = slice_take(&text, 1);
+        if ((uint8_t)special.data[0] < ' ') {
             buffer_add(out, SLICE("\\u00"));
-            text_write_hex(buffer_extend(out, 2), slice_make(&c, 1));
+            text_write_hex(buffer_extend(out, 2), special);
         } else {
             buffer_add_byte(out, '\\');
-            buffer_add_byte(out, (char)c);
+            buffer_add_byte(out, special.data[0]);
         }
     }
-    if (plain < text.size)
-        buffer_add(out, slice_make(text.data + plain, text.size - plain));
     buffer_add_byte(out, '"');
 }
 
