@@ -1,6 +1,7 @@
 /* Holds each operation's shapes against AWS's model, and against random input. */
 #include "broker/model/cluster.h"
 #include "broker/model/publish.h"
+#include "broker/model/queue.h"
 #include "broker/model/read.h"
 #include "broker/model/subscriber.h"
 #include "broker/model/tags.h"
@@ -17,6 +18,31 @@ static const struct operation *const operations[] = {
     &operation_tag_resource,        &operation_untag_resource,    &operation_list_tags,
     &operation_describe_cluster,    &operation_create_join_token, &operation_remove_node,
     &operation_transfer_leadership,
+};
+
+static const struct operation *const queue_operations[] = {
+    &operation_create_queue,
+    &operation_delete_queue,
+    &operation_get_queue_url,
+    &operation_list_queues,
+    &operation_get_queue_attributes,
+    &operation_set_queue_attributes,
+    &operation_purge_queue,
+    &operation_tag_queue,
+    &operation_untag_queue,
+    &operation_list_queue_tags,
+    &operation_list_dead_letter_source_queues,
+    &operation_send_message,
+    &operation_delete_message,
+    &operation_change_message_visibility,
+    &operation_send_message_batch,
+    &operation_delete_message_batch,
+    &operation_change_message_visibility_batch,
+    &operation_receive_message,
+    &operation_start_message_move_task,
+    &operation_cancel_message_move_task,
+    &operation_list_message_move_tasks,
+    &operation_peek_messages,
 };
 
 struct comparison {
@@ -134,6 +160,22 @@ static void test_random_values(const void *data) {
     check_mutations(operation->input, 1000);
 }
 
+static void assert_has_query_names(const struct shape *shape) {
+    for (const struct field *f = shape->fields; f && f->shape; f++)
+        assert_has_query_names(f->shape);
+    if (!shape->element)
+        return;
+    g_assert_nonnull(shape->item_name);
+    g_assert_true(!shape->key == !shape->key_name);
+    assert_has_query_names(shape->element);
+}
+
+static void test_has_query_names(const void *data) {
+    const struct operation *operation = data;
+    assert_has_query_names(operation->input);
+    assert_has_query_names(operation->output);
+}
+
 static void add_test(const struct operation *operation, const char *name, GTestDataFunc run) {
     g_autofree char *path = g_strdup_printf("/operations/%s/%s", operation->name, name);
     g_test_add_data_func(path, operation, run);
@@ -145,6 +187,11 @@ int main(int argc, char **argv) {
         add_test(operations[i], "random-values", test_random_values);
         if (g_str_equal(operations[i]->service, SERVICE_EVENTS))
             add_test(operations[i], "matches-model", test_matches_model);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(queue_operations); i++) {
+        add_test(queue_operations[i], "random-values", test_random_values);
+        if (g_str_equal(queue_operations[i]->service, SERVICE_QUEUES))
+            add_test(queue_operations[i], "has-query-names", test_has_query_names);
     }
     return g_test_run();
 }
