@@ -120,7 +120,7 @@ int service_start(struct node *node, const struct service_options *options, stru
         .on_lead = on_lead,
         .on_change = on_change,
         .on_chores = on_chores,
-.on_relay = on_relay,
+        .on_relay = on_relay,
         .on_visitor = on_visitor,
         .context = s,
     };

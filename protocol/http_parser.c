@@ -71,7 +71,8 @@ static int on_head_complete(llhttp_t *llhttp) {
     llhttp->upgrade = 0;
     struct http_header headers[HTTP_HEADERS_MAX];
     struct http_request head = http_parser_request(p, headers);
-    p->body_bytes_max = http_body_kind(&head) == BODY_OTHER ? HTTP_BODY_BYTES_MAX : HTTP_TEXT_BODY_BYTES_MAX;
+    p->body_bytes_max =
+        http_body_kind(&head) == BODY_OTHER ? HTTP_BODY_BYTES_MAX : HTTP_TEXT_BODY_BYTES_MAX;
     if (llhttp->content_length > p->body_bytes_max)
         return refuse_body(p) < 0 ? -1 : 0;
     return 0;
@@ -134,7 +135,8 @@ int http_parser_run(struct http_parser *p, struct error *error) {
     p->parsed = p->input.size;
     if (!p->head_complete && p->parsed > HTTP_HEAD_BYTES_MAX)
         return refuse_head(p);
-    return p->parsed > FRAMED_SHARE * MAX(p->body_bytes_max, HTTP_BODY_BYTES_MAX) ? refuse_body(p) : 0;
+    return p->parsed > FRAMED_SHARE * MAX(p->body_bytes_max, HTTP_BODY_BYTES_MAX) ? refuse_body(p)
+                                                                                  : 0;
 }
 
 struct http_request http_parser_request(const struct http_parser *p,

@@ -40,7 +40,8 @@ void http_parser_free(struct http_parser *p);
  * request is malformed or past a limit, and the connection is of no further use. */
 MUST_USE int http_parser_run(struct http_parser *p, struct error *error);
 
-/* The complete request, or at least its complete head. It borrows from `headers` and from the input, which must not grow. */
+/* The complete request, or at least its complete head. It borrows from `headers` and from the
+ * input, which must not grow. */
 struct http_request http_parser_request(const struct http_parser *p,
                                         struct http_header headers[HTTP_HEADERS_MAX]);
 

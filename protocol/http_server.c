@@ -112,8 +112,7 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *ret) {
     /* Each request moves what follows it, so little may be read beyond the one in progress. */
     size_t wanted = MIN(c->parser.llhttp.content_length, HTTP_BODY_BYTES_MAX) + READ_AHEAD_BYTES;
     size_t unparsed = c->phase == PHASE_LINGERING ? 0 : input->size - c->parser.parsed;
-    *ret = uv_buf_init(input->data + input->size,
-                       MIN(room, wanted - MIN(wanted, unparsed)));
+    *ret = uv_buf_init(input->data + input->size, MIN(room, wanted - MIN(wanted, unparsed)));
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *unused) {
@@ -141,7 +140,8 @@ static void resume_reading(struct http_connection *c) {
 
 static void refuse(struct http_connection *c, const struct error *error) {
     c->last_reply = true;
-    c->request = c->parser.head_complete ? http_parser_request(&c->parser, c->headers) : (struct http_request){0};
+    c->request = c->parser.head_complete ? http_parser_request(&c->parser, c->headers)
+                                         : (struct http_request){0};
     enter(c, PHASE_HANDLING);
     c->server->options.on_refusal(c->server->options.context, c, &c->request, error);
 }

@@ -1,6 +1,7 @@
 /* The HTTP/1.1 connections of one loop. Everything here runs on that loop's thread. */
 #pragma once
 
+#include <stdatomic.h>
 #include <uv.h>
 
 #include "protocol/fault.h"
@@ -15,7 +16,8 @@ struct http_server_options {
                        const struct http_request *request);
     /* What arrived cannot be served. Answer at once with http_reply(); the connection then ends.
      * `head` is empty if not even that has arrived. */
-    void (*on_refusal)(void *context, struct http_connection *connection, const struct http_request *head, const struct error *error);
+    void (*on_refusal)(void *context, struct http_connection *connection,
+                       const struct http_request *head, const struct error *error);
     void *context;
     int64_t idle_timeout_ms;    /* Between requests. */
     int64_t request_timeout_ms; /* To send a whole request, or take a whole reply. */

@@ -94,7 +94,8 @@ struct slice overlay_get(struct overlay *o, struct store_key key) {
 }
 
 static bool is_ordered(const struct store_key *key) {
-    return key->table == TABLE_FAILURES || (key->table >= TABLE_WAITING && key->table <= TABLE_ALIVE);
+    return key->table == TABLE_FAILURES ||
+           (key->table >= TABLE_WAITING && key->table <= TABLE_ALIVE);
 }
 
 /* It replaces `old`, if there is one. An absent `value` gives zeros. */

@@ -90,8 +90,8 @@ static void on_request(void *webhook, struct http_connection *connection,
         answer(w->target, connection, request);
 }
 
-static void on_refusal(void *unused, struct http_connection *connection, const struct http_request *head,
-                       const struct error *error) {
+static void on_refusal(void *unused, struct http_connection *connection,
+                       const struct http_request *head, const struct error *error) {
     fail("the webhook got a bad request: %s", error->text);
 }
 

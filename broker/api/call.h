@@ -57,16 +57,17 @@ struct call {
     struct resource *resource; /* Set by call_find(), and released with the call. */
     struct proposal proposal;
     void (*finish)(struct call *call);
-    void (*explain)(struct call *call); /* May reword a refusal. After ESTALE the handler runs again. */
-    void *notes;                        /* From a handler to its `finish`. */
+    void (*explain)(
+        struct call *call); /* May reword a refusal. After ESTALE the handler runs again. */
+    void *notes;            /* From a handler to its `finish`. */
 };
 
 /* Where and when a handler runs in a cluster. */
 enum venue {
-    RUNS_CAUGHT_UP,        /* Here, once this node has every acknowledged write. */
-    RUNS_AT_ONCE, /* Here, and if it refuses, again as the first. */
-    RUNS_EVEN_CUT_OFF,     /* As the first, but at once without a majority. */
-    RUNS_ON_LEADER,        /* There, and perhaps twice if the leader changes. */
+    RUNS_CAUGHT_UP,    /* Here, once this node has every acknowledged write. */
+    RUNS_AT_ONCE,      /* Here, and if it refuses, again as the first. */
+    RUNS_EVEN_CUT_OFF, /* As the first, but at once without a majority. */
+    RUNS_ON_LEADER,    /* There, and perhaps twice if the leader changes. */
     RUNS_ON_LEADER_ONCE,
 };
 

@@ -139,7 +139,9 @@ static void serve_relay(struct task *task) {
     call->account = request.account;
     call->access_key_id = request.access_key_id;
     call->address = request.address;
-    if (r < 0 || dispatch_start(call, &(struct wire_request){.service = request.service, .operation = request.operation, .body = request.body}) < 0)
+    if (r < 0 || dispatch_start(call, &(struct wire_request){.service = request.service,
+                                                             .operation = request.operation,
+                                                             .body = request.body}) < 0)
         call_fail(call);
 }
 

@@ -7,7 +7,7 @@
 struct front {
     struct slice public_host; /* As a client's Host header has it. Absent without a public URL. */
     struct slice public_origin;
-    struct list trusted;      /* struct slice: prefixes, as broker/language/cidr.h spells them. */
+    struct list trusted; /* struct slice: prefixes, as broker/language/cidr.h spells them. */
     struct arena arena;
 };
 

@@ -4,5 +4,7 @@
 #include "broker/api/call.h"
 
 extern const struct handler bus_handlers[], cluster_handlers[], failure_handlers[],
-    move_task_handlers[], publish_handlers[], queue_handlers[], queue_peek_handlers[], queue_receive_handlers[], queue_send_handlers[], queue_settle_handlers[], read_handlers[], subscriber_handlers[], subscriber_control_handlers[],
-    subscriber_status_handlers[], tag_handlers[];
+    move_task_handlers[], publish_handlers[], queue_handlers[], queue_peek_handlers[],
+    queue_receive_handlers[], queue_send_handlers[], queue_settle_handlers[], read_handlers[],
+    subscriber_handlers[], subscriber_control_handlers[], subscriber_status_handlers[],
+    tag_handlers[];

@@ -1,12 +1,15 @@
 #include "broker/api/message_view.h"
 
+#include "broker/event/event.h"
+
 #define SYSTEM_ATTRIBUTES_MAX 10
 
 static bool is_named(const struct list *names, struct slice name) {
     const struct slice *items = names->items;
     for (size_t i = 0; i < names->count; i++) {
         struct slice wanted = items[i];
-        bool is_prefix = wanted.size >= 2 && slice_is(slice_make(wanted.data + wanted.size - 2, 2), ".*");
+        bool is_prefix =
+            wanted.size >= 2 && slice_is(slice_make(wanted.data + wanted.size - 2, 2), ".*");
         if (slice_is(wanted, "All") || slice_is(wanted, "*") ||
             (is_prefix ? slice_starts_with(name, slice_make(wanted.data, wanted.size - 2))
                        : slice_equal(name, wanted)))
@@ -61,7 +64,8 @@ static void add_system_attributes(struct call *call, const struct describing *d,
 
 static void add_attributes(struct call *call, const struct list *names, struct slice stored,
                            struct received_message *view) {
-    struct message_attribute *items = ARENA_NEW(&call->arena, struct message_attribute, MESSAGE_ATTRIBUTES_MAX);
+    struct message_attribute *items =
+        ARENA_NEW(&call->arena, struct message_attribute, MESSAGE_ATTRIBUTES_MAX);
     struct buffer *shown = &call->on->scratch;
     shown->size = 0;
     size_t count = 0;
@@ -85,7 +89,8 @@ struct received_message message_view(struct call *call, const struct receive_req
         .body = arena_copy(&call->arena, m->body),
     };
     if (request->attribute_names.count + request->system_attribute_names.count > 0)
-        add_system_attributes(call, &(struct describing){&call->arena, request, &view.system_attributes}, m, taken);
+        add_system_attributes(
+            call, &(struct describing){&call->arena, request, &view.system_attributes}, m, taken);
     if (request->message_attribute_names.count > 0 && m->attributes.size > 0)
         add_attributes(call, &request->message_attribute_names, m->attributes, &view);
     return view;

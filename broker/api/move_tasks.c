@@ -11,17 +11,20 @@ static int find_by_arn(struct call *call, struct slice arn, const char *paramete
     if (call_find(call, arn) == 0 && call->resource->kind == RESOURCE_QUEUE)
         return 0;
     return error_set(call->error, FAULT_NOT_FOUND,
-                     "The resource that you specified for the %s parameter doesn't exist.", parameter);
+                     "The resource that you specified for the %s parameter doesn't exist.",
+                     parameter);
 }
 
 /* QUEUE-TASK, by their numbers. */
-static struct slice handle_of(struct call *call, const struct resource *queue, const struct move_task *task) {
+static struct slice handle_of(struct call *call, const struct resource *queue,
+                              const struct move_task *task) {
     return arena_printf(&call->arena, "%" PRIu64 "-%" PRIu64, queue->record.number, task->number);
 }
 
 static void finish_start(struct call *call) {
     const struct resource *queue = call->proposal.outcome.resource;
-    call_reply(call, &(struct move_task_view){.handle = handle_of(call, queue, queue->record.queue.tasks.items)});
+    call_reply(call, &(struct move_task_view){
+                         .handle = handle_of(call, queue, queue->record.queue.tasks.items)});
 }
 
 static int check_destination(struct call *call, const struct move_task_view *in) {
@@ -38,12 +41,14 @@ static int start_task(struct call *call) {
     bool has_destination = in->destination_arn.size > 0;
     int r = find_by_arn(call, in->source_arn, "SourceArn");
     if (r == 0)
-        r = call_check_range(call, in->per_second, "MaxNumberOfMessagesPerSecond", 1, PER_SECOND_MAX);
+        r = call_check_range(call, in->per_second, "MaxNumberOfMessagesPerSecond", 1,
+                             PER_SECOND_MAX);
     if (r == 0 && has_destination)
         r = check_destination(call, in);
     if (r < 0)
         return r;
-    struct catalog_query query = {.kind = RESOURCE_QUEUE, .account = call->account, .dead_letter_arn = in->source_arn};
+    struct catalog_query query = {
+        .kind = RESOURCE_QUEUE, .account = call->account, .dead_letter_arn = in->source_arn};
     g_autoptr(GPtrArray) sources = catalog_list(call->on->api->catalog, &query, 1);
     if (sources->len == 0)
         return call_refuse(call, "Source queue must be configured as a Dead Letter Queue.");
@@ -51,7 +56,8 @@ static int start_task(struct call *call) {
     struct move_task task = {.set = true, .status = TASK_RUNNING, .per_second = in->per_second};
     if (has_destination)
         task.destination_arn = in->destination_arn;
-    return call_commit(call, COMMAND_CHANGE, &(struct change_command){.arn = in->source_arn, .task = task}, finish_start);
+    return call_commit(call, COMMAND_CHANGE,
+                       &(struct change_command){.arn = in->source_arn, .task = task}, finish_start);
 }
 
 static void finish_cancel(struct call *call) {
@@ -65,7 +71,8 @@ static int cancel_task(struct call *call) {
         return call_lacks(call, "TaskHandle");
     struct change_command change = {.task = {.set = true, .status = TASK_CANCELLED}};
     uint64_t number;
-    if (text_parse_decimal(slice_split(&handle, '-'), &number) && text_parse_decimal(handle, &change.task.number))
+    if (text_parse_decimal(slice_split(&handle, '-'), &number) &&
+        text_parse_decimal(handle, &change.task.number))
         call->resource = catalog_find_number(call->on->api->catalog, number);
     if (!call->resource || call->resource->kind != RESOURCE_QUEUE)
         return error_set(call->error, FAULT_NOT_FOUND, "Task does not exist.");
@@ -82,8 +89,10 @@ static void read_progress(struct proposal *query, struct state *state) {
 }
 
 static void finish_list(struct call *call) {
-    static const char *const statuses[] = {[TASK_RUNNING] = "RUNNING", [TASK_COMPLETED] = "COMPLETED",
-                                           [TASK_CANCELLED] = "CANCELLED", [TASK_FAILED] = "FAILED"};
+    static const char *const statuses[] = {[TASK_RUNNING] = "RUNNING",
+                                           [TASK_COMPLETED] = "COMPLETED",
+                                           [TASK_CANCELLED] = "CANCELLED",
+                                           [TASK_FAILED] = "FAILED"};
     const struct move_task_view *in = call->input;
     const struct outcome *outcome = &call->proposal.outcome;
     const struct list *tasks = &outcome->resource->record.queue.tasks;

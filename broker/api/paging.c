@@ -53,7 +53,8 @@ int call_reply_page(struct call *call, struct catalog_query query, size_t item_s
     query.name_prefix = in->name_prefix;
     g_autoptr(GPtrArray) found = NULL;
     struct page page = {0};
-    int r = call_list(call, query, in->next_token, number_or(in->max_results, PAGE_ITEMS_MAX), &found, &page.next_token);
+    int r = call_list(call, query, in->next_token, number_or(in->max_results, PAGE_ITEMS_MAX),
+                      &found, &page.next_token);
     if (r < 0)
         return r;
     size_t count = found->len;

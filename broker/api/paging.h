@@ -9,4 +9,5 @@ MUST_USE int call_reply_page(struct call *call, struct catalog_query query, size
 
 /* Finds up to `count_max` resources after the place that `token` stands for, if it is present. The
  * caller frees the array. `ret_token` is absent on the last page. */
-MUST_USE int call_list(struct call *call, struct catalog_query query, struct slice token, size_t count_max, GPtrArray **ret, struct slice *ret_token);
+MUST_USE int call_list(struct call *call, struct catalog_query query, struct slice token,
+                       size_t count_max, GPtrArray **ret, struct slice *ret_token);

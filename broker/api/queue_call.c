@@ -11,8 +11,8 @@ struct handle {
 };
 
 int call_lacks(struct call *call, const char *parameter) {
-    return error_set(call->error, FAULT_MISSING_PARAMETER, "The request must contain the parameter %s.",
-                     parameter);
+    return error_set(call->error, FAULT_MISSING_PARAMETER,
+                     "The request must contain the parameter %s.", parameter);
 }
 
 /* Apply has shown that the catalog was out of date, and it no longer is. */
@@ -52,10 +52,11 @@ struct slice call_queue_url(struct call *call, const struct resource *queue) {
     const struct resource_record *record = &queue->record;
     struct slice origin = call->on->api->front->public_origin;
     if (!origin.data)
-        origin = arena_printf(&call->arena, "http://%.*s",
-                              SLICE_ARGS(text_is_utf8(call->host) ? call->host : SLICE("localhost")));
-    return arena_printf(&call->arena, "%.*s/%.*s/%.*s", SLICE_ARGS(origin), SLICE_ARGS(record->account),
-                        SLICE_ARGS(record->name));
+        origin =
+            arena_printf(&call->arena, "http://%.*s",
+                         SLICE_ARGS(text_is_utf8(call->host) ? call->host : SLICE("localhost")));
+    return arena_printf(&call->arena, "%.*s/%.*s/%.*s", SLICE_ARGS(origin),
+                        SLICE_ARGS(record->account), SLICE_ARGS(record->name));
 }
 
 int call_check_range(struct call *call, struct number number, const char *parameter, int64_t min,
@@ -63,7 +64,8 @@ int call_check_range(struct call *call, struct number number, const char *parame
     if (!number.set || (number.value >= min && number.value <= max))
         return 0;
     return call_refuse(call,
-                       "Value %" PRId64 " for parameter %s is invalid. Reason: Must be between %" PRId64
+                       "Value %" PRId64
+                       " for parameter %s is invalid. Reason: Must be between %" PRId64
                        " and %" PRId64 ", if provided.",
                        number.value, parameter, min, max);
 }
@@ -80,12 +82,14 @@ static int check_batch(struct call *call, const struct entries *entries) {
     for (size_t i = 0; i < entries->count; i++) {
         struct slice id = entries->items[i].id;
         if (!is_plain_name(id))
-            return error_set(call->error, FAULT_INVALID_ENTRY_ID,
-                             "A batch entry id can only contain alphanumeric characters, hyphens and "
-                             "underscores. It can be at most 80 letters long.");
+            return error_set(
+                call->error, FAULT_INVALID_ENTRY_ID,
+                "A batch entry id can only contain alphanumeric characters, hyphens and "
+                "underscores. It can be at most 80 letters long.");
         for (size_t earlier = 0; earlier < i; earlier++) {
             if (slice_equal(id, entries->items[earlier].id))
-                return error_set(call->error, FAULT_REPEATED_ENTRY_ID, "Id %.*s repeated.", SLICE_ARGS(id));
+                return error_set(call->error, FAULT_REPEATED_ENTRY_ID, "Id %.*s repeated.",
+                                 SLICE_ARGS(id));
         }
     }
     return 0;
@@ -105,10 +109,10 @@ int entries_fail(struct call *call, struct entries *entries, size_t index) {
     if (!entries->is_batch)
         return -call->error->code;
     entries->has_failed[index] = true;
-    entries->failures[entries->failed_count++] = (struct entry_failure){
-        true, entries->items[index].id, NUMBER(true),
-        slice_from_string(fault_query_code(call->error->code)),
-        arena_copy(&call->arena, slice_from_string(call->error->text))};
+    entries->failures[entries->failed_count++] =
+        (struct entry_failure){true, entries->items[index].id, NUMBER(true),
+                               slice_from_string(fault_query_code(call->error->code)),
+                               arena_copy(&call->arena, slice_from_string(call->error->text))};
     return 0;
 }
 

@@ -36,13 +36,15 @@ static struct slice state_of(const struct message *m, const struct lease_row *le
     int64_t now_ms = clock_wall_ms();
     if (lease->received_ms)
         return lease->visible_ms > now_ms ? SLICE("IN_FLIGHT") : SLICE("VISIBLE");
-    return m->delay_s > 0 && m->sent_ms + m->delay_s * SECOND_MS > now_ms ? SLICE("DELAYED") : SLICE("VISIBLE");
+    return m->delay_s > 0 && m->sent_ms + m->delay_s * SECOND_MS > now_ms ? SLICE("DELAYED")
+                                                                          : SLICE("VISIBLE");
 }
 
 static void finish(struct call *call) {
     const struct peeking *p = call->notes;
     struct slice all = SLICE("All");
-    struct receive_request request = {.attribute_names = LIST(&all, 1), .message_attribute_names = LIST(&all, 1)};
+    struct receive_request request = {.attribute_names = LIST(&all, 1),
+                                      .message_attribute_names = LIST(&all, 1)};
     struct received_message *views = ARENA_NEW(&call->arena, struct received_message, p->count);
     for (size_t i = 0; i < p->count; i++) {
         const struct lease_row *lease = &p->leases[i];
@@ -50,7 +52,8 @@ static void finish(struct call *call) {
                                 &(struct taken){.receive_count = lease->receive_count,
                                                 .first_received_ms = lease->first_received_ms});
         struct list *pairs = &views[i].system_attributes;
-        ((struct pair *)pairs->items)[pairs->count++] = (struct pair){SLICE("State"), state_of(&p->messages[i], lease)};
+        ((struct pair *)pairs->items)[pairs->count++] =
+            (struct pair){SLICE("State"), state_of(&p->messages[i], lease)};
     }
     call_reply(call, &(struct receive_reply){true, LIST(views, p->count)});
 }
@@ -84,8 +87,9 @@ static void read_places(struct call *call) {
 
 static int peek(struct call *call) {
     const struct receive_request *in = call->input;
-    int r = call_find_queue(call, in->queue_url)
-                ?: call_check_range(call, in->count_max, "MaxNumberOfMessages", 1, PEEK_MESSAGES_MAX);
+    int r =
+        call_find_queue(call, in->queue_url)
+            ?: call_check_range(call, in->count_max, "MaxNumberOfMessages", 1, PEEK_MESSAGES_MAX);
     if (r < 0)
         return r;
     struct peeking *p = call->notes = ARENA_NEW(&call->arena, struct peeking, 1);

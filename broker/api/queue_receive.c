@@ -84,8 +84,10 @@ static void carry_dead_letters(struct call *call) {
         if (r->taken[r->carried].is_claimed)
             cargo_add_dead_letter(&hold, call->resource, &r->taken[r->carried], r->outcome.receipt);
     }
-    if (to && cargo_finish(&hold, &(struct carry_command){.cargo = CARGO_MESSAGES, .source = r->command.queue},
-                           &call->proposal.command)) {
+    if (to &&
+        cargo_finish(&hold,
+                     &(struct carry_command){.cargo = CARGO_MESSAGES, .source = r->command.queue},
+                     &call->proposal.command)) {
         call->explain = forgive;
         call_propose(call, carry_dead_letters);
     } else {
@@ -124,13 +126,16 @@ static void on_received(struct call *call) {
 }
 
 static int check_request(struct call *call, const struct receive_request *in) {
-    if (in->attribute_names.count + in->system_attribute_names.count + in->message_attribute_names.count > NAMES_MAX)
+    if (in->attribute_names.count + in->system_attribute_names.count +
+            in->message_attribute_names.count >
+        NAMES_MAX)
         return call_refuse(call, "A receive can name at most %d attributes.", NAMES_MAX);
     int r = call_check_range(call, in->count_max, "MaxNumberOfMessages", 1, QUEUE_BATCH_MAX);
     if (r == 0)
         r = call_check_range(call, in->wait_s, "WaitTimeSeconds", 0, WAIT_SECONDS_MAX);
     if (r == 0)
-        r = call_check_range(call, in->visibility_s, "VisibilityTimeout", 0, VISIBILITY_SECONDS_MAX);
+        r = call_check_range(call, in->visibility_s, "VisibilityTimeout", 0,
+                             VISIBILITY_SECONDS_MAX);
     return r ?: message_check_id(in->attempt_id, "ReceiveRequestAttemptId", call->error);
 }
 

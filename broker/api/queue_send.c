@@ -12,7 +12,8 @@ static void finish(struct call *call) {
         if (call_settings(call)->is_fifo.value)
             entries->results[i].sequence_number = sequence_number_text(ids[i], &call->arena);
     }
-    event_ids_write(call->on->ids, ID_EVENT, call->resource->record.number, ids, entries->count, texts);
+    event_ids_write(call->on->ids, ID_EVENT, call->resource->record.number, ids, entries->count,
+                    texts);
     entries_reply(call, entries);
 }
 
@@ -20,7 +21,9 @@ static void finish(struct call *call) {
 static int64_t check_together(struct call *call, const struct entries *entries) {
     size_t bytes = 0;
     for (size_t i = 0; i < entries->count; i++) {
-        int r = entries->is_batch ? message_check_ids(&entries->items[i], call_settings(call), call->error) : 0;
+        int r = entries->is_batch
+                    ? message_check_ids(&entries->items[i], call_settings(call), call->error)
+                    : 0;
         if (r < 0)
             return r;
         bytes += message_billed_bytes(&entries->items[i]);

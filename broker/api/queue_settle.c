@@ -15,12 +15,13 @@ static void explain(struct call *call, const struct queue_entry *entry, enum cla
                      "VisibilityTimeout for the message is beyond the limit [43200 seconds].",
                      (int)entry->visibility_s.value);
     else
-        error_format(call->error, FAULT_INVALID_INPUT,
-                     "Value %.*s for parameter ReceiptHandle is invalid. Reason: %s.",
-                     SLICE_ARGS(entry->receipt_handle),
-                     result == CLAIM_EXPIRED
-                         ? "The receipt handle has expired"
-                         : "Message does not exist or is not available for visibility timeout change");
+        error_format(
+            call->error, FAULT_INVALID_INPUT,
+            "Value %.*s for parameter ReceiptHandle is invalid. Reason: %s.",
+            SLICE_ARGS(entry->receipt_handle),
+            result == CLAIM_EXPIRED
+                ? "The receipt handle has expired"
+                : "Message does not exist or is not available for visibility timeout change");
 }
 
 static void finish(struct call *call) {
@@ -45,7 +46,8 @@ static int read_claim(struct call *call, const struct queue_entry *entry, enum s
     if (!entry->visibility_s.set)
         return call_lacks(call, "VisibilityTimeout");
     ret->visibility_s = entry->visibility_s.value;
-    return call_check_range(call, entry->visibility_s, "VisibilityTimeout", 0, VISIBILITY_SECONDS_MAX);
+    return call_check_range(call, entry->visibility_s, "VisibilityTimeout", 0,
+                            VISIBILITY_SECONDS_MAX);
 }
 
 static int settle(struct call *call, enum settlement how) {
@@ -61,10 +63,11 @@ static int settle(struct call *call, enum settlement how) {
     if (r < 0)
         return r;
     call->proposal.outcome.queue = &s->outcome;
-    return call_commit(call, COMMAND_SETTLE,
-                       &(struct settle_command){true, call->resource->record.number, how,
-                                                slice_make(claims, s->claim_count * sizeof *claims)},
-                       finish);
+    return call_commit(
+        call, COMMAND_SETTLE,
+        &(struct settle_command){true, call->resource->record.number, how,
+                                 slice_make(claims, s->claim_count * sizeof *claims)},
+        finish);
 }
 
 static int delete_messages(struct call *call) {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "broker/api/paging.h"
 #include "broker/api/queue_call.h"
 
@@ -10,8 +11,9 @@
 #define TAG_VALUE_CHARS_MAX 256
 #define COUNT_NAME "ApproximateNumberOfMessages"
 
-static const char *const derived_names[] = {"QueueArn",  "CreatedTimestamp",       "LastModifiedTimestamp",
-                                            COUNT_NAME,  COUNT_NAME "NotVisible", COUNT_NAME "Delayed"};
+static const char *const derived_names[] = {
+    "QueueArn", "CreatedTimestamp",      "LastModifiedTimestamp",
+    COUNT_NAME, COUNT_NAME "NotVisible", COUNT_NAME "Delayed"};
 
 static int find_queue(struct call *call) {
     return call_find_queue(call, ((const struct queue_view *)call->input)->queue_url);
@@ -26,9 +28,10 @@ static int check_dead_letter_queue(struct call *call, const struct queue_setting
                                    struct slice own_arn) {
     if (settings->dead_letter_arn.size == 0)
         return 0;
-    g_autoptr(Resource) target = catalog_find_arn(call->on->api->catalog, settings->dead_letter_arn);
+    g_autoptr(Resource) target =
+        catalog_find_arn(call->on->api->catalog, settings->dead_letter_arn);
     const char *objection =
-        !target || target->kind != RESOURCE_QUEUE ? "Dead letter target does not exist"
+        !target || target->kind != RESOURCE_QUEUE  ? "Dead letter target does not exist"
         : slice_equal(target->record.arn, own_arn) ? "A queue cannot be its own dead letter target"
         : queue_name_is_fifo(target->record.name) != queue_name_is_fifo(own_arn)
             ? "Dead-letter queue must be same type of queue as the source"
@@ -44,12 +47,14 @@ static int check_dead_letter_queue(struct call *call, const struct queue_setting
 static int check_tags(struct call *call, const struct list *tags) {
     const struct pair *pairs = tags->items;
     if (tags->count > TAGS_MAX)
-        return call_refuse(call, "Too many tags added for queue: it can have at most %d.", TAGS_MAX);
+        return call_refuse(call, "Too many tags added for queue: it can have at most %d.",
+                           TAGS_MAX);
     for (size_t i = 0; i < tags->count; i++) {
         if (pairs[i].key.size == 0 || text_length(pairs[i].key) > TAG_KEY_CHARS_MAX ||
             !pairs[i].value.data || text_length(pairs[i].value) > TAG_VALUE_CHARS_MAX)
-            return call_refuse(call, "A tag must have a key of 1 to %d characters, and a value of up to %d.",
-                               TAG_KEY_CHARS_MAX, TAG_VALUE_CHARS_MAX);
+            return call_refuse(
+                call, "A tag must have a key of 1 to %d characters, and a value of up to %d.",
+                TAG_KEY_CHARS_MAX, TAG_VALUE_CHARS_MAX);
     }
     return call_check_tag_keys(call, tags, sizeof *pairs);
 }
@@ -68,7 +73,8 @@ static void run_again_if_taken(struct call *call) {
 }
 
 /* FifoQueue is checked against the name. The other attributes are read as the name implies. */
-static int read_new_settings(struct call *call, const struct queue_view *in, struct queue_settings *ret) {
+static int read_new_settings(struct call *call, const struct queue_view *in,
+                             struct queue_settings *ret) {
     const struct pair *pairs = in->attributes.items;
     struct list rest = LIST(ARENA_NEW(&call->arena, struct pair, in->attributes.count), 0);
     bool is_fifo = false;
@@ -80,8 +86,9 @@ static int read_new_settings(struct call *call, const struct queue_view *in, str
     }
     int r = queue_settings_parse(&rest, is_fifo, &call->arena, ret, call->error);
     if (r == 0 && is_fifo != queue_name_is_fifo(in->name))
-        return call_refuse(call, "The name of a FIFO queue, and of no other, must end with the .fifo "
-                                 "suffix. A FIFO queue has the attribute FifoQueue set to true.");
+        return call_refuse(call,
+                           "The name of a FIFO queue, and of no other, must end with the .fifo "
+                           "suffix. A FIFO queue has the attribute FifoQueue set to true.");
     return r;
 }
 
@@ -90,7 +97,8 @@ static int confirm_existing(struct call *call, const struct queue_settings *give
     if (differing.data)
         return error_set(call->error, FAULT_ALREADY_EXISTS,
                          "A queue already exists with the same name and a different value for "
-                         "attribute %.*s", SLICE_ARGS(differing));
+                         "attribute %.*s",
+                         SLICE_ARGS(differing));
     reply_with_url(call, call->resource);
     return 0;
 }
@@ -100,15 +108,18 @@ static int create_queue(struct call *call) {
     if (!in->name.data)
         return call_lacks(call, "QueueName");
     if (!queue_name_is_valid(in->name))
-        return call_refuse(call, "Can only include alphanumeric characters, hyphens, or underscores. "
-                                 "1 to 80 in length");
+        return call_refuse(call,
+                           "Can only include alphanumeric characters, hyphens, or underscores. "
+                           "1 to 80 in length");
     bool exists = call_find_queue_named(call, call->account, in->name) == 0;
     struct queue_settings given;
     int r = exists && in->attributes.count == 0 ? 0 : read_new_settings(call, in, &given);
     if (r == 0)
         r = check_tags(call, &in->tags);
     if (r < 0 || exists)
-        return r < 0 ? r : confirm_existing(call, in->attributes.count ? &given : &(struct queue_settings){0});
+        return r < 0 ? r
+                     : confirm_existing(call, in->attributes.count ? &given
+                                                                   : &(struct queue_settings){0});
 
     struct slice region = call->on->api->region;
     struct resource_record record = {
@@ -131,7 +142,8 @@ static int create_queue(struct call *call) {
 static int delete_queue(struct call *call) {
     return find_queue(call)
                ?: call_commit(call, COMMAND_DELETE,
-                              &(struct change_command){.arn = call->resource->record.arn}, call_reply_empty);
+                              &(struct change_command){.arn = call->resource->record.arn},
+                              call_reply_empty);
 }
 
 static int purge_queue(struct call *call) {
@@ -179,11 +191,13 @@ static void reply_with_attributes(struct call *call) {
         return;
     }
     uint64_t numbers[] = {record->created_ms / SECOND_MS, record->modified_ms / SECOND_MS,
-                          outcome->counts.visible, outcome->counts.in_flight, outcome->counts.delayed};
+                          outcome->counts.visible, outcome->counts.in_flight,
+                          outcome->counts.delayed};
     g_autoptr(GArray) pairs = g_array_new(false, false, sizeof(struct pair));
     for (size_t i = 0; i < G_N_ELEMENTS(derived_names); i++) {
         struct pair pair = {slice_from_string(derived_names[i]),
-                            i == 0 ? record->arn : arena_printf(&call->arena, "%" PRIu64, numbers[i - 1])};
+                            i == 0 ? record->arn
+                                   : arena_printf(&call->arena, "%" PRIu64, numbers[i - 1])};
         g_array_append_val(pairs, pair);
     }
     queue_settings_describe(call_settings(call), &call->arena, pairs);
@@ -206,7 +220,8 @@ static void count_if_current(struct proposal *query, struct state *state) {
 /* Counts are exact only once what has come due or expired has been dealt with. */
 static void tend_if_behind(struct call *call) {
     if (call->proposal.outcome.queue->has_more)
-        call_commit(call, COMMAND_TEND, &(struct tend_command){.queue = call->resource->record.number},
+        call_commit(call, COMMAND_TEND,
+                    &(struct tend_command){.queue = call->resource->record.number},
                     reply_with_attributes);
     else
         reply_with_attributes(call);
@@ -221,7 +236,8 @@ static int get_attributes(struct call *call) {
         for (size_t n = 0; n < G_N_ELEMENTS(derived_names); n++)
             is_known |= slice_is(names[i], derived_names[n]);
         if (!is_known)
-            r = error_set(call->error, FAULT_ATTRIBUTE_NAME, "Unknown Attribute %.*s.", SLICE_ARGS(names[i]));
+            r = error_set(call->error, FAULT_ATTRIBUTE_NAME, "Unknown Attribute %.*s.",
+                          SLICE_ARGS(names[i]));
     }
     if (r < 0)
         return r;
@@ -238,13 +254,15 @@ static int reply_with_queues(struct call *call, struct catalog_query query) {
     query.account = call->account;
     int r = call_check_range(call, in->max_results, "MaxResults", 1, LISTED_QUEUES_MAX);
     if (r == 0)
-        r = call_list(call, query, in->next_token, number_or(in->max_results, QUEUES_MAX), &found, &reply.next_token);
+        r = call_list(call, query, in->next_token, number_or(in->max_results, QUEUES_MAX), &found,
+                      &reply.next_token);
     if (r < 0)
         return r;
     struct slice *urls = ARENA_NEW(&call->arena, struct slice, found->len);
     for (guint i = 0; i < found->len; i++)
         urls[i] = call_queue_url(call, found->pdata[i]);
-    reply.queue_urls = (struct list){found->len > 0 || query.dead_letter_arn.data, found->len, urls};
+    reply.queue_urls =
+        (struct list){found->len > 0 || query.dead_letter_arn.data, found->len, urls};
     call_reply(call, &reply);
     return 0;
 }
@@ -261,12 +279,15 @@ static int list_queues(struct call *call) {
 
 static int list_sources(struct call *call) {
     return find_queue(call)
-               ?: reply_with_queues(call, (struct catalog_query){.dead_letter_arn = call->resource->record.arn});
+               ?: reply_with_queues(
+                      call, (struct catalog_query){.dead_letter_arn = call->resource->record.arn});
 }
 
 static int tag_queue(struct call *call) {
     const struct queue_view *in = call->input;
-    int r = find_queue(call) ?: in->tags.count == 0 ? call_lacks(call, "Tags") : check_tags(call, &in->tags);
+    int r = find_queue(call)
+                ?: in->tags.count == 0 ? call_lacks(call, "Tags")
+                                       : check_tags(call, &in->tags);
     return r < 0 ? r : change(call, (struct change_command){.added_tags = in->tags});
 }
 
@@ -278,7 +299,8 @@ static int untag_queue(struct call *call) {
     const struct slice *keys = in->tag_keys.items;
     for (size_t i = 0; i < in->tag_keys.count; i++) {
         if (i == TAGS_MAX || !keys[i].data || text_length(keys[i]) > TAG_KEY_CHARS_MAX)
-            return call_refuse(call, "There can be at most %d TagKeys, of up to %d characters.", TAGS_MAX, TAG_KEY_CHARS_MAX);
+            return call_refuse(call, "There can be at most %d TagKeys, of up to %d characters.",
+                               TAGS_MAX, TAG_KEY_CHARS_MAX);
     }
     return change(call, (struct change_command){.removed_tags = in->tag_keys});
 }
@@ -294,7 +316,8 @@ static int list_tags(struct call *call) {
 }
 
 static int refuse_permissions(struct call *call) {
-    return error_set(call->error, FAULT_UNSUPPORTED, "%s is not supported, since there is only one account.",
+    return error_set(call->error, FAULT_UNSUPPORTED,
+                     "%s is not supported, since there is only one account.",
                      call->operation->name);
 }
 

@@ -86,7 +86,8 @@ void api_on_request(void *context, struct http_connection *connection,
         call_fail(call);
 }
 
-void api_on_refusal(void *context, struct http_connection *connection, const struct http_request *head, const struct error *error) {
+void api_on_refusal(void *context, struct http_connection *connection,
+                    const struct http_request *head, const struct error *error) {
     struct call *call = call_new(context, connection);
     call->wire = wire_of(head);
     *call->error = *error;

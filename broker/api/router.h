@@ -9,4 +9,5 @@ void api_loop_free(struct api_loop *on);
 /* The callbacks of an HTTP server whose context is a `struct api_loop`. */
 void api_on_request(void *context, struct http_connection *connection,
                     const struct http_request *request);
-void api_on_refusal(void *context, struct http_connection *connection, const struct http_request *head, const struct error *error);
+void api_on_refusal(void *context, struct http_connection *connection,
+                    const struct http_request *head, const struct error *error);

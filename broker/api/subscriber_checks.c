@@ -27,13 +27,15 @@ static int check_queue_arn(struct call *call, struct slice arn) {
     if (rest.data || !queue_name_is_valid(parts[5]))
         return call_refuse(call, "%.*s is not the ARN of a queue", SLICE_ARGS(arn));
     if (!slice_equal(parts[4], call->account))
-        return call_refuse(call, "Target resource account (%.*s) must match the subscriber account (%.*s)",
-                           SLICE_ARGS(parts[4]), SLICE_ARGS(call->account));
+        return call_refuse(
+            call, "Target resource account (%.*s) must match the subscriber account (%.*s)",
+            SLICE_ARGS(parts[4]), SLICE_ARGS(call->account));
     const struct api *api = call->on->api;
     g_autoptr(Resource) queue = catalog_find_arn(api->catalog, arn);
     if (queue || (slice_is(parts[1], "aws") && slice_equal(parts[3], api->region)))
         return 0;
-    return call_refuse(call, "%.*s is not a queue of this broker, whose region is %.*s", SLICE_ARGS(arn), SLICE_ARGS(api->region));
+    return call_refuse(call, "%.*s is not a queue of this broker, whose region is %.*s",
+                       SLICE_ARGS(arn), SLICE_ARGS(api->region));
 }
 
 int check_configuration(struct call *call, const struct subscriber_view *in) {
@@ -57,7 +59,9 @@ static int check_role(struct call *call, struct slice role_arn) {
 
 /* A URL can hold a secret, so it is not repeated. */
 static int check_blocks(struct call *call, const struct invoke_configuration *invoke) {
-    static const char *const blocks[] = {[TARGET_URL] = "HttpParameters", [TARGET_BUS] = "EventBusV2Parameters", [TARGET_QUEUE] = "SqsParameters"};
+    static const char *const blocks[] = {[TARGET_URL] = "HttpParameters",
+                                         [TARGET_BUS] = "EventBusV2Parameters",
+                                         [TARGET_QUEUE] = "SqsParameters"};
     enum target_kind kind = target_kind_of(invoke->target_arn);
     const char *expected = blocks[kind];
     struct slice target = kind == TARGET_URL ? SLICE("URLs") : invoke->target_arn;
@@ -97,6 +101,6 @@ int check_invocation(struct call *call, const struct invoke_configuration *invok
         r = check_queue_arn(call, target) ?: queue_target_check(invoke, call->error);
     else if (r == 0)
         r = kind == TARGET_BUS ? forward_check(invoke, bus_arn, call->error)
-                   : check_webhook(call, invoke, signing_secret);
+                               : check_webhook(call, invoke, signing_secret);
     return r < 0 ? r : check_role(call, invoke->role_arn);
 }

@@ -65,7 +65,8 @@ enum wire wire_of(const struct http_request *request) {
         return WIRE_CBOR;
     if (slice_starts_with(http_find_header(request, "x-amz-target"), SLICE(SERVICE_QUEUES ".")))
         return WIRE_JSON;
-    return http_body_kind(request) == BODY_FORM || has_action(request->query) ? WIRE_QUERY : WIRE_CBOR;
+    return http_body_kind(request) == BODY_FORM || has_action(request->query) ? WIRE_QUERY
+                                                                              : WIRE_CBOR;
 }
 
 static int read_form(const struct http_request *request, struct arena *arena,
@@ -83,13 +84,15 @@ static int read_form(const struct http_request *request, struct arena *arena,
         return r;
     ret->operation = query_find_field(&ret->fields, "Action");
     if (!ret->operation.data)
-        return error_set(error, FAULT_MISSING_PARAMETER, "The request must contain the parameter Action.");
+        return error_set(error, FAULT_MISSING_PARAMETER,
+                         "The request must contain the parameter Action.");
     return 0;
 }
 
 int wire_read_request(enum wire wire, const struct http_request *request, struct arena *arena,
                       struct wire_request *ret, struct error *error) {
-    *ret = (struct wire_request){.wire = wire, .service = SLICE(SERVICE_QUEUES), .body = request->body};
+    *ret = (struct wire_request){
+        .wire = wire, .service = SLICE(SERVICE_QUEUES), .body = request->body};
     bool is_post = slice_is(request->method, "POST");
     if (wire == WIRE_QUERY && (is_post || slice_is(request->method, "GET")))
         return read_form(request, arena, ret, error);
@@ -111,7 +114,8 @@ int wire_read_input(const struct wire_request *request, const struct shape *shap
         return shape_from_aws_json(shape, request->body, arena, ret, error);
     if (request->wire == WIRE_QUERY)
         return shape_from_query(shape, &request->fields, arena, ret, error);
-    return shape_from_cbor(shape, request->body, arena, ret, error) ?: shape_validate(shape, ret, error);
+    return shape_from_cbor(shape, request->body, arena, ret, error)
+               ?: shape_validate(shape, ret, error);
 }
 
 void wire_write_output(struct wire_reply *reply, const struct operation *operation,
@@ -119,7 +123,8 @@ void wire_write_output(struct wire_reply *reply, const struct operation *operati
     struct buffer *out = reply->body;
     reply->status = 200;
     if (reply->wire != WIRE_QUERY) {
-        (reply->wire == WIRE_JSON ? shape_to_aws_json : shape_to_cbor)(operation->output, output, out);
+        (reply->wire == WIRE_JSON ? shape_to_aws_json : shape_to_cbor)(operation->output, output,
+                                                                       out);
         return;
     }
     buffer_printf(out, XML_START "<%sResponse" XML_NAMESPACE ">", operation->name);
@@ -128,7 +133,8 @@ void wire_write_output(struct wire_reply *reply, const struct operation *operati
         shape_to_xml(operation->output, output, out);
         buffer_printf(out, "</%sResult>", operation->name);
     }
-    buffer_printf(out, "<ResponseMetadata><RequestId>%.*s</RequestId></ResponseMetadata></%sResponse>",
+    buffer_printf(out,
+                  "<ResponseMetadata><RequestId>%.*s</RequestId></ResponseMetadata></%sResponse>",
                   UUID_CHARS, reply->request_id, operation->name);
 }
 
@@ -151,16 +157,18 @@ void wire_write_error(struct wire_reply *reply, const struct error *error) {
         buffer_add(reply->body, SLICE(XML_START "<ErrorResponse" XML_NAMESPACE "><Error>"));
         shape_to_xml(&query_error_shape,
                      &(struct query_error){true, slice_from_string(blame(reply)),
-                                           slice_from_string(fault_query_code(error->code)), message},
+                                           slice_from_string(fault_query_code(error->code)),
+                                           message},
                      reply->body);
-        buffer_printf(reply->body, "</Error><RequestId>%.*s</RequestId></ErrorResponse>", UUID_CHARS,
-                      reply->request_id);
+        buffer_printf(reply->body, "</Error><RequestId>%.*s</RequestId></ErrorResponse>",
+                      UUID_CHARS, reply->request_id);
         return;
     }
     g_autofree char *type =
         g_strconcat(reply->wire == WIRE_JSON ? QUEUES_NAMESPACE : EVENTS_NAMESPACE, name, NULL);
     (reply->wire == WIRE_JSON ? shape_to_aws_json : shape_to_cbor)(
-        &shape_error_reply, &(struct error_reply){true, slice_from_string(type), message}, reply->body);
+        &shape_error_reply, &(struct error_reply){true, slice_from_string(type), message},
+        reply->body);
 }
 
 struct slice wire_write_headers(const struct wire_reply *reply, char out[WIRE_HEADERS_BYTES_MAX]) {

@@ -6,8 +6,8 @@
 #include "protocol/http.h"
 
 enum wire {
-    WIRE_CBOR,  /* EventBridgeV2's, and Trestle's own. */
-    WIRE_JSON,  /* SQS's two. */
+    WIRE_CBOR, /* EventBridgeV2's, and Trestle's own. */
+    WIRE_JSON, /* SQS's two. */
     WIRE_QUERY,
 };
 

@@ -78,7 +78,7 @@ static void fill(struct store_txn *txn, void *argument) {
              * look for them on its way to that command. */
             bus->row.log.kept_offset = bus->row.log.end_offset;
             if (!bus->keeps_rows)
- bus->row.deduplication.first = bus->row.deduplication.end;
+                bus->row.deduplication.first = bus->row.deduplication.end;
             store_put(txn, store_key(TABLE_LOGS, bus->log->bus, 0),
                       slice_make(&bus->row, sizeof bus->row));
             continue;
@@ -100,7 +100,7 @@ static int attempt(void *argument, struct error *error) {
         const struct frozen_bus *bus = bus_at(c, i);
         if (bus_log_is_abandoned(bus->log)) {
             if (!bus->keeps_rows)
- overlay_omit_bus(overlay, bus->log->bus);
+                overlay_omit_bus(overlay, bus->log->bus);
             continue;
         }
         int r = bus_log_sync(bus->log, bus->row.log, error);

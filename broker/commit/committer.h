@@ -40,7 +40,7 @@ struct poll {
     uint64_t count_max;
     int64_t not_before_ms; /* These two by the steady clock. */
     int64_t end_ms;
-    bool must_ask;                /* Even if this node knows of no message. */
+    bool must_ask; /* Even if this node knows of no message. */
     const atomic_bool *is_called_off;
     bool was_proposed; /* Otherwise it ended with nothing to receive. */
 };
@@ -68,7 +68,7 @@ struct committer_options {
     void (*on_published)(void *context);           /* After each turn that applied a publish. */
     void (*on_lead)(void *context, uint64_t term); /* 0 when it no longer leads. */
     void (*on_change)(void *context);              /* It is ready, or has met its fate. */
-    void (*on_chores)(void *context); /* The state has new ones. */
+    void (*on_chores)(void *context);              /* The state has new ones. */
     void (*on_relay)(void *context, struct relay *relay);
     void (*on_visitor)(void *context, struct link *link); /* As for the mesh. */
     void *context;

@@ -71,8 +71,8 @@ struct committer {
     struct proposals proposals;
     struct admission admission;
     struct upkeep upkeep;
-    GQueue relays; /* struct proposal */
-    GHashTable *polls; /* By queue: a GQueue of proposals. */
+    GQueue relays;         /* struct proposal */
+    GHashTable *polls;     /* By queue: a GQueue of proposals. */
     int64_t stamp_seen_ms; /* When the last command was applied. */
 
     atomic_bool is_alone;

@@ -99,12 +99,13 @@ static void propose_expiry(struct committer *c) {
 static void reclaim_store(struct committer *c) {
     const struct node *n = c->node;
     struct upkeep *u = &c->upkeep;
-    if (u->checkpoint || n->snapshots_open > 0 ||
-        c->now_ms < u->compact_again_ms)
+    if (u->checkpoint || n->snapshots_open > 0 || c->now_ms < u->compact_again_ms)
         return;
     struct store_usage usage = store_usage(n->home.store);
-    bool is_cheap = usage.used_bytes <= CHEAP_COMPACTION_BYTES && usage.file_bytes > 4 * usage.used_bytes + WORTHWHILE_COMPACTION_BYTES;
-    bool is_needed = !c->report.has_disk_room && usage.file_bytes >= 2 * usage.used_bytes + n->home.folder->reserve_bytes / 4;
+    bool is_cheap = usage.used_bytes <= CHEAP_COMPACTION_BYTES &&
+                    usage.file_bytes > 4 * usage.used_bytes + WORTHWHILE_COMPACTION_BYTES;
+    bool is_needed = !c->report.has_disk_room &&
+                     usage.file_bytes >= 2 * usage.used_bytes + n->home.folder->reserve_bytes / 4;
     if (!is_cheap && !is_needed)
         return;
     struct error error;

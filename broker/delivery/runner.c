@@ -91,7 +91,8 @@ static void start_forward(struct runner *r, struct batch *batch, int64_t now_ms)
         &r->context->scratch};
     struct call_result failure;
     bool is_queue = target_kind_of(version.invoke.target_arn) == TARGET_QUEUE;
-    if ((is_queue ? queue_target_write : forward_write)(&forward, records, batch->count, &r->save.command, &failure)) {
+    if ((is_queue ? queue_target_write : forward_write)(&forward, records, batch->count,
+                                                        &r->save.command, &failure)) {
         r->forwarded = batch;
         r->forwarded_bytes = r->save.command.size;
         r->context->body_bytes += r->forwarded_bytes;
@@ -125,7 +126,8 @@ static const struct call_result undecided = {
  * in progress, whose end wakes the runner. */
 static int64_t start_calls(struct runner *r, int64_t now_ms) {
     const struct runner_context *context = r->context;
-    bool forwards = target_kind_of(r->subscription.record->definition.invoke.target_arn) != TARGET_URL;
+    bool forwards =
+        target_kind_of(r->subscription.record->definition.invoke.target_arn) != TARGET_URL;
     if (!committer_holds_lease(context->committer)) /* Another node may be delivering. */
         return now_ms + LEASE_RETRY_MS;
     for (;;) {

@@ -74,13 +74,17 @@ static struct dispatch_policy policy_of(const struct subscriber_record *record) 
     bool forwards = kind != TARGET_URL;
     /* No one can tell a queue's batches apart, unless they wait to fill. */
     if (kind == TARGET_QUEUE)
-        v.batch.size.value = v.batch.window_s.value > 0 || record->max_calls_per_second > 0 || record->definition.batch.size.set ? MIN(v.batch.size.value, QUEUE_BATCH_MAX) : PUBLISH_ENTRIES_MAX;
+        v.batch.size.value = v.batch.window_s.value > 0 || record->max_calls_per_second > 0 ||
+                                     record->definition.batch.size.set
+                                 ? MIN(v.batch.size.value, QUEUE_BATCH_MAX)
+                                 : PUBLISH_ENTRIES_MAX;
     return (struct dispatch_policy){
         .batch_size = forwards ? MIN(v.batch.size.value, PUBLISH_ENTRIES_MAX) : v.batch.size.value,
         .batch_window_ms = v.batch.window_s.value * SECOND_MS,
         .retries_max = v.retry.attempts.value,
         .age_max_ms = v.retry.age_s.value * SECOND_MS,
-        .limits_are_given = retry_policy_is_given(&record->definition.retry) || v.on_failure.arn.data,
+        .limits_are_given =
+            retry_policy_is_given(&record->definition.retry) || v.on_failure.arn.data,
         .calls_max = forwards ? 1 : record->max_concurrency,
         .calls_per_second = record->max_calls_per_second,
     };

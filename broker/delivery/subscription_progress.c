@@ -48,8 +48,11 @@ static void list(struct subscription *s, const struct parcel *p, enum failure_st
         failure.code = slice_from_string(code);
         failure.cause = keep_error(s, p->last_error);
         const struct dispatch_policy *policy = &s->dispatcher.policy;
-        failure.is_aged = p->attempts.count - p->attempts.excused <= policy->retries_max && now_ms - p->attempts.first_ms >= policy->age_max_ms;
-        failure.awaits_queue = state == FAILURE_FAILED && s->record->definition.on_failure.arn.data && !g_str_equal(code, SKIPPED);
+        failure.is_aged = p->attempts.count - p->attempts.excused <= policy->retries_max &&
+                          now_ms - p->attempts.first_ms >= policy->age_max_ms;
+        failure.awaits_queue = state == FAILURE_FAILED &&
+                               s->record->definition.on_failure.arn.data &&
+                               !g_str_equal(code, SKIPPED);
         if (failure.offset < s->reader.log->kept_offset && state == FAILURE_FAILED &&
             p->listing == LISTING_NONE)
             subscription_count_expired(s, 1);

@@ -5,7 +5,10 @@
 #include "base/text.h"
 #include "base/varint.h"
 
-enum { TRANSPORT_TEXT = 1, TRANSPORT_BYTES = 2 };
+enum {
+    TRANSPORT_TEXT = 1,
+    TRANSPORT_BYTES = 2
+};
 
 void message_write(struct buffer *out, const struct message *m) {
     buffer_add(out, slice_make(m->body_md5, MD5_BYTES));

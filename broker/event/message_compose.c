@@ -55,7 +55,8 @@ static struct slice hash_text(struct slice bytes, struct arena *arena) {
 }
 
 struct slice message_group_for(struct slice event_group_id, struct arena *arena) {
-    return is_sound_id(event_group_id) ? arena_copy(arena, event_group_id) : hash_text(event_group_id, arena);
+    return is_sound_id(event_group_id) ? arena_copy(arena, event_group_id)
+                                       : hash_text(event_group_id, arena);
 }
 
 int message_check_ids(const struct queue_entry *entry, const struct queue_settings *settings,
@@ -72,17 +73,19 @@ int message_check_ids(const struct queue_entry *entry, const struct queue_settin
 }
 
 static int check_name(struct slice name, struct error *error) {
-    bool is_sound = name.size >= 1 && name.size <= NAME_BYTES_MAX && name.data[name.size - 1] != '.';
+    bool is_sound =
+        name.size >= 1 && name.size <= NAME_BYTES_MAX && name.data[name.size - 1] != '.';
     for (size_t i = 0; is_sound && i < name.size; i++) {
         char c = name.data[i];
         is_sound = g_ascii_isalnum(c) || c == '_' || c == '-' ||
                    (c == '.' && i > 0 && name.data[i - 1] != '.');
     }
     if (!is_sound)
-        return refuse(error,
-                      "Message attribute name '%.*s' is invalid. It must be 1 to 256 letters, digits, "
-                      "hyphens, underscores and dots, with no dot first, last or doubled.",
-                      (int)MIN(name.size, NAME_BYTES_MAX), name.data ? name.data : "");
+        return refuse(
+            error,
+            "Message attribute name '%.*s' is invalid. It must be 1 to 256 letters, digits, "
+            "hyphens, underscores and dots, with no dot first, last or doubled.",
+            (int)MIN(name.size, NAME_BYTES_MAX), name.data ? name.data : "");
     struct slice rest = name;
     struct slice first = slice_split(&rest, '.');
     if (rest.data && (slice_is_folded(first, "aws") || slice_is_folded(first, "amazon")))
@@ -160,7 +163,8 @@ static int pack_attributes(const struct list *list, struct arena *arena, struct 
     return 0;
 }
 
-static int take_trace_header(const struct list *list, struct message *message, struct error *error) {
+static int take_trace_header(const struct list *list, struct message *message,
+                             struct error *error) {
     const struct message_attribute *attributes = list->items;
     for (size_t i = 0; i < list->count; i++) {
         if (!slice_is(attributes[i].name, TRACE_HEADER_NAME) ||
@@ -178,7 +182,8 @@ size_t message_billed_bytes(const struct queue_entry *entry) {
     const struct message_attribute *a = entry->attributes.items;
     size_t bytes = entry->body.size;
     for (size_t i = 0; i < entry->attributes.count; i++)
-        bytes += a[i].name.size + a[i].value.type.size + a[i].value.text.size + a[i].value.bytes.size;
+        bytes +=
+            a[i].name.size + a[i].value.type.size + a[i].value.text.size + a[i].value.bytes.size;
     return bytes;
 }
 
@@ -188,10 +193,11 @@ static int check_content(const struct queue_entry *entry, const struct queue_set
         return error_set(error, FAULT_MISSING_PARAMETER,
                          "The request must contain the parameter MessageBody.");
     if (message_billed_bytes(entry) > (size_t)settings->message_bytes_max.value)
-        return refuse(error,
-                      "One or more parameters are invalid. Reason: Message must be shorter than %" PRId64
-                      " bytes.",
-                      settings->message_bytes_max.value);
+        return refuse(
+            error,
+            "One or more parameters are invalid. Reason: Message must be shorter than %" PRId64
+            " bytes.",
+            settings->message_bytes_max.value);
     if (!message_text_is_allowed(entry->body))
         return error_set(error, FAULT_MESSAGE_CONTENTS,
                          "Invalid characters found. Valid unicode characters are #x9 | #xA | #xD | "
@@ -220,7 +226,8 @@ int message_compose(const struct queue_entry *entry, const struct queue_settings
                     struct error *error) {
     bool is_fifo = settings->is_fifo.value;
     *ret = (struct message){
-        .delay_s = is_fifo ? settings->delay_s.value : number_or(entry->delay_s, settings->delay_s.value),
+        .delay_s =
+            is_fifo ? settings->delay_s.value : number_or(entry->delay_s, settings->delay_s.value),
         .group_id = entry->group_id,
         .deduplication_id = entry->deduplication_id,
         .body = entry->body,

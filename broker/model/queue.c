@@ -65,6 +65,8 @@ OPERATION(set_queue_attributes, "SetQueueAttributes", with_attributes, shape_opa
 OPERATION(purge_queue, "PurgeQueue", url_only, shape_opaque);
 OPERATION(tag_queue, "TagQueue", with_tags, shape_opaque);
 OPERATION(untag_queue, "UntagQueue", with_tag_keys, shape_opaque);
+OPERATION(add_permission, "AddPermission", url_only, shape_opaque);
+OPERATION(remove_permission, "RemovePermission", url_only, shape_opaque);
 OPERATION(list_queue_tags, "ListQueueTags", url_only, with_tags);
 OPERATION(list_dead_letter_source_queues, "ListDeadLetterSourceQueues", list_sources, listed_sources);
 

@@ -137,6 +137,9 @@ extern const struct operation operation_create_queue, operation_delete_queue,
     operation_set_queue_attributes, operation_purge_queue, operation_tag_queue,
     operation_untag_queue, operation_list_queue_tags, operation_list_dead_letter_source_queues;
 
+/* These two are refused. */
+extern const struct operation operation_add_permission, operation_remove_permission;
+
 /* queue_entry -> entry_result */
 extern const struct operation operation_send_message, operation_delete_message,
     operation_change_message_visibility;
@@ -148,8 +151,8 @@ extern const struct operation operation_send_message_batch, operation_delete_mes
 extern const struct operation operation_receive_message; /* receive_request -> receive_reply */
 
 /* move_task_view -> move_task_view */
-extern const struct operation operation_start_message_move_task,
-    operation_cancel_message_move_task, operation_list_message_move_tasks;
+extern const struct operation operation_start_message_move_task, operation_cancel_message_move_task,
+    operation_list_message_move_tasks;
 
 /* Trestle's own, in CBOR: it shows a queue's oldest messages, wherever they stand, and changes
  * nothing. It takes `queue_url` and a `count_max` of up to PEEK_MESSAGES_MAX. The messages have no

@@ -75,8 +75,8 @@ bool queue_settings_knows(struct slice attribute_name) {
 }
 
 static int bad_value(struct error *error, const char *name, const char *reason) {
-    return error_set(error, FAULT_ATTRIBUTE_VALUE, "Invalid value for the parameter %s. Reason: %s.",
-                     name, reason);
+    return error_set(error, FAULT_ATTRIBUTE_VALUE,
+                     "Invalid value for the parameter %s. Reason: %s.", name, reason);
 }
 
 static int parse_value(const struct field *f, struct slice text, void *ret, struct error *error) {
@@ -142,7 +142,8 @@ static int bad_policy(struct error *error, const char *name, const char *reason)
                      name, reason);
 }
 
-static int parse_redrive_policy(struct queue_settings *s, struct arena *arena, struct error *error) {
+static int parse_redrive_policy(struct queue_settings *s, struct arena *arena,
+                                struct error *error) {
     s->dead_letter_arn = SLICE("");
     if (s->redrive_policy.size == 0)
         return 0;

@@ -49,7 +49,8 @@ bool queue_name_is_valid(struct slice name);
 
 struct queue_settings queue_settings_default(bool is_fifo);
 
-/* Reads attributes, which are `struct pair`s, as a change. It borrows from them and from `arena`. */
+/* Reads attributes, which are `struct pair`s, as a change. It borrows from them and from `arena`.
+ */
 MUST_USE int queue_settings_parse(const struct list *attributes, bool is_fifo, struct arena *arena,
                                   struct queue_settings *ret, struct error *error);
 

@@ -5,7 +5,8 @@
 
 #define HOLD_BYTES (512 * KiB)
 #define HOLD_MESSAGES_MAX 1000
-_Static_assert(HOLD_BYTES + MESSAGE_BYTES_MAX + 256 * KiB < COMMAND_BYTES_MAX, "a hold fits in a command");
+_Static_assert(HOLD_BYTES + MESSAGE_BYTES_MAX + 256 * KiB < COMMAND_BYTES_MAX,
+               "a hold fits in a command");
 
 int message_fetch(struct log_reader *reader, uint64_t place, struct message *ret,
                   struct error *error) {
@@ -72,10 +73,12 @@ void cargo_add_dead_letter(struct cargo_hold *hold, const struct resource *from,
     cargo_add(hold, &m, (struct claim){taken->id, receipt, 0});
 }
 
-bool cargo_finish(struct cargo_hold *hold, const struct carry_command *carry, struct buffer *command) {
+bool cargo_finish(struct cargo_hold *hold, const struct carry_command *carry,
+                  struct buffer *command) {
     const struct resource_record *to = hold->to ? &hold->to->record : &(struct resource_record){0};
-    struct publish_writer writer = {
-        .command = command, .hash_key = hold->hash_key, .publisher = {to->account, SLICE(""), SLICE("")}};
+    struct publish_writer writer = {.command = command,
+                                    .hash_key = hold->hash_key,
+                                    .publisher = {to->account, SLICE(""), SLICE("")}};
     publish_begin(&writer, COMMAND_CARRY, to->number, hold->messages->len);
     for (guint i = 0; i < hold->messages->len; i++) {
         const struct message *m = &g_array_index(hold->messages, struct message, i);
@@ -86,7 +89,8 @@ bool cargo_finish(struct cargo_hold *hold, const struct carry_command *carry, st
     }
     struct carry_command whole = *carry;
     size_t count = hold->claims->len;
-    whole.claims = count > 0 ? slice_make(hold->claims->data, count * sizeof(struct claim)) : SLICE("");
+    whole.claims =
+        count > 0 ? slice_make(hold->claims->data, count * sizeof(struct claim)) : SLICE("");
     shape_to_msgpack(command_shape(COMMAND_CARRY), &whole, command);
 
     log_reader_release(&hold->reader);

@@ -39,4 +39,5 @@ void cargo_add_dead_letter(struct cargo_hold *hold, const struct resource *from,
                            const struct taken *taken, uint64_t receipt);
 
 /* Writes the command, with the hold's claims, and frees the hold. False if it is empty. */
-bool cargo_finish(struct cargo_hold *hold, const struct carry_command *carry, struct buffer *command);
+bool cargo_finish(struct cargo_hold *hold, const struct carry_command *carry,
+                  struct buffer *command);

@@ -38,8 +38,8 @@ static void search_list(struct state *state, void *argument) {
     if (!debt)
         return;
     s->dead_letter_count = debt->dead_letter_count;
-    s->end_offset = failure_list_walk(state, s->subscriber, debt->first_dead_letter_offset, OFFSET_NONE,
-                                      ROWS_PER_SEARCH, collect, s);
+    s->end_offset = failure_list_walk(state, s->subscriber, debt->first_dead_letter_offset,
+                                      OFFSET_NONE, ROWS_PER_SEARCH, collect, s);
 }
 
 struct letter {
@@ -81,13 +81,15 @@ static void write_record(const struct letter *l, struct buffer *out) {
     buffer_add(out, SLICE("\",\"targetRequestId\":\"\""));
 }
 
-static struct message_attribute attribute_of(const char *name, const char *type, struct slice text) {
-    return (struct message_attribute){slice_from_string(name), {true, slice_from_string(type), text, {0}}};
+static struct message_attribute attribute_of(const char *name, const char *type,
+                                             struct slice text) {
+    return (struct message_attribute){slice_from_string(name),
+                                      {true, slice_from_string(type), text, {0}}};
 }
 
 /* With the payload if the queue takes that, and otherwise without. */
-static int compose(const struct letter *l, const struct queue_settings *settings, struct message *ret,
-                   struct error *error) {
+static int compose(const struct letter *l, const struct queue_settings *settings,
+                   struct message *ret, struct error *error) {
     const struct subscriber_view *definition = &l->subscriber->subscriber.definition;
     struct message_attribute attributes[] = {
         attribute_of("BUS_ARN", "String", definition->bus_arn),
@@ -147,7 +149,8 @@ static int write_letter(struct cargo_hold *hold, const struct resource *subscrib
         .arena = &hold->arena,
         .id = event_id_text(hold->ids, record->subscriber.bus, failure->offset, &hold->arena),
         .cause = clean(failure->cause, &hold->arena),
-        .condition = failure->is_aged ? SLICE("MaximumEventAgeInSeconds") : SLICE("MaximumRetryAttempts"),
+        .condition =
+            failure->is_aged ? SLICE("MaximumEventAgeInSeconds") : SLICE("MaximumRetryAttempts"),
         .retries = arena_printf(&hold->arena, "%" PRIu64, MAX(failure->attempts, 1) - 1),
     };
     event_read(&hold->reader.record, &l.event);
@@ -190,6 +193,7 @@ void keeper_send_dead_letters(struct keeper *k, const struct resource *subscribe
         return;
     k->rest_ms = 0;
     if (refused > 0 && arn.data)
-        log_warning("subscriber %.*s: %zu events stay on the failure list, since they cannot go to %.*s: %s",
+        log_warning("subscriber %.*s: %zu events stay on the failure list, since they cannot go to "
+                    "%.*s: %s",
                     SLICE_ARGS(subscriber->record.name), refused, SLICE_ARGS(arn), error.text);
 }

@@ -28,7 +28,8 @@ static void run_look(struct proposal *p, struct state *state) {
     k->look(state, k->argument);
 }
 
-void keeper_look(struct keeper *k, void (*look)(struct state *state, void *argument), void *argument) {
+void keeper_look(struct keeper *k, void (*look)(struct state *state, void *argument),
+                 void *argument) {
     k->look = look;
     k->argument = argument;
     committer_query(k->committer, &k->proposal, run_look);
@@ -76,13 +77,15 @@ static void find_chores(struct state *s, void *argument) {
     GArray *chores = argument;
     GHashTableIter each;
     g_hash_table_iter_init(&each, s->buses);
-    for (struct bus_state *bus; s->queue_count > 0 && g_hash_table_iter_next(&each, NULL, (void **)&bus);) {
+    for (struct bus_state *bus;
+         s->queue_count > 0 && g_hash_table_iter_next(&each, NULL, (void **)&bus);) {
         if (bus->queue)
             consider_queue(bus->queue, chores);
     }
     g_hash_table_iter_init(&each, s->dead_lettering);
     for (void *number; g_hash_table_iter_next(&each, &number, NULL);) {
-        struct chore chore = {.resource = catalog_find_number(s->catalog, GPOINTER_TO_SIZE(number))};
+        struct chore chore = {.resource =
+                                  catalog_find_number(s->catalog, GPOINTER_TO_SIZE(number))};
         g_array_append_val(chores, chore);
     }
 }
@@ -120,7 +123,8 @@ static void copy_forward(struct keeper *k, const struct resource *queue) {
     cargo_begin(&hold, queue, k->hash_key, &k->ids);
     struct message message;
     for (size_t i = 0; i < oldest.count && cargo_has_room(&hold) &&
-                       cargo_fetch(&hold, queue, oldest.places[i], &message); i++)
+                       cargo_fetch(&hold, queue, oldest.places[i], &message);
+         i++)
         cargo_add(&hold, &message, (struct claim){message.id, oldest.places[i], 0});
     if (cargo_finish(&hold, &(struct carry_command){.cargo = CARGO_COPIES, .source = oldest.queue},
                      &k->proposal.command) &&

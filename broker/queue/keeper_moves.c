@@ -18,8 +18,11 @@ struct moving {
 static uint64_t count_allowed(const struct move_task *task, uint64_t moved_count) {
     uint64_t allowed = task->total_count;
     if (task->per_second.set)
-        allowed = MIN(allowed, (uint64_t)(MAX(clock_wall_ms() - task->started_ms, 0) * task->per_second.value / SECOND_MS + 1));
-    uint64_t step_max = task->per_second.set ? (uint64_t)task->per_second.value / 10 + 1 : QUEUE_TAKEN_MAX;
+        allowed = MIN(allowed, (uint64_t)(MAX(clock_wall_ms() - task->started_ms, 0) *
+                                              task->per_second.value / SECOND_MS +
+                                          1));
+    uint64_t step_max =
+        task->per_second.set ? (uint64_t)task->per_second.value / 10 + 1 : QUEUE_TAKEN_MAX;
     return MIN(allowed - MIN(allowed, moved_count), step_max);
 }
 
@@ -61,20 +64,24 @@ static bool carry_run(struct moving *m) {
         struct message renewed = renew(&old);
         cargo_add(&hold, to ? &renewed : NULL, claim);
     }
-    struct carry_command carry = {.cargo = CARGO_MESSAGES, .source = m->from->record.number, .task = m->task->number};
+    struct carry_command carry = {
+        .cargo = CARGO_MESSAGES, .source = m->from->record.number, .task = m->task->number};
     return cargo_finish(&hold, &carry, &k->proposal.command) && keeper_commit(k, NULL);
 }
 
 static void end_task(const struct moving *m, enum task_status status) {
-    struct change_command change = {
-        .arn = m->from->record.arn,
-        .task = {.set = true, .number = m->task->number, .status = status, .failure_reason = slice_from_string(m->failure)}};
+    struct change_command change = {.arn = m->from->record.arn,
+                                    .task = {.set = true,
+                                             .number = m->task->number,
+                                             .status = status,
+                                             .failure_reason = slice_from_string(m->failure)}};
     command_write(&m->keeper->proposal.command, COMMAND_CHANGE, &change);
     keeper_commit(m->keeper, NULL);
 }
 
 void keeper_move(struct keeper *k, const struct resource *queue, uint64_t moved_count) {
-    struct moving m = {.keeper = k, .from = queue, .task = queue_running_task(&queue->record.queue)};
+    struct moving m = {
+        .keeper = k, .from = queue, .task = queue_running_task(&queue->record.queue)};
     m.outcome.taken = m.taken;
     struct receive_command receive = {.queue = queue->record.number,
                                       .count_max = count_allowed(m.task, moved_count),

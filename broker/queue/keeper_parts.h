@@ -25,7 +25,8 @@ struct keeper {
 };
 
 /* Runs `look` on the commit thread. */
-void keeper_look(struct keeper *k, void (*look)(struct state *state, void *argument), void *argument);
+void keeper_look(struct keeper *k, void (*look)(struct state *state, void *argument),
+                 void *argument);
 
 /* Commits what is in the proposal. False if it was refused. `outcome` may be NULL. */
 bool keeper_commit(struct keeper *k, struct queue_outcome *outcome);

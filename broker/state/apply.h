@@ -27,8 +27,6 @@ struct publish_parts {
 };
 struct publish_parts publish_parts_of(struct slice body);
 
-
-
 /* To follow a change of the subscriber's `first_dead_letter_offset`, or its removal. */
 void state_note_dead_letters(struct state *s, const struct resource *subscriber);
 

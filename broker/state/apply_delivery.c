@@ -14,7 +14,8 @@ void apply_progress(struct state *s, const struct progress_command *progress) {
         failure_list_set(s, r, &failures[i]);
         debt->dead_letter_count += failures[i].awaits_queue;
         if (failures[i].awaits_queue)
-            debt->first_dead_letter_offset = MIN(debt->first_dead_letter_offset, failures[i].offset);
+            debt->first_dead_letter_offset =
+                MIN(debt->first_dead_letter_offset, failures[i].offset);
     }
     if (progress->failures.count > 0) {
         failure_list_settle(s, r);

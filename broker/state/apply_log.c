@@ -28,7 +28,8 @@ static void append(struct state *s, struct bus_state *bus, const struct publish_
 struct publish_parts publish_parts_of(struct slice body) {
     struct publish_parts parts;
     parts.header = (const void *)slice_take(&body, sizeof *parts.header).data;
-    parts.items = (const void *)slice_take(&body, parts.header->item_count * sizeof *parts.items).data;
+    parts.items =
+        (const void *)slice_take(&body, parts.header->item_count * sizeof *parts.items).data;
     parts.publisher = slice_take(&body, parts.header->publisher_bytes);
     parts.bodies = body;
     return parts;
@@ -66,8 +67,8 @@ int apply_publish(struct state *s, struct slice body, struct outcome *outcome) {
 
         uint64_t first = record.offset;
         if (item->flags & ITEM_DEDUPLICATED)
-            first = dedup_window_admit(&bus->window, key_of(bus, item), record.offset,
-                                       s->stamp_ms, cutoff_ms);
+            first = dedup_window_admit(&bus->window, key_of(bus, item), record.offset, s->stamp_ms,
+                                       cutoff_ms);
         if (first == record.offset && bus->queue)
             queue_add(bus->queue, item, &record);
         else if (first == record.offset)

@@ -61,7 +61,9 @@ void end_move_task(struct queue *q, enum task_status status) {
     g_autoptr(Resource) queue = resource_ref(q->bus->resource);
     struct change_command change = {
         .arn = queue->record.arn,
-        .task = {.set = true, .number = queue_running_task(&queue->record.queue)->number, .status = status}};
+        .task = {.set = true,
+                 .number = queue_running_task(&queue->record.queue)->number,
+                 .status = status}};
     struct outcome unheard = {0};
     apply_change(q->state, &change, &unheard);
     resource_unref(unheard.resource);

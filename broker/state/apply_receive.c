@@ -27,7 +27,8 @@ static bool is_to_be_carried(struct receiving *r, const struct lease *lease) {
     if (!settings->dead_letter_arn.data ||
         lease->row.receive_count < (uint64_t)settings->receive_count_max.value)
         return false;
-    g_autoptr(Resource) target = catalog_find_arn(r->queue->state->catalog, settings->dead_letter_arn);
+    g_autoptr(Resource) target =
+        catalog_find_arn(r->queue->state->catalog, settings->dead_letter_arn);
     r->dead_letter_queue = target ? target->record.number : 0;
     return target;
 }
@@ -60,8 +61,8 @@ static void take_from(struct receiving *r, struct lease *lease) {
             lease = lease->next_in_group;
             if (lease->row.visible_ms > r->now_ms || is_to_be_carried(r, lease) != is_claimed)
                 return;
-        } else if (is_claimed == (r->command->task != 0) && chain_peek(q, lease->row.group, &next) &&
-                   next.due_ms <= r->now_ms) {
+        } else if (is_claimed == (r->command->task != 0) &&
+                   chain_peek(q, lease->row.group, &next) && next.due_ms <= r->now_ms) {
             chain_take(q, next.group);
             lease = lease_add(q, &next, r->now_ms);
         } else {
@@ -78,8 +79,8 @@ static struct lease *next_lease(struct receiving *r) {
         offer = NULL;
     struct pending first;
     bool takes_waiting = (!offer || q->totals.prefers_waiting) &&
-                         g_hash_table_size(q->leases) < QUEUE_LEASES_MAX && waiting_peek(q, &first) &&
-                         first.due_ms <= r->now_ms;
+                         g_hash_table_size(q->leases) < QUEUE_LEASES_MAX &&
+                         waiting_peek(q, &first) && first.due_ms <= r->now_ms;
     if (!takes_waiting) {
         q->totals.prefers_waiting |= offer != NULL;
         return offer;
@@ -96,7 +97,8 @@ static bool repeat_attempt(struct receiving *r) {
     if (!members)
         return false;
     const struct lease_row *any = &((const struct lease *)members->pdata[0])->row;
-    bool is_whole = members->len == any->attempt_size && r->now_ms - any->received_ms < ATTEMPT_LIFETIME_MS;
+    bool is_whole =
+        members->len == any->attempt_size && r->now_ms - any->received_ms < ATTEMPT_LIFETIME_MS;
     struct lease *old[QUEUE_BATCH_MAX];
     size_t count = members->len;
     memcpy(old, members->pdata, count * sizeof(void *));
@@ -126,7 +128,8 @@ static void start_lease(const struct receiving *r, struct lease_row *row, bool i
 
 static void hand_out(struct receiving *r, bool is_repeat, struct queue_outcome *outcome) {
     struct queue *q = r->queue;
-    int64_t visibility_s = number_or(r->command->visibility_s, queue_settings_of(q)->visibility_s.value);
+    int64_t visibility_s =
+        number_or(r->command->visibility_s, queue_settings_of(q)->visibility_s.value);
     q->totals.receipts++;
     uint32_t place = 0;
     for (size_t i = 0; i < r->count; i++) {
@@ -166,9 +169,11 @@ int apply_receive(struct state *s, const struct receive_command *receive, struct
         return resource_not_found(SLICE(""), &outcome->error);
     ASSERT(receive->count_max <= (receive->task ? QUEUE_TAKEN_MAX : QUEUE_BATCH_MAX));
 
-    struct receiving r = {.queue = q, .command = receive, .now_ms = s->stamp_ms, .steps = STEPS_MAX};
+    struct receiving r = {
+        .queue = q, .command = receive, .now_ms = s->stamp_ms, .steps = STEPS_MAX};
     bool is_repeat = receive->attempt && repeat_attempt(&r);
-    for (struct lease *lease; !is_repeat && !is_full(&r) && r.steps > 0 && (lease = next_lease(&r)); r.steps--)
+    for (struct lease *lease; !is_repeat && !is_full(&r) && r.steps > 0 && (lease = next_lease(&r));
+         r.steps--)
         take_from(&r, lease);
     hand_out(&r, is_repeat, outcome->queue);
     q->bus->changed = true;

@@ -145,7 +145,8 @@ int apply_change(struct state *s, const struct change_command *change, struct ou
         record.tags = merge_tags(&record.tags, change, &arena);
         r = check_tag_count(&record, &outcome->error);
     } else if (old->kind == RESOURCE_QUEUE) {
-        r = change_queue(state_find_bus(s, record.number)->queue, &record, change, &arena, &outcome->error);
+        r = change_queue(state_find_bus(s, record.number)->queue, &record, change, &arena,
+                         &outcome->error);
     } else {
         record.modified_ms = s->stamp_ms;
         r = old->kind == RESOURCE_BUS

@@ -69,7 +69,8 @@ static void merge_update(struct subscriber_view *v, const struct subscriber_view
     if (update->retry.set)
         v->retry = update->retry;
     if (update->on_failure.set)
-        v->on_failure = update->on_failure.arn.data ? update->on_failure : (struct on_failure_configuration){0};
+        v->on_failure =
+            update->on_failure.arn.data ? update->on_failure : (struct on_failure_configuration){0};
     if (update->log.set)
         v->log = update->log;
 }

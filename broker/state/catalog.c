@@ -26,8 +26,9 @@ static int compare_places(const void *a, const void *b, void *unused) {
 
 /* A space sorts before every character that a name can have. */
 char *catalog_place(const struct resource_record *record) {
-    return g_strdup_printf("%c%.*s %.*s %016" PRIx64, resource_kind_of(record), SLICE_ARGS(record->account),
-                           SLICE_ARGS(record->name), record->subscriber.bus);
+    return g_strdup_printf("%c%.*s %.*s %016" PRIx64, resource_kind_of(record),
+                           SLICE_ARGS(record->account), SLICE_ARGS(record->name),
+                           record->subscriber.bus);
 }
 
 static char *token_key(const struct resource_record *record) {
@@ -120,7 +121,9 @@ GPtrArray *catalog_list(struct catalog *c, const struct catalog_query *query, si
          node && found->len < count_max && g_str_has_prefix(g_tree_node_key(node), prefix);
          node = g_tree_node_next(node)) {
         struct resource *r = g_tree_node_value(node);
-        if ((query->bus == 0 || r->record.subscriber.bus == query->bus) && (!query->dead_letter_arn.data || slice_equal(query->dead_letter_arn, r->record.queue.settings.dead_letter_arn)))
+        if ((query->bus == 0 || r->record.subscriber.bus == query->bus) &&
+            (!query->dead_letter_arn.data ||
+             slice_equal(query->dead_letter_arn, r->record.queue.settings.dead_letter_arn)))
             g_ptr_array_add(found, resource_ref(r));
     }
     return found;
@@ -131,7 +134,8 @@ GPtrArray *catalog_list_logs(struct catalog *c) {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&c->lock);
     /* Subscribers come last. */
     for (GTreeNode *node = g_tree_node_first(c->by_place);
-         node && *(const char *)g_tree_node_key(node) != RESOURCE_SUBSCRIBER; node = g_tree_node_next(node))
+         node && *(const char *)g_tree_node_key(node) != RESOURCE_SUBSCRIBER;
+         node = g_tree_node_next(node))
         g_ptr_array_add(found, resource_ref(g_tree_node_value(node)));
     return found;
 }

@@ -25,9 +25,9 @@ struct catalog_query {
     enum resource_kind kind;
     struct slice account;
     struct slice name_prefix;
-    uint64_t bus;       /* For subscribers; 0 is any. */
+    uint64_t bus;                 /* For subscribers; 0 is any. */
     struct slice dead_letter_arn; /* For queues; absent is any. */
-    struct slice after; /* From catalog_place(); absent for the start. */
+    struct slice after;           /* From catalog_place(); absent for the start. */
 };
 
 /* Up to `count_max` resources in name order. Freeing the array releases them. */

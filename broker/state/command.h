@@ -21,8 +21,8 @@ enum command_kind {
     COMMAND_PROGRESS = 5, /* struct progress_command */
     COMMAND_EXPIRE = 6,   /* struct expire_command */
     COMMAND_FORWARD = 7,
-    COMMAND_REVIEW = 8,  /* struct review_command */
-    COMMAND_BARRIER = 9, /* It changes nothing. Its proposer then has all that came before. */
+    COMMAND_REVIEW = 8,   /* struct review_command */
+    COMMAND_BARRIER = 9,  /* It changes nothing. Its proposer then has all that came before. */
     COMMAND_RECEIVE = 10, /* struct receive_command */
     COMMAND_SETTLE = 11,  /* struct settle_command */
     COMMAND_TEND = 12,    /* struct tend_command */
@@ -196,7 +196,8 @@ static inline struct claim claim_at(struct slice claims, size_t i) {
 extern const struct shape shape_failure;
 
 static inline bool command_publishes(const struct command_header *header) {
-    return header->kind == COMMAND_PUBLISH || header->kind == COMMAND_FORWARD || header->kind == COMMAND_CARRY;
+    return header->kind == COMMAND_PUBLISH || header->kind == COMMAND_FORWARD ||
+           header->kind == COMMAND_CARRY;
 }
 
 /* The shape of its msgpack part. NULL for a publish. */

@@ -88,14 +88,17 @@ void publish_add_message(struct publish_writer *w, const struct queue_settings *
     message_write(w->command, message);
     struct publish_item *item = next_item(w);
     *item = (struct publish_item){.body_bytes = w->command->size - body_at};
-    item->message.timing_ms = message->sent_ms && !settings->is_fifo.value ? -message->sent_ms : message->delay_s * SECOND_MS;
+    item->message.timing_ms = message->sent_ms && !settings->is_fifo.value
+                                  ? -message->sent_ms
+                                  : message->delay_s * SECOND_MS;
     if (!settings->is_fifo.value)
         return;
 
     /* Two groups with one hash would be received as one, which keeps both in order. */
     const uint8_t *secret = (const uint8_t *)w->hash_key.data;
     struct slice group_id = message->group_id;
-    crypto_shorthash((uint8_t *)&item->message.group, (const uint8_t *)group_id.data, group_id.size, secret);
+    crypto_shorthash((uint8_t *)&item->message.group, (const uint8_t *)group_id.data, group_id.size,
+                     secret);
     item->message.group |= 1;
     if (!deduplicates)
         return;

@@ -141,12 +141,12 @@ static void expire_leases(struct queue *q, size_t *steps) {
     g_array_sort(ids, compare_uint64s);
     if (ids->len <= *steps)
         q->totals.oldest_lease_ms = MIN(oldest_ms, now_ms);
-    for (guint i = 0; i < ids->len && *steps > 0; i++, --*steps) {
+    for (guint i = 0; i<ids->len && * steps> 0; i++, --*steps) {
         struct lease *lease = lease_find(q, g_array_index(ids, uint64_t, i));
         /* Its group's next message becomes a lease, which may be as old. */
-        for (struct pending next; *steps > 1 && lease->row.group &&
-                                  chain_peek(q, lease->row.group, &next) &&
-                                  queue_has_expired(q, next.sent_ms, now_ms);
+        for (struct pending next;
+             *steps > 1 && lease->row.group && chain_peek(q, lease->row.group, &next) &&
+             queue_has_expired(q, next.sent_ms, now_ms);
              --*steps) {
             chain_take(q, next.group);
             drop_pending(q, &next);
@@ -179,7 +179,8 @@ bool queue_is_behind(struct queue *q, int64_t now_ms) {
 struct queue_counts queue_count(const struct queue *q, int64_t now_ms) {
     uint64_t in_flight = leases_count_in_flight(q, now_ms);
     uint64_t hidden = MIN(in_flight + q->totals.delayed_count, q->totals.message_count);
-    return (struct queue_counts){q->totals.message_count - hidden, in_flight, q->totals.delayed_count};
+    return (struct queue_counts){q->totals.message_count - hidden, in_flight,
+                                 q->totals.delayed_count};
 }
 
 uint64_t queue_count_available(struct queue *q, int64_t now_ms) {
@@ -188,5 +189,6 @@ uint64_t queue_count_available(struct queue *q, int64_t now_ms) {
     struct pending first;
     if (lease_count >= QUEUE_LEASES_MAX || !waiting_peek(q, &first) || first.due_ms > now_ms)
         return count;
-    return count + (first.group ? q->totals.waiting_rows : MAX(first.count, q->totals.waiting_rows));
+    return count +
+           (first.group ? q->totals.waiting_rows : MAX(first.count, q->totals.waiting_rows));
 }

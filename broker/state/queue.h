@@ -1,11 +1,11 @@
 /* A queue's replicated state. The bodies are in its log, which apply never reads. A message's id is
  * the offset at which it entered, and it is in exactly one of three places:
  *
- *   waiting   On disk, by the time when it is due. On a standard queue, a second's worth of messages
- *             is one row. On a FIFO queue only the first of each group is here.
- *   chained   On disk, behind the others of its FIFO group.
- *   leased    In memory and in checkpoints: it has been received, or is next in a group that has
- *             been. There are at most QUEUE_LEASES_MAX, give or take a batch.
+ *   waiting   On disk, by the time when it is due. On a standard queue, a second's worth of
+ * messages is one row. On a FIFO queue only the first of each group is here. chained   On disk,
+ * behind the others of its FIFO group. leased    In memory and in checkpoints: it has been
+ * received, or is next in a group that has been. There are at most QUEUE_LEASES_MAX, give or take a
+ * batch.
  *
  * So neither memory nor the time of a receive depends on the backlog. A bitmap tells which places
  * in the log are alive, and thereby what can be trimmed, and what is worth copying forward. */
@@ -70,7 +70,11 @@ struct lease {
 /* What is known of the first row of an ordered table. It only saves searches. */
 struct first_row {
     struct store_key key; /* That row's, or else none is before it. */
-    enum { FIRST_UNKNOWN, FIRST_EXACT, FIRST_NONE } state;
+    enum {
+        FIRST_UNKNOWN,
+        FIRST_EXACT,
+        FIRST_NONE
+    } state;
 };
 
 struct queue {

@@ -30,7 +30,8 @@ static void attach(struct queue *q, struct lease *lease) {
         return;
     GPtrArray *members = g_hash_table_lookup(q->attempts, GSIZE_TO_POINTER(row->attempt));
     if (!members)
-        g_hash_table_insert(q->attempts, GSIZE_TO_POINTER(row->attempt), members = g_ptr_array_new());
+        g_hash_table_insert(q->attempts, GSIZE_TO_POINTER(row->attempt),
+                            members = g_ptr_array_new());
     g_ptr_array_add(members, lease);
 }
 
@@ -67,7 +68,8 @@ static struct lease *add(struct queue *q, const struct lease_row *row) {
 
 struct lease *lease_add(struct queue *q, const struct pending *message, int64_t visible_ms) {
     int64_t *oldest_ms = &q->totals.oldest_lease_ms;
-    *oldest_ms = g_hash_table_size(q->leases) == 0 ? message->sent_ms : MIN(*oldest_ms, message->sent_ms);
+    *oldest_ms =
+        g_hash_table_size(q->leases) == 0 ? message->sent_ms : MIN(*oldest_ms, message->sent_ms);
     return add(q, &(struct lease_row){.id = message->id,
                                       .group = message->group,
                                       .sent_ms = message->sent_ms,
@@ -141,7 +143,8 @@ void leases_free(struct queue *q) {
 void leases_save(struct queue *q) {
     for (GList *link; (link = g_queue_pop_head_link(&q->dirty));) {
         struct lease *lease = g_steal_pointer(&link->data);
-        overlay_put(q->state->overlay, key_of(q, lease), slice_make(&lease->row, sizeof lease->row));
+        overlay_put(q->state->overlay, key_of(q, lease),
+                    slice_make(&lease->row, sizeof lease->row));
         lease->is_stored = true;
     }
 }

@@ -66,7 +66,8 @@ static bool peek_first(const struct queue *q, struct first_row *first, enum tabl
         if (first->key.table)
             range.first = first->key;
         bool is_there = overlay_next(overlay_of(q), &range).data;
-        *first = (struct first_row){store_key_before(range.first), is_there ? FIRST_EXACT : FIRST_NONE};
+        *first =
+            (struct first_row){store_key_before(range.first), is_there ? FIRST_EXACT : FIRST_NONE};
     }
     if (first->state == FIRST_EXACT)
         get(q, first->key, ret, size);
@@ -95,7 +96,8 @@ static bool join_tail(struct queue *q, const struct pending *message) {
     struct store_key key = key_of(q, TABLE_WAITING, t->tail_due_ms, t->tail_id);
     struct pending run;
     get(q, key, &run, sizeof run);
-    if (run.id + run.count != message->id || (is_prompt ? run.due_ms > run.sent_ms : run.sent_ms != message->sent_ms))
+    if (run.id + run.count != message->id ||
+        (is_prompt ? run.due_ms > run.sent_ms : run.sent_ms != message->sent_ms))
         return false;
     run.count++;
     run.sent_ms = message->sent_ms;
@@ -157,7 +159,8 @@ void delayed_change(struct queue *q, int64_t due_ms, int64_t by) {
 
 int64_t delayed_peek(struct queue *q) {
     struct delayed_row row;
-    return peek_first(q, &q->first_delayed, TABLE_DELAYED, &row, sizeof row) ? row.due_ms : INT64_MAX;
+    return peek_first(q, &q->first_delayed, TABLE_DELAYED, &row, sizeof row) ? row.due_ms
+                                                                             : INT64_MAX;
 }
 
 void delayed_take(struct queue *q) {
@@ -189,7 +192,8 @@ bool chain_add(struct queue *q, const struct pending *message) {
     if (at > 0)
         get(q, row, links, at * sizeof *links);
     links[at] = (struct link){message->id, message->sent_ms, message->due_ms};
-    (at > 0 ? overlay_put : overlay_insert)(overlay_of(q), row, slice_make(links, (at + 1) * sizeof *links));
+    (at > 0 ? overlay_put : overlay_insert)(overlay_of(q), row,
+                                            slice_make(links, (at + 1) * sizeof *links));
     overlay_put(overlay_of(q), key, slice_make(&chain, sizeof chain));
     return true;
 }
@@ -247,7 +251,8 @@ void place_add(struct queue *q, const struct record *record) {
 
 bool place_is_alive(struct queue *q, uint64_t place) {
     struct alive_row row;
-    return find(q, alive_key(q, place), &row, sizeof row) && *word_of(&row, place) >> place % 64 & 1;
+    return find(q, alive_key(q, place), &row, sizeof row) &&
+           *word_of(&row, place) >> place % 64 & 1;
 }
 
 static void clear_place(struct queue *q, uint64_t place) {

@@ -107,7 +107,8 @@ int64_t bus_retention_start_ms(const struct resource_record *bus, int64_t now_ms
 }
 
 int64_t deduplication_window_ms(const struct resource_record *record) {
-    return record->queue.set ? QUEUE_DEDUPLICATION_MS : record->bus.deduplication_window_s * SECOND_MS;
+    return record->queue.set ? QUEUE_DEDUPLICATION_MS
+                             : record->bus.deduplication_window_s * SECOND_MS;
 }
 
 int64_t deduplication_cutoff_ms(const struct resource_record *record, int64_t now_ms) {
@@ -116,8 +117,8 @@ int64_t deduplication_cutoff_ms(const struct resource_record *record, int64_t no
 
 struct subscriber_view subscriber_resolve(const struct subscriber_view *definition) {
     struct subscriber_view v = *definition;
-    int64_t batch_size =
-        target_kind_of(v.invoke.target_arn) == TARGET_BUS ? BUS_BATCH_SIZE_DEFAULT : BATCH_SIZE_DEFAULT;
+    int64_t batch_size = target_kind_of(v.invoke.target_arn) == TARGET_BUS ? BUS_BATCH_SIZE_DEFAULT
+                                                                           : BATCH_SIZE_DEFAULT;
     v.type = slice_or(v.type, SLICE("UNORDERED"));
     v.starting_position = slice_or(v.starting_position, SLICE("LATEST"));
     v.state = slice_or(v.state, SLICE("RUNNING"));

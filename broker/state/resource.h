@@ -108,7 +108,9 @@ struct resource_record {
 extern const struct shape shape_resource_record, shape_move_task;
 
 static inline enum resource_kind resource_kind_of(const struct resource_record *record) {
-    return record->bus.set ? RESOURCE_BUS : record->queue.set ? RESOURCE_QUEUE : RESOURCE_SUBSCRIBER;
+    return record->bus.set     ? RESOURCE_BUS
+           : record->queue.set ? RESOURCE_QUEUE
+                               : RESOURCE_SUBSCRIBER;
 }
 
 /* NULL if none is. */

@@ -12,8 +12,9 @@ struct subscriber_debt {
     uint64_t first_failed_offset; /* OFFSET_NONE if its failure list is empty. */
     uint64_t failed_count;
     uint64_t expired_failures;
-    uint64_t first_dead_letter_offset; /* None before it awaits the queue. OFFSET_NONE: none does. */
-    uint64_t dead_letter_count; /* Of those that ever did. */
+    uint64_t
+        first_dead_letter_offset; /* None before it awaits the queue. OFFSET_NONE: none does. */
+    uint64_t dead_letter_count;   /* Of those that ever did. */
 };
 
 /* A bus's row in TABLE_LOGS. */

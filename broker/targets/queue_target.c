@@ -17,8 +17,9 @@ static int decode_attributes(const struct list *given, struct arena *arena, stru
             return r;
         struct slice text = value->bytes;
         uint8_t *bytes = arena_alloc(arena, text.size);
-        if (text.size > 0 && sodium_base642bin(bytes, text.size, text.data, text.size, NULL, &value->bytes.size,
-                                               NULL, sodium_base64_VARIANT_ORIGINAL) != 0)
+        if (text.size > 0 &&
+            sodium_base642bin(bytes, text.size, text.data, text.size, NULL, &value->bytes.size,
+                              NULL, sodium_base64_VARIANT_ORIGINAL) != 0)
             return error_set(error, FAULT_INVALID_INPUT, "A BinaryValue must be base64.");
         value->bytes.data = (const char *)bytes;
     }
@@ -31,8 +32,10 @@ static int read_parameters(const struct queue_parameters *p, struct arena *arena
     const struct slice texts[] = {p->group_id, p->deduplication_id, p->delay_s};
     uint64_t delay_s = 0;
     int r = expressions_refuse(texts, G_N_ELEMENTS(texts), "SqsParameters", error);
-    if (r == 0 && p->delay_s.size > 0 && (!text_parse_decimal(p->delay_s, &delay_s) || delay_s > DELAY_SECONDS_MAX))
-        r = error_set(error, FAULT_INVALID_INPUT, "DelaySeconds must be a whole number from 0 to 900.");
+    if (r == 0 && p->delay_s.size > 0 &&
+        (!text_parse_decimal(p->delay_s, &delay_s) || delay_s > DELAY_SECONDS_MAX))
+        r = error_set(error, FAULT_INVALID_INPUT,
+                      "DelaySeconds must be a whole number from 0 to 900.");
     *ret = (struct queue_entry){
         .group_id = p->group_id.size > 0 ? p->group_id : (struct slice){0},
         .deduplication_id = p->deduplication_id.size > 0 ? p->deduplication_id : (struct slice){0},
@@ -55,8 +58,11 @@ int queue_target_check(const struct invoke_configuration *invoke, struct error *
         entry.deduplication_id = slice_or(entry.deduplication_id, SLICE("-"));
     }
     if (r == 0)
-        r = message_compose(&entry, &settings, &arena, &(struct message){0}, &(struct slice){0}, &cause);
-    return r < 0 ? error_set(error, FAULT_INVALID_INPUT, "SqsParameters do not make a valid message: %s", cause.text) : 0;
+        r = message_compose(&entry, &settings, &arena, &(struct message){0}, &(struct slice){0},
+                            &cause);
+    return r < 0 ? error_set(error, FAULT_INVALID_INPUT,
+                             "SqsParameters do not make a valid message: %s", cause.text)
+                 : 0;
 }
 
 static struct slice render(const struct forward *f, const struct event *event) {
@@ -103,8 +109,9 @@ bool queue_target_write(const struct forward *f, const struct record *const *rec
                         struct buffer *command, struct call_result *ret_failure) {
     g_autoptr(Resource) queue = catalog_find_arn(f->catalog, f->version->invoke.target_arn);
     if (!queue) {
-        *ret_failure = (struct call_result){
-            .verdict = CALL_REFUSED, .code = "RESOURCE_NOT_FOUND", .cause = "the target queue does not exist"};
+        *ret_failure = (struct call_result){.verdict = CALL_REFUSED,
+                                            .code = "RESOURCE_NOT_FOUND",
+                                            .cause = "the target queue does not exist"};
         return false;
     }
     const struct resource_record *subscriber = &f->subscriber->record;
@@ -120,8 +127,9 @@ bool queue_target_write(const struct forward *f, const struct record *const *rec
         r = add_event(f, &writer, &queue->record.queue.settings, entry, records[i], &error);
     if (r == 0)
         return true;
-    *ret_failure = (struct call_result){.verdict = CALL_HOPELESS,
-                                        .code = r == -E2BIG ? "REQUEST_TOO_LARGE" : "CUSTOMER_VALIDATION"};
+    *ret_failure =
+        (struct call_result){.verdict = CALL_HOPELESS,
+                             .code = r == -E2BIG ? "REQUEST_TOO_LARGE" : "CUSTOMER_VALIDATION"};
     g_strlcpy(ret_failure->cause, error.text, sizeof ret_failure->cause);
     return false;
 }

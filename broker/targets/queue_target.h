@@ -1,5 +1,5 @@
-/* A target that is a queue of this broker. As with a bus, the messages and the subscriber's progress
- * are one command, so each event arrives exactly once. */
+/* A target that is a queue of this broker. As with a bus, the messages and the subscriber's
+ * progress are one command, so each event arrives exactly once. */
 #pragma once
 
 #include "broker/targets/forward.h"

@@ -151,7 +151,7 @@ static void publish(struct world *w, size_t count) {
     AUTO_BUFFER command = {0};
     AUTO_ARENA arena = {0};
     struct publish_writer writer = {
-        &command, SLICE("0123456789abcdef"), {.account = SLICE("x")}, false, 0};
+        &command, SLICE("0123456789abcdef"), {.account = SLICE("x")}, false, 0, 0};
     publish_begin(&writer, COMMAND_PUBLISH, 1, count);
     for (; count > 0; count--, w->published++) {
         int kind = (int)random_below(KINDS);
