@@ -63,6 +63,13 @@ function assertDelivered(result, events) {
   assert.deepEqual(result.checks.delivered, clean(events));
 }
 
+function assertReplicated(result, events = result.checks.acknowledged) {
+  assert.deepEqual(result.checks.stored, clean(events));
+  assert.equal(result.checks.copies, 3);
+  assert.ok(result.checks.resent > 0);
+  assert.ok(result.events_per_second > 0);
+}
+
 /** Whether a reported share agrees with the rounded rates that it comes from. */
 function assertShare(percent, rate, whole) {
   const slack = 0.1 + (100 + percent) / whole;
@@ -179,6 +186,28 @@ describe("trestle-bench", () => {
     assert.ok(result.percent_of_ideal <= 100);
   });
 
+  it("cluster finds every event on each of three nodes", async (t) => {
+    const result = await report(t, "cluster", "--count", "2550", "--spread");
+    assertReplicated(result, 2550);
+    assert.equal(result.settings.spread, true);
+    assert.ok(result.server_cpu_us_per_event > 0);
+    assert.ok(Number.isInteger(result.elections));
+  });
+
+  for (const [rounds, ...options] of [
+    [1, "--connections", "4", "--batch", "20"],
+    [1, "--silent"],
+  ]) {
+    it(`failover ${options.join(" ")} loses the leader and no event`, async (t) => {
+      const length = ["--rounds", String(rounds), "--seconds", "0.05"];
+      const result = await report(t, "failover", ...length, ...options);
+      assertReplicated(result);
+      assert.ok(result.elections >= rounds);
+      assert.ok(result.median_gap_ms > 0 && result.median_gap_ms <= result.longest_gap_ms);
+      assert.ok(Number.isInteger(result.failed_requests));
+    });
+  }
+
   it("checks each repeat", async (t) => {
     assertChecked(await report(t, "publish", "--count", "200", "--repeats", "3"), 600);
   });
@@ -230,6 +259,12 @@ describe("trestle-bench", () => {
       [["stuck", "--peers"], /stuck runs only against trestle/],
       [["pipeline", "--backlog", "5"], /--backlog does not apply to pipeline/],
       [["slow-target", "--call-size", "5"], /--call-size does not apply to slow-target/],
+      [["publish", "--spread"], /--spread does not apply to publish/],
+      [["cluster", "--silent"], /--silent does not apply to cluster/],
+      [["cluster", "--rounds", "2"], /--rounds does not apply to cluster/],
+      [["cluster", "--system", "nats", "--spread"], /do not apply to nats/],
+      [["failover", "--count", "5"], /--count does not apply to failover/],
+      [["failover", "--system", "redis"], /failover does not run against redis/],
       [["fanout", "--groups", "5"], /--groups does not apply to fanout/],
       [["fanout", "--subscribers", "10001"], /--subscribers takes a whole number from 1 to 10000/],
     ]) {
@@ -273,6 +308,17 @@ describe("trestle-bench", () => {
     for (const peer of result.peers) {
       assertDelivered(peer, 1250);
       assert.equal(peer.synced, true);
+    }
+  });
+
+  it("runs clusters of the peers, and NATS in both its modes", needsPeers, async (t) => {
+    const { peers } = await report(t, "cluster", ...withPeers);
+    assert.deepEqual(
+      peers.map((peer) => peer.system),
+      ["redis", "nats", "nats-plain"],
+    );
+    for (const peer of peers) {
+      assertReplicated(peer, 1250);
     }
   });
 
