@@ -55,3 +55,19 @@ trestle_sim = executable(
     implicit_include_directories: false,
     dependencies: simulator,
 )
+
+test(
+    'sim',
+    executable(
+        'sim_test',
+        'sim_test.c',
+        implicit_include_directories: false,
+        dependencies: simulator,
+    ),
+    depends: trestle_sim,
+    # Meson's default fills every allocation, which for whole journals triples the time.
+    env: {'MALLOC_PERTURB_': '0'},
+    protocol: 'tap',
+    suite: 'sim',
+    timeout: 600,
+)

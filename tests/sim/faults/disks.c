@@ -5,7 +5,6 @@
 #include "tests/sim/machine/dice.h"
 #include "tests/sim/machine/record.h"
 #include "tests/sim/machine/table_file.h"
-#include "tests/sim/world/ledger.h"
 
 #define STORE_PATH DATA_PATH "/state.mdb"
 #define FREE_PAGES_BYTES (4 * MiB)
@@ -117,20 +116,17 @@ static bool damage_bare_majority(void) {
     size_t absent_count = plan.nodes / 2;
     for (size_t i = 1; i <= absent_count; i++)
         site_crash(&sites[(first + i) % plan.nodes], ENDING_KILL, SECOND_US);
-    plan_sleep(dice_between(0, 800 * MS_US));
-    uint64_t end = ledger_end(BUS_MAIN);
-    for (int polls = 0; polls < 200 && ledger_end(BUS_MAIN) == end; polls++)
-        plan_sleep(MS_US);
-    if (!damage_journal(&sites[first], true))
+    plan_sleep(dice_between(0, 600 * MS_US));
+    if (!crash_between_writes(&sites[first]) || !damage_journal(&sites[first], true))
         return false;
-    site_crash(&sites[first], ENDING_POWER_CUT, 0);
+    plan_sleep(20 * MS_US); /* For the acknowledgement to get out. */
     for (size_t i = absent_count + 1; i < plan.nodes; i++)
         site_crash(&sites[(first + i) % plan.nodes], ENDING_POWER_CUT, 4 * SECOND_US);
     return true;
 }
 
 bool inject_journal_damage(struct caller *c) {
-    if (fleet_count_sound() == plan.nodes && dice_one_in(3))
+    if (fleet_count_sound() == plan.nodes && dice_one_in(2))
         return damage_bare_majority();
     return damage_journal(pick_victim(c), false);
 }

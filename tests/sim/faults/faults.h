@@ -24,6 +24,9 @@ enum ending pick_crash(void);
 /* Kills it or cuts its power, for some time. */
 void crash_somehow(struct site *s);
 
+/* Briefly, just before a write to its journal. False if none came. */
+bool crash_between_writes(struct site *s);
+
 /* Whether the cluster can do without all that is on that node's disk. */
 bool can_lose(const struct site *s);
 

@@ -7,6 +7,7 @@
 #define PATIENCE_US (4 * SECOND_US)
 
 enum aim {
+    AIM_JOURNAL_WRITE,
     AIM_JOURNAL_SYNC,
     AIM_ELECTION,
     AIM_CHECKPOINT,
@@ -29,6 +30,8 @@ static struct trap *traps[HOSTS];
 
 static bool counts(const struct trap *t, enum drive_call call, const char *path) {
     switch (t->aim) {
+    case AIM_JOURNAL_WRITE:
+        return call == DRIVE_WRITE && strstr(path, "/journal/");
     case AIM_JOURNAL_SYNC:
         return call == DRIVE_SYNC && strstr(path, "/journal/");
     case AIM_ELECTION:
@@ -104,6 +107,10 @@ static bool crash_at(struct site *s, enum aim aim, int64_t calls_max, int64_t do
     struct trap trap = {.aim = aim, .calls_left = dice_between(0, calls_max)};
     trap.how = aim == AIM_RENAME ? ENDING_POWER_CUT : pick_crash();
     return set_trap(s, trap, down_us);
+}
+
+bool crash_between_writes(struct site *s) {
+    return crash_at(s, AIM_JOURNAL_WRITE, 3, 0);
 }
 
 bool inject_checkpoint_crash(struct caller *c) {

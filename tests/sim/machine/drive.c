@@ -109,14 +109,21 @@ static void commit_kept(struct drive *d) {
     g_array_set_size(d->changes, left);
 }
 
+static int64_t pick_lost_percent(void) {
+    static const int64_t odds[] = {0, 10, 50, 50, 50, 100};
+    return odds[dice_below(G_N_ELEMENTS(odds))];
+}
+
 bool drive_sync(struct drive *d, struct inode *inode, const char *path) {
     if (d->syncs_until_failure > 0 && strstr(path, d->failing_path) &&
         --d->syncs_until_failure == 0) {
         record_trace("the sync of %s fails", path);
         fiber_process()->has_met_failed_sync = true;
-        inode_lose_unsynced(inode);
+        inode_lose_unsynced(inode, pick_lost_percent());
         return false;
     }
+    if (d->persists_nothing)
+        return true;
     if (!inode->entries) {
         if (!d->skips_syncs_of || !strstr(path, d->skips_syncs_of))
             inode_sync(inode);
@@ -152,21 +159,20 @@ bool drive_has_unsynced_rename(const struct drive *d) {
     return false;
 }
 
-static gboolean come_back(void *name, void *inode, void *entries) {
-    struct inode *f = inode;
-    if (entries)
-        g_tree_insert(entries, name, f);
-    if (f->entries) {
-        g_tree_remove_all(f->entries);
-        g_tree_foreach(f->synced_entries, come_back, f->entries);
-    } else {
-        inode_lose_unsynced(f);
+static void come_back(const struct drive *d, struct inode *f) {
+    if (!f->entries) {
+        inode_lose_unsynced(f, d->persists_nothing ? 100 : pick_lost_percent());
+        return;
     }
-    return false;
+    g_tree_remove_all(f->entries);
+    for (GTreeNode *n = g_tree_node_first(f->synced_entries); n; n = g_tree_node_next(n)) {
+        g_tree_insert(f->entries, g_tree_node_key(n), g_tree_node_value(n));
+        come_back(d, g_tree_node_value(n));
+    }
 }
 
 void drive_cut_power(struct drive *d) {
-    bool keeps_some = !dice_one_in(3);
+    bool keeps_some = !d->persists_nothing && !dice_one_in(3);
     for (guint i = 0; i < d->changes->len; i++)
         change_at(d, i)->is_kept = keeps_some && dice_one_in(2);
     commit_kept(d);
@@ -177,5 +183,5 @@ void drive_cut_power(struct drive *d) {
             record_trace("the rename of %s to %s is lost", c->from.name, c->to.name);
     }
     g_array_set_size(d->changes, 0);
-    come_back(NULL, d->root, NULL);
+    come_back(d, d->root);
 }

@@ -28,9 +28,10 @@ struct drive {
     const char *failing_path; /* Only syncs with this in their path count. */
     /* Runs before each call, on the caller's fiber, and may end its process. */
     void (*on_call)(enum drive_call call, const char *path);
-    /* Planted faults: these report success and do nothing. */
+    /* Planted faults: syncs that report success and do nothing. */
+    bool persists_nothing;      /* All of them, and a power cut loses everything. */
     const char *skips_syncs_of; /* Files with this in their path. */
-    bool skips_folder_syncs;
+    bool skips_folder_syncs;    /* Of the buses' folders. */
 };
 
 /* A name in a folder, which need not exist. */

@@ -110,9 +110,7 @@ void inode_sync(struct inode *f) {
     f->synced_size = f->size;
 }
 
-void inode_lose_unsynced(struct inode *f) {
-    static const int64_t odds[] = {0, 10, 50, 50, 50, 100};
-    int64_t lost_percent = odds[dice_below(G_N_ELEMENTS(odds))];
+void inode_lose_unsynced(struct inode *f, int64_t lost_percent) {
     for (size_t i = f->first_unsynced; i < f->end_unsynced; i++) {
         struct sector *s = sector_at(f, i);
         if (s->now != s->synced && dice_between(1, 100) <= lost_percent) {

@@ -24,8 +24,8 @@ void inode_write(struct inode *f, struct slice bytes, uint64_t position);
 void inode_resize(struct inode *f, uint64_t size);
 void inode_sync(struct inode *f);
 
-/* Loses all, none or some sectors of what is not synced, and maybe the new size. */
-void inode_lose_unsynced(struct inode *f);
+/* Loses each sector that is not synced, and the new size, with that chance. */
+void inode_lose_unsynced(struct inode *f, int64_t lost_percent);
 
 /* Damage, which reaches the synced state too. */
 void inode_flip_bit(struct inode *f, uint64_t position);

@@ -43,6 +43,7 @@ enum fault_kind {
 
 /* Faults that no broker could survive, to prove that the checks can fail. */
 #define PLANTS(X) /* plant, name, the fault that brings it out */                                  \
+    X(PLANT_EVERY_SYNC, "skipped-syncs", KIND_BLACKOUT)                                            \
     X(PLANT_JOURNAL_SYNC, "skipped-journal-sync", KIND_BLACKOUT)                                   \
     X(PLANT_SEGMENT_SYNC, "skipped-segment-sync", KIND_BLACKOUT)                                   \
     X(PLANT_FOLDER_SYNC, "skipped-folder-sync", KIND_BLACKOUT)                                     \

@@ -71,6 +71,7 @@ static void await_growth(void) {
 static void plant_in_drives(void) {
     for (size_t i = 0; i < plan.nodes; i++) {
         struct drive *d = sites[i].host->drive;
+        d->persists_nothing = plan.plant == PLANT_EVERY_SYNC;
         d->skips_folder_syncs = plan.plant == PLANT_FOLDER_SYNC;
         d->skips_syncs_of = plan.plant == PLANT_JOURNAL_SYNC   ? "/journal/"
                             : plan.plant == PLANT_SEGMENT_SYNC ? ".seg"
