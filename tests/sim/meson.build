@@ -11,6 +11,7 @@ simulator = declare_dependency(
             'faults/membership.c',
             'faults/traps.c',
             'faults/wounds.c',
+            'machine/aligned_calls.c',
             'machine/dice.c',
             'machine/drive.c',
             'machine/fiber.c',

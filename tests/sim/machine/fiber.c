@@ -1,24 +1,19 @@
 #include "tests/sim/machine/fiber.h"
 
 #include <errno.h>
-#include <sanitizer/common_interface_defs.h>
 #include <setjmp.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
 #include "tests/sim/machine/dice.h"
 #include "tests/sim/machine/record.h"
+#include "tests/sim/machine/sanitizer.h"
 
 #define FIBERS_MAX 256
 #define STACK_BYTES MiB
 #define WAKING_US_MAX 40
 /* Far more than any run needs, unless something spins. */
 #define TURNS_MAX 20000000
-
-#ifndef __SANITIZE_ADDRESS__
-#define __sanitizer_start_switch_fiber(...) (void)0  /* NOLINT */
-#define __sanitizer_finish_switch_fiber(...) (void)0 /* NOLINT */
-#endif
 
 struct fiber {
     struct process *process;
@@ -93,8 +88,8 @@ static void begin(void);
 
 /* `left` is NULL if the fiber that leaves will never be back. */
 static _Noreturn void enter_running(struct fiber *left) {
-    __sanitizer_start_switch_fiber(left ? &left->sanitizer_stack : NULL, running->stack,
-                                   STACK_BYTES);
+    TELL_SANITIZER(__sanitizer_start_switch_fiber(left ? &left->sanitizer_stack : NULL,
+                                                  running->stack, STACK_BYTES));
     if (running->has_begun)
         _longjmp(running->registers, 1);
     static ucontext_t context;
@@ -111,7 +106,7 @@ void fiber_run_all(void) {
 }
 
 static void begin(void) {
-    __sanitizer_finish_switch_fiber(NULL, NULL, NULL);
+    TELL_SANITIZER(__sanitizer_finish_switch_fiber(NULL, NULL, NULL));
     running->has_begun = true;
     running->run(running->argument);
     running->has_ended = true;
@@ -130,7 +125,7 @@ void fiber_wait(const void *channel, int64_t deadline_us) {
         return;
     if (_setjmp(self->registers) == 0)
         enter_running(self);
-    __sanitizer_finish_switch_fiber(self->sanitizer_stack, NULL, NULL);
+    TELL_SANITIZER(__sanitizer_finish_switch_fiber(self->sanitizer_stack, NULL, NULL));
     errno = own_errno;
 }
 
