@@ -148,19 +148,16 @@ void mesh_free(struct mesh *m) {
     g_free(m);
 }
 
-void mesh_dial(struct mesh *m, const struct roster *roster) {
+bool mesh_wants_dial(struct mesh *m, uint64_t id) {
+    const struct contact *c = get_contact(m, id);
+    return !c->link && !c->dialling && clock_steady_ms() >= c->redial_ms;
+}
+
+void mesh_dial(struct mesh *m, uint64_t id, struct slice address) {
     const struct membership *self = m->options.self;
-    FOR_EACH_MEMBER (member, roster) {
-        if (member->id == self->node_id || member->address.size == 0)
-            continue;
-        struct contact *c = get_contact(m, member->id);
-        if (c->link || c->dialling || clock_steady_ms() < c->redial_ms)
-            continue;
-        struct handshake opening = {
-            .self = *self,
-            .hello = {.purpose = PURPOSE_MEMBER, .from = self->node_id, .to = c->id}};
-        c->dialling = link_dial(m->options.loop, member->address, &opening, &m->owner);
-    }
+    struct handshake opening = {
+        .self = *self, .hello = {.purpose = PURPOSE_MEMBER, .from = self->node_id, .to = id}};
+    get_contact(m, id)->dialling = link_dial(m->options.loop, address, &opening, &m->owner);
 }
 
 struct link *mesh_link(const struct mesh *m, uint64_t id) {

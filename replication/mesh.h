@@ -28,8 +28,9 @@ void mesh_listen(struct mesh *m, const struct tcp_listener *listener);
 void mesh_close(struct mesh *m);
 void mesh_free(struct mesh *m);
 
-/* Dials the members that have no link, if they are due another try. */
-void mesh_dial(struct mesh *m, const struct roster *roster);
+/* Whether there is no link to that member, and it is due another try. */
+bool mesh_wants_dial(struct mesh *m, uint64_t id);
+void mesh_dial(struct mesh *m, uint64_t id, struct slice address);
 
 /* NULL if there is none. */
 struct link *mesh_link(const struct mesh *m, uint64_t id);

@@ -21,7 +21,8 @@ const struct shape shape_status_message = STRUCTURE_OF(struct status_message,
     OPTIONAL(report.url, "url", shape_string),
     REQUIRED(report.damaged_count, "damaged_count", shape_counter),
     OPTIONAL(report.damage, "damage", damage),
-    OPTIONAL(report.fed_ids, "fed_ids", ids));
+    OPTIONAL(report.fed_ids, "fed_ids", ids),
+    OPTIONAL(contacts, "contacts", shape_members));
 
 const struct shape shape_term_message = STRUCTURE_OF(struct term_message,
     REQUIRED(term, "term", shape_counter),

@@ -1,7 +1,7 @@
 /* What replicas tell each other. replication/link.h numbers the kinds. */
 #pragma once
 
-#include "protocol/shape.h"
+#include "replication/roster.h"
 
 /* A block of which a node has no good copy. */
 struct damaged_block {
@@ -32,6 +32,9 @@ struct status_message {
     uint64_t is_ready;
     int64_t write_ms; /* What a journal write takes at present. */
     struct node_report report;
+    /* struct member: those that it is linked to, at the addresses that they gave. Two nodes that
+     * have both moved find each other by it. */
+    struct list contacts;
 };
 
 /* MESSAGE_VOTE, MESSAGE_VOTE_RESULT, MESSAGE_TAKE_OVER and MESSAGE_BEHIND each use part of this.

@@ -207,7 +207,7 @@ int64_t replica_turn(struct replica *r) {
         replica_send_statuses(r);
         replica_tend_members(r);
     }
-    mesh_dial(r->options.mesh, r->history->latest);
+    replica_dial(r);
     if (replica_was_removed(r, r->options.node_id))
         replica_halt(r, FATE_REMOVED);
 

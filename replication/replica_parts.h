@@ -140,4 +140,5 @@ void replica_tend_transfer(struct replica *r);
 
 void replica_on_status(struct replica *r, struct peer *peer, struct slice body);
 void replica_send_statuses(struct replica *r);
+void replica_dial(struct replica *r);
 void replica_update_view(struct replica *r);

@@ -40,7 +40,8 @@ bool replica_status_of(const struct replica *r, uint64_t id, struct status_messa
                                    h->applied_index,
                                    r->view.is_ready && !r->options.report->is_leaving,
                                    own_write_ms(r),
-                                   *r->options.report};
+                                   *r->options.report,
+                                   {0}};
     return true;
 }
 
@@ -65,6 +66,14 @@ static void adapt_timeout(struct replica *r) {
 void replica_send_statuses(struct replica *r) {
     struct status_message own;
     replica_status_of(r, r->options.node_id, &own);
+    struct member contacts[MEMBERS_MAX];
+    own.contacts = LIST(contacts, 0);
+    FOR_EACH_OTHER (m, r) {
+        struct status_message status;
+        if (replica_status_of(r, m->id, &status) && status.report.address.size > 0)
+            contacts[own.contacts.count++] =
+                (struct member){true, m->id, status.report.address, m->is_voter};
+    }
     for (guint i = 0; i < r->peers->len; i++) {
         uint64_t id = ((const struct peer *)r->peers->pdata[i])->id;
         if (replica_was_removed(r, id))
@@ -73,6 +82,27 @@ void replica_send_statuses(struct replica *r) {
             mesh_send(r->options.mesh, id, MESSAGE_STATUS, &shape_status_message, &own);
     }
     adapt_timeout(r);
+}
+
+/* Where a linked node finds that member now, or else where the roster has it. */
+static struct slice address_of(const struct replica *r, const struct member *member) {
+    for (guint i = 0; i < r->peers->len; i++) {
+        struct status_message status;
+        if (!replica_status_of(r, ((const struct peer *)r->peers->pdata[i])->id, &status))
+            continue;
+        const struct member *contact =
+            roster_find(&(struct roster){.members = status.contacts}, member->id);
+        if (contact)
+            return contact->address;
+    }
+    return member->address;
+}
+
+void replica_dial(struct replica *r) {
+    FOR_EACH_OTHER (m, r) {
+        if (mesh_wants_dial(r->options.mesh, m->id))
+            mesh_dial(r->options.mesh, m->id, address_of(r, m));
+    }
 }
 
 bool replica_lacks_room(const struct replica *r) {

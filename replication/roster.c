@@ -7,10 +7,10 @@ static const struct shape member_shape = STRUCTURE_OF(struct member,
     REQUIRED(id, "id", shape_counter),
     REQUIRED(address, "address", shape_string),
     REQUIRED(is_voter, "is_voter", shape_counter));
-static const struct shape members_shape = LIST_OF(member_shape);
+const struct shape shape_members = LIST_OF(member_shape);
 static const struct shape roster_shape = STRUCTURE_OF(struct roster,
     REQUIRED(last_id, "last_id", shape_counter),
-    REQUIRED(members, "members", members_shape));
+    REQUIRED(members, "members", shape_members));
 /* clang-format on */
 
 struct roster *roster_unpack(struct slice packed, uint64_t index) {

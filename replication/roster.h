@@ -23,6 +23,8 @@ struct roster {
     struct arena arena;
 };
 
+extern const struct shape shape_members;
+
 #define FOR_EACH_MEMBER(m, roster)                                                                 \
     for (const struct member *m = (roster)->members.items, *m##_end = m + (roster)->members.count; \
          m < m##_end; m++)

@@ -195,7 +195,7 @@ describe("trestle-bench", () => {
   });
 
   for (const [rounds, ...options] of [
-    [1, "--connections", "4", "--batch", "20"],
+    [2, "--connections", "4", "--batch", "20"],
     [1, "--silent"],
   ]) {
     it(`failover ${options.join(" ")} loses the leader and no event`, async (t) => {
