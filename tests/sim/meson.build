@@ -11,6 +11,7 @@ simulator = declare_dependency(
             'faults/membership.c',
             'faults/traps.c',
             'faults/wounds.c',
+            'machine/aligned_calls.c',
             'machine/dice.c',
             'machine/drive.c',
             'machine/fiber.c',
@@ -54,4 +55,20 @@ trestle_sim = executable(
     'main.c',
     implicit_include_directories: false,
     dependencies: simulator,
+)
+
+test(
+    'sim',
+    executable(
+        'sim_test',
+        'sim_test.c',
+        implicit_include_directories: false,
+        dependencies: simulator,
+    ),
+    depends: trestle_sim,
+    # Meson's default fills every allocation, which for whole journals triples the time.
+    env: {'MALLOC_PERTURB_': '0'},
+    protocol: 'tap',
+    suite: 'sim',
+    timeout: 600,
 )
