@@ -33,6 +33,9 @@ static const struct shape query_error_shape = STRUCTURE_OF(struct query_error,
     OPTIONAL(type, "Type", shape_string),
     OPTIONAL(code, "Code", shape_string),
     OPTIONAL(message, "Message", shape_string));
+static const struct shape json_error_shape = STRUCTURE_OF(struct error_reply,
+    OPTIONAL(type, "__type", shape_string),
+    OPTIONAL(message, "message", shape_string));
 /* clang-format on */
 
 static bool has_action(struct slice query) {
@@ -166,9 +169,11 @@ void wire_write_error(struct wire_reply *reply, const struct error *error) {
     }
     g_autofree char *type =
         g_strconcat(reply->wire == WIRE_JSON ? QUEUES_NAMESPACE : EVENTS_NAMESPACE, name, NULL);
-    (reply->wire == WIRE_JSON ? shape_to_aws_json : shape_to_cbor)(
-        &shape_error_reply, &(struct error_reply){true, slice_from_string(type), message},
-        reply->body);
+    struct error_reply body = {true, slice_from_string(type), message};
+    if (reply->wire == WIRE_JSON)
+        shape_to_aws_json(&json_error_shape, &body, reply->body);
+    else
+        shape_to_cbor(&shape_error_reply, &body, reply->body);
 }
 
 struct slice wire_write_headers(const struct wire_reply *reply, char out[WIRE_HEADERS_BYTES_MAX]) {

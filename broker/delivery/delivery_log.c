@@ -6,19 +6,9 @@ static const struct log_configuration *configuration_of(const struct resource *s
     return &subscriber->record.subscriber.definition.log;
 }
 
-/* A URL's user, path and query can each hold a secret, so only its origin is shown. */
 static void add_target(struct buffer *out, struct slice target) {
     AUTO_BUFFER shown = {0};
-    if (target_kind_of(target) == TARGET_URL) {
-        buffer_add(&shown, slice_split(&target, '/'));
-        buffer_add(&shown, SLICE("//"));
-        slice_split(&target, '/');
-        for (const char *end = "/?#"; *end; end++)
-            target = slice_split(&target, *end);
-        while (target.data && memchr(target.data, '@', target.size))
-            slice_split(&target, '@');
-    }
-    buffer_add(&shown, target);
+    target_add_without_secrets(&shown, target);
     text_add_json_string(out, buffer_slice(&shown));
 }
 

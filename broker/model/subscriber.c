@@ -197,3 +197,16 @@ const struct operation operation_delete_subscriber =
 const struct operation operation_list_subscribers =
     {SERVICE_EVENTS, "ListSubscribers", &list_request, &list_reply};
 /* clang-format on */
+
+void target_add_without_secrets(struct buffer *out, struct slice target) {
+    if (target_kind_of(target) == TARGET_URL) {
+        buffer_add(out, slice_split(&target, '/'));
+        buffer_add(out, SLICE("//"));
+        slice_split(&target, '/');
+        for (const char *end = "/?#"; *end; end++)
+            target = slice_split(&target, *end);
+        while (target.data && memchr(target.data, '@', target.size))
+            slice_split(&target, '@');
+    }
+    buffer_add(out, target);
+}

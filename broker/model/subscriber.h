@@ -138,6 +138,9 @@ static inline enum target_kind target_kind_of(struct slice target_arn) {
     return slice_is(slice_split(&target_arn, ':'), "sqs") ? TARGET_QUEUE : TARGET_BUS;
 }
 
+/* A URL's user, path and query can each hold a secret, so only its origin is added. */
+void target_add_without_secrets(struct buffer *out, struct slice target_arn);
+
 /* The inputs of CreateSubscriber and UpdateSubscriber, and some of their parts. */
 extern const struct shape shape_subscriber_definition, shape_subscriber_update,
     shape_subscriber_arn, shape_subscriber_arn_request, shape_target_arn,

@@ -50,6 +50,7 @@ struct letter {
     struct arena *arena;
     struct slice id;
     struct slice group_id;
+    struct slice target;
     struct slice cause;
     struct slice condition;
     struct slice retries;
@@ -65,7 +66,7 @@ static void write_record(const struct letter *l, struct buffer *out) {
     buffer_add(out, SLICE("{\"version\":\"1.0\""));
     add_member(out, "busArn", definition->bus_arn);
     add_member(out, "subscriberArn", l->subscriber->arn);
-    add_member(out, "targetArn", definition->invoke.target_arn);
+    add_member(out, "targetArn", l->target);
     add_member(out, "errorCode", l->failure->code);
     add_member(out, "errorMessage", l->cause);
     add_member(out, "exhaustedRetryCondition", l->condition);
@@ -81,10 +82,8 @@ static void write_record(const struct letter *l, struct buffer *out) {
     buffer_add(out, SLICE("\",\"targetRequestId\":\"\""));
 }
 
-static struct message_attribute attribute_of(const char *name, const char *type,
-                                             struct slice text) {
-    return (struct message_attribute){slice_from_string(name),
-                                      {true, slice_from_string(type), text, {0}}};
+static struct message_attribute attribute_of(const char *name, struct slice text) {
+    return (struct message_attribute){slice_from_string(name), {true, SLICE("String"), text, {0}}};
 }
 
 /* With the payload if the queue takes that, and otherwise without. */
@@ -92,13 +91,13 @@ static int compose(const struct letter *l, const struct queue_settings *settings
                    struct message *ret, struct error *error) {
     const struct subscriber_view *definition = &l->subscriber->subscriber.definition;
     struct message_attribute attributes[] = {
-        attribute_of("BUS_ARN", "String", definition->bus_arn),
-        attribute_of("ERROR_CODE", "String", l->failure->code),
-        attribute_of("ERROR_MESSAGE", "String", l->cause),
-        attribute_of("EXHAUSTED_RETRY_CONDITION", "String", l->condition),
-        attribute_of("RETRY_ATTEMPTS", "Number", l->retries),
-        attribute_of("SUBSCRIBER_ARN", "String", l->subscriber->arn),
-        attribute_of("TARGET_ARN", "String", definition->invoke.target_arn),
+        attribute_of("BUS_ARN", definition->bus_arn),
+        attribute_of("ERROR_CODE", l->failure->code),
+        attribute_of("ERROR_MESSAGE", l->cause),
+        attribute_of("EXHAUSTED_RETRY_CONDITION", l->condition),
+        attribute_of("RETRY_ATTEMPTS", l->retries),
+        attribute_of("SUBSCRIBER_ARN", l->subscriber->arn),
+        attribute_of("TARGET_ARN", l->target),
     };
     struct queue_entry entry = {.attributes = LIST(attributes, G_N_ELEMENTS(attributes))};
     if (settings->is_fifo.value) {
@@ -157,6 +156,9 @@ static int write_letter(struct cargo_hold *hold, const struct resource *subscrib
     AUTO_BUFFER group = {0};
     event_add_group_id(&group, &l.event, &l.view);
     l.group_id = arena_copy(&hold->arena, buffer_slice(&group));
+    AUTO_BUFFER target = {0};
+    target_add_without_secrets(&target, record->subscriber.definition.invoke.target_arn);
+    l.target = buffer_slice(&target);
     return compose(&l, &hold->to->record.queue.settings, ret, error);
 }
 

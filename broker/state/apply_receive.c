@@ -78,10 +78,12 @@ static struct lease *next_lease(struct receiving *r) {
     if (offer && offer->row.visible_ms > r->now_ms)
         offer = NULL;
     struct pending first;
-    bool takes_waiting = (!offer || q->totals.prefers_waiting) &&
-                         g_hash_table_size(q->leases) < QUEUE_LEASES_MAX &&
-                         waiting_peek(q, &first) && first.due_ms <= r->now_ms;
-    if (!takes_waiting) {
+    bool can_take = g_hash_table_size(q->leases) < QUEUE_LEASES_MAX && waiting_peek(q, &first) &&
+                    first.due_ms <= r->now_ms;
+    /* Of two that have never been received, the older goes first. */
+    bool passes_offer = can_take && (!offer || q->totals.prefers_waiting ||
+                                     (!offer->row.received_ms && first.id < offer->row.id));
+    if (!passes_offer) {
         q->totals.prefers_waiting |= offer != NULL;
         return offer;
     }
