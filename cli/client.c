@@ -3,13 +3,36 @@
 #include <curl/curl.h>
 
 #include "base/clock.h"
+#include "broker/model/queue.h"
 #include "protocol/sigv4.h"
 
 #define CONNECT_TIMEOUT_MS (10 * SECOND_MS)
 #define CALL_TIMEOUT_MS (60 * SECOND_MS)
 /* A request that crosses the broker's closing of an idle connection has an unknown outcome. */
 #define IDLE_SECONDS_MAX 5L
-#define REPLY_BYTES_MAX (64 * MiB)
+#define REPLY_BYTES_MAX (128 * MiB) /* A peek may hold 100 messages of 1 MiB. */
+
+/* What differs between the broker's two APIs. */
+struct dialect {
+    const char *signing_name;
+    const char *content_type;
+    void (*encode)(const struct shape *shape, const void *value, struct buffer *out);
+    int (*decode)(const struct shape *shape, struct slice input, struct arena *arena, void *ret,
+                  struct error *error);
+    const struct shape *error_reply;
+};
+
+/* clang-format off */
+static const struct shape json_error_reply = STRUCTURE_OF(struct error_reply,
+    OPTIONAL(type, "__type", shape_string),
+    OPTIONAL(message, "message", shape_string), /* The protocol allows either spelling. */
+    OPTIONAL(message, "Message", shape_string));
+/* clang-format on */
+
+static const struct dialect events = {SIGNING_NAME, "application/cbor", shape_to_cbor,
+                                      shape_from_cbor, &shape_error_reply};
+static const struct dialect queues = {QUEUES_SIGNING_NAME, "application/x-amz-json-1.0",
+                                      shape_to_aws_json, shape_from_aws_json, &json_error_reply};
 
 struct client {
     CURL *curl;
@@ -19,6 +42,7 @@ struct client {
     struct slice host;   /* With the port, if the endpoint has one. */
     struct slice prefix; /* Without a last slash. */
     struct sigv4 signer;
+    const struct dialect *dialect; /* Of the current request. */
     struct buffer request;
     struct buffer reply;
     unsigned sends; /* Of the current request. */
@@ -92,7 +116,6 @@ int client_new(const struct client_settings *settings, struct client **ret, stru
         .access_key_id = arena_copy(&c->strings, slice_from_string(settings->access_key_id)),
         .secret = arena_copy(&c->strings, slice_from_string(settings->secret)),
         .region = arena_copy(&c->strings, slice_from_string(settings->region)),
-        .service = SLICE(SIGNING_NAME),
     };
     /* A proxy that the environment names would look for the broker on its own machine. */
     if (g_regex_match_simple("^(localhost|127(\\.\\d+){3}|\\[::1\\])(:|$)", c->host.data, 0, 0))
@@ -121,15 +144,21 @@ void client_free(struct client *c) {
     g_free(c);
 }
 
-static struct curl_slist *signed_headers(struct client *c, struct slice path, struct arena *arena) {
+static struct curl_slist *signed_headers(struct client *c, const struct operation *operation,
+                                         struct slice path, struct arena *arena) {
     char time[SIGV4_TIME_CHARS + 1];
     sigv4_format_time(clock_wall_ms() / SECOND_MS, time);
+    struct http_header date = {SLICE("x-amz-date"), slice_from_string(time)};
+    struct http_header protocol = {SLICE("smithy-protocol"), SLICE("rpc-v2-cbor")};
+    struct http_header target = {SLICE("x-amz-target"),
+                                 arena_printf(arena, "%s.%s", operation->service, operation->name)};
+    /* In the order of their names. */
     struct http_header headers[] = {
-        {SLICE("accept"), SLICE("application/cbor")},
-        {SLICE("content-type"), SLICE("application/cbor")},
+        {SLICE("accept"), slice_from_string(c->dialect->content_type)},
+        {SLICE("content-type"), slice_from_string(c->dialect->content_type)},
         {SLICE("host"), c->host},
-        {SLICE("smithy-protocol"), SLICE("rpc-v2-cbor")},
-        {SLICE("x-amz-date"), slice_from_string(time)},
+        c->dialect == &queues ? date : protocol,
+        c->dialect == &queues ? target : date,
     };
     struct http_request request = {
         .method = SLICE("POST"),
@@ -140,6 +169,7 @@ static struct curl_slist *signed_headers(struct client *c, struct slice path, st
     };
     AUTO_BUFFER authorization = {0};
     buffer_add(&authorization, SLICE("authorization: "));
+    c->credentials.service = slice_from_string(c->dialect->signing_name);
     sigv4_sign(&c->signer, &request, &c->credentials, &authorization);
 
     struct curl_slist *list = curl_slist_append(NULL, buffer_string(&authorization));
@@ -153,9 +183,11 @@ static struct curl_slist *signed_headers(struct client *c, struct slice path, st
 
 static int exchange(struct client *c, const struct operation *operation, struct error *error) {
     AUTO_ARENA arena = {0};
-    struct slice path = arena_printf(&arena, "%.*s/service/%s/operation/%s", SLICE_ARGS(c->prefix),
-                                     operation->service, operation->name);
-    struct curl_slist *headers = signed_headers(c, path, &arena);
+    struct slice path = c->dialect == &queues ? arena_printf(&arena, "%.*s/", SLICE_ARGS(c->prefix))
+                                              : arena_printf(&arena, "%.*s/service/%s/operation/%s",
+                                                             SLICE_ARGS(c->prefix),
+                                                             operation->service, operation->name);
+    struct curl_slist *headers = signed_headers(c, operation, path, &arena);
     struct slice url = arena_printf(&arena, "%s%s", c->origin.data, path.data);
     curl_easy_setopt(c->curl, CURLOPT_URL, url.data);
     curl_easy_setopt(c->curl, CURLOPT_HTTPHEADER, headers);
@@ -176,9 +208,15 @@ static int exchange(struct client *c, const struct operation *operation, struct 
                      closed ? "the connection was closed" : cause);
 }
 
-static int fault_named(struct slice name) {
+/* SQS has names of its own for some faults, but also sends a code that the table has. */
+static int fault_named(struct client *c, struct slice name) {
+    struct curl_header *header;
+    struct slice given_code = {0};
+    if (curl_easy_header(c->curl, "x-amzn-query-error", 0, CURLH_HEADER, -1, &header) == CURLHE_OK)
+        given_code = slice_from_string(header->value);
+    given_code = slice_split(&given_code, ';');
 #define X(code, wire_name, status, query_code)                                                     \
-    if (slice_is(name, wire_name))                                                                 \
+    if (slice_is(name, wire_name) || slice_is(given_code, query_code))                             \
         return code;
     FAULTS(X)
 #undef X
@@ -188,7 +226,8 @@ static int fault_named(struct slice name) {
 static int read_error(struct client *c, long status, struct error *error) {
     AUTO_ARENA arena = {0};
     struct error_reply reply = {0};
-    if (shape_from_cbor(&shape_error_reply, buffer_slice(&c->reply), &arena, &reply, error) < 0 ||
+    if (c->dialect->decode(c->dialect->error_reply, buffer_slice(&c->reply), &arena, &reply,
+                           error) < 0 ||
         !reply.type.data) {
         /* A proxy's own 429 also means that nothing was done. */
         int code = status == fault_status(FAULT_THROTTLING) ? FAULT_THROTTLING : EIO;
@@ -197,14 +236,15 @@ static int read_error(struct client *c, long status, struct error *error) {
     }
     struct slice before_hash = slice_split(&reply.type, '#');
     struct slice name = slice_or(reply.type, before_hash);
-    int code = fault_named(name);
+    int code = fault_named(c, name);
     return error_set(error, code, "%.*s: %.*s", SLICE_ARGS(name), SLICE_ARGS(reply.message));
 }
 
 int client_call(struct client *c, const struct operation *operation, const void *input,
                 struct arena *arena, void *output, struct error *error) {
     c->request.size = 0;
-    shape_to_cbor(operation->input, input, &c->request);
+    c->dialect = g_str_equal(operation->service, SERVICE_QUEUES) ? &queues : &events;
+    c->dialect->encode(operation->input, input, &c->request);
     int r = exchange(c, operation, error);
     if (r < 0)
         return r;
@@ -216,7 +256,7 @@ int client_call(struct client *c, const struct operation *operation, const void 
     size_t size = operation->output->size;
     output = output ? memset(output, 0, size) : arena_alloc(arena, size);
     struct slice body = arena_copy(arena, buffer_slice(&c->reply));
-    if (body.size == 0 || shape_from_cbor(operation->output, body, arena, output, error) < 0)
+    if (body.size == 0 || c->dialect->decode(operation->output, body, arena, output, error) < 0)
         return error_set(error, EIO, "%s answered, but not as Trestle does", c->origin.data);
     return 0;
 }

@@ -5,6 +5,7 @@
 int command_serve(int argc, char **argv);
 int command_bus(int argc, char **argv);
 int command_subscriber(int argc, char **argv);
+int command_queue(int argc, char **argv);
 int command_publish(int argc, char **argv);
 int command_tail(int argc, char **argv);
 int command_failures(int argc, char **argv);

@@ -14,6 +14,7 @@ static const struct command commands[] = {
     {"serve", command_serve, "Run the broker"},
     {"bus", command_bus, "Create, list, describe, update or delete buses"},
     {"subscriber", command_subscriber, "Create, change, pause or inspect subscribers"},
+    {"queue", command_queue, "Create, list, peek at, redrive, purge or delete queues"},
     {"publish", command_publish, "Publish events to a bus"},
     {"tail", command_tail, "Print a bus's events as they arrive"},
     {"failures", command_failures, "Show the events that a subscriber could not deliver"},

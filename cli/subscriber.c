@@ -82,7 +82,7 @@ static int command_list(int argc, char **argv) {
 
 int command_subscriber(int argc, char **argv) {
     static const struct command commands[] = {
-        {"create", subscriber_create, "Deliver a bus's events to a webhook or another bus"},
+        {"create", subscriber_create, "Deliver a bus's events to a webhook, queue or bus"},
         {"list", command_list, "List the subscribers"},
         {"describe", command_describe, "Show a subscriber's filters, settings and tags"},
         {"update", subscriber_update, "Change a subscriber's target, filters or settings"},

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cli/queues.h"
 #include "cli/signing_secret.h"
 #include "cli/subscriber.h"
 
@@ -10,6 +11,9 @@ static const char *const scope_names[SCOPE_COUNT] = {"DATA", "METADATA", "SYSTEM
 void changes_check(struct subscriber_changes *c) {
     if (c->url.data && c->target_bus)
         usage_error("--url and --target-bus exclude each other");
+    if (c->target_queue && (c->url.data || c->target_bus))
+        usage_error("--%s and --target-queue exclude each other",
+                    c->target_bus ? "target-bus" : "url");
     if (c->url.data && !slice_starts_with(c->url, SLICE("http://")) &&
         !slice_starts_with(c->url, SLICE("https://")))
         usage_error("--url must start with http:// or https://");
@@ -36,7 +40,13 @@ int changes_resolve(struct session *s, struct subscriber_changes *c) {
     int r = c->secret_file ? signing_secret_read(c->secret_file, &s->arena,
                                                  &settings->signing_secret, &s->error)
                            : 0;
-    return r == 0 && c->target_bus ? resource_find_bus(s, c->target_bus, &settings->target_arn) : r;
+    if (r == 0 && c->target_bus)
+        r = resource_find_bus(s, c->target_bus, &settings->target_arn);
+    if (r == 0 && c->target_queue)
+        r = queues_find_arn(s, c->target_queue, &settings->target_arn);
+    if (r == 0 && c->dead_letter_queue)
+        r = queues_find_arn(s, c->dead_letter_queue, &c->view.on_failure.arn);
+    return r;
 }
 
 bool changes_have_settings(const struct subscriber_changes *c) {
@@ -121,12 +131,20 @@ static int merge_http(struct session *s, const struct subscriber_changes *c,
     return r;
 }
 
+static struct slice merge_group(const struct subscriber_changes *c, struct slice present) {
+    return c->target_group.data || (c->cleared & CLEAR_TARGET_GROUP) ? c->target_group : present;
+}
+
+static void merge_queue(const struct subscriber_changes *c, struct queue_parameters *queue) {
+    queue->group_id = merge_group(c, queue->group_id);
+    queue->set = queue->group_id.data || queue->deduplication_id.data || queue->delay_s.data ||
+                 queue->attributes.set || queue->system_attributes.set;
+}
+
 static int merge_bus(struct session *s, const struct subscriber_changes *c,
                      struct bus_parameters *bus) {
     const struct bus_parameters *given = &c->view.invoke.bus;
-    if (c->cleared & CLEAR_TARGET_GROUP)
-        bus->system.group_id = (struct slice){0};
-    bus->system.group_id = slice_or(given->system.group_id, bus->system.group_id);
+    bus->system.group_id = merge_group(c, bus->system.group_id);
     bus->system.set = bus->system.group_id.data || bus->system.deduplication_id.data;
     if (c->cleared & CLEAR_TARGET_DEDUPLICATION)
         bus->deduplication = (struct deduplication_configuration){0};
@@ -145,23 +163,34 @@ static int merge_invoke(struct session *s, const struct subscriber_changes *c,
                         struct invoke_configuration *ret) {
     const struct invoke_configuration *given = &c->view.invoke;
     struct slice target = slice_or(c->settings.target_arn, present->target_arn);
-    bool is_bus = (target_kind_of(target) == TARGET_BUS);
+    static const char *const nouns[] = {
+        [TARGET_URL] = "URL", [TARGET_BUS] = "bus", [TARGET_QUEUE] = "queue"};
+    enum target_kind kind = target_kind_of(target);
     bool for_url = given->http.headers.set || c->removed_headers.set || c->timeout_s.set;
-    bool for_bus = given->bus.metadata.set || c->removed_metadata.set ||
-                   given->bus.system.group_id.data || c->deduplicate_content;
-    if (is_bus && (for_url || c->sign || c->secret_file))
-        usage_error("headers, --timeout and signing are for a URL, but the target is a bus");
-    if (!is_bus && for_bus)
-        usage_error("the --target-* options are for a bus, but the target is a URL");
+    bool for_bus = given->bus.metadata.set || c->removed_metadata.set || c->deduplicate_content;
+    if (kind != TARGET_URL && (for_url || c->sign || c->secret_file))
+        usage_error("headers, --timeout and signing are for a URL, but the target is a %s",
+                    nouns[kind]);
+    if (kind != TARGET_BUS && for_bus)
+        usage_error("target metadata and deduplication are for a bus, but the target is a %s",
+                    nouns[kind]);
+    if (kind == TARGET_URL && c->target_group.data)
+        usage_error("--target-group is for a bus or queue, but the target is a URL");
 
     unsigned parameters = CLEAR_HEADERS | CLEAR_TIMEOUT | CLEAR_TARGET_GROUP |
                           CLEAR_TARGET_METADATA | CLEAR_TARGET_DEDUPLICATION;
     *ret = (struct invoke_configuration){
-        .set = for_url || for_bus || given->role_arn.data || (c->cleared & parameters),
+        .set = for_url || for_bus || c->target_group.data || given->role_arn.data ||
+               (c->cleared & parameters),
         .role_arn = slice_or(given->role_arn, present->role_arn),
         .target_arn = target,
     };
-    if (is_bus) {
+    if (kind == TARGET_QUEUE) {
+        ret->queue = present->queue;
+        merge_queue(c, &ret->queue);
+        return 0;
+    }
+    if (kind == TARGET_BUS) {
         ret->bus = present->bus;
         return merge_bus(s, c, &ret->bus);
     }
@@ -195,6 +224,8 @@ int changes_merge(struct session *s, const struct subscriber_changes *c,
                   either(v->batch.size, present->batch.size),
                   either(v->batch.window_s, present->batch.window_s)},
         .retry = merge_retry(c, present->retry),
+        .on_failure = {c->dead_letter_queue || (c->cleared & CLEAR_DEAD_LETTER_QUEUE),
+                       v->on_failure.arn},
         .transformer = {c->with_metadata || (c->cleared & CLEAR_WITH_METADATA),
                         .type = c->with_metadata ? SLICE("WITH_METADATA") : SLICE("RAW")},
         .log = {c->log_level || c->log_payloads, slice_or(v->log.level, present->log.level),

@@ -26,6 +26,7 @@ enum {
     CLEAR_TARGET_METADATA = CLEAR_WITH_METADATA << 5,
     CLEAR_TARGET_DEDUPLICATION = CLEAR_WITH_METADATA << 6,
     CLEAR_RETRY_LIMITS = CLEAR_WITH_METADATA << 7,
+    CLEAR_DEAD_LETTER_QUEUE = CLEAR_WITH_METADATA << 8,
 };
 
 struct subscriber_changes {
@@ -33,6 +34,9 @@ struct subscriber_changes {
     struct subscriber_settings settings;
     struct slice url;
     const char *target_bus;
+    const char *target_queue;
+    const char *dead_letter_queue;
+    struct slice target_group;
     struct slice patterns[SCOPE_COUNT];
     struct number timeout_s;
     const char *log_level;
@@ -52,6 +56,7 @@ struct subscriber_changes {
 #define SUBSCRIBER_CHANGE_OPTIONS(c)                                                               \
     OPTION_TEXT("url", &(c).url, "URL", "The webhook to POST to"),                                 \
     OPTION_STRING("target-bus", &(c).target_bus, "BUS", "The bus to publish to instead"),          \
+    OPTION_STRING("target-queue", &(c).target_queue, "QUEUE", "The queue to send to instead"),     \
     OPTION_TEXT("filter", &(c).patterns[SCOPE_DATA], "PATTERN", "A pattern for an event's data"),  \
     OPTION_TEXT("metadata-filter", &(c).patterns[SCOPE_METADATA], "PATTERN",                       \
                 "A pattern for its Metadata"),                                                     \
@@ -70,14 +75,16 @@ struct subscriber_changes {
                   "Give up on an event after N retries"),                                          \
     OPTION_NUMBER("max-event-age", &(c).view.retry.age_s, 60, 86400, "SECONDS",                    \
                   "Give up on an event after this long"),                                          \
+    OPTION_STRING("dead-letter-queue", &(c).dead_letter_queue, "QUEUE",                            \
+                  "Where an event goes that is given up on"),                                      \
     OPTION_PAIRS("header", &(c).view.invoke.http.headers, "NAME=VALUE",                            \
                  "A header for every call; may be repeated"),                                      \
     OPTION_NUMBER("timeout", &(c).timeout_s, 1, 30, "SECONDS", "How long a call may take (30)"),   \
     OPTION_FLAG("sign", &(c).sign, "Sign calls with a new secret, which is printed once"),         \
     OPTION_STRING("secret-file", &(c).secret_file, "PATH",                                         \
                   "Sign calls with the whsec_ secret in this file"),                               \
-    OPTION_TEXT("target-group", &(c).view.invoke.bus.system.group_id, "ID",                        \
-                "The events' group on the target bus"),                                            \
+    OPTION_TEXT("target-group", &(c).target_group, "ID",                                           \
+                "The events' group on the target bus or queue"),                                   \
     OPTION_PAIRS("target-metadata", &(c).view.invoke.bus.metadata, "KEY=VALUE",                    \
                  "Their Metadata there; may be repeated"),                                         \
     OPTION_FLAG("target-deduplicate-content", &(c).deduplicate_content,                            \
@@ -93,7 +100,8 @@ struct subscriber_changes {
 /* Call it first. Options that make no sense together are a usage error. */
 void changes_check(struct subscriber_changes *c);
 
-/* Then, with the session open: puts the target and the signing secret in `c->settings`. */
+/* Then, with the session open: puts the target and the signing secret in `c->settings`, and
+ * the dead-letter queue in `c->view`. */
 MUST_USE int changes_resolve(struct session *s, struct subscriber_changes *c);
 
 /* Whether any of the options is one for UpdateSubscriberSettings. */
@@ -101,7 +109,7 @@ bool changes_have_settings(const struct subscriber_changes *c);
 
 /* The blocks that the options touch, each whole, with the rest of it taken from `present`. Other
  * blocks stay absent. Options for the wrong kind of target are a usage error. The parameters of a
- * target of the other kind are dropped. */
+ * target of another kind are dropped. */
 MUST_USE int changes_merge(struct session *s, const struct subscriber_changes *c,
                            const struct subscriber_view *present, struct subscriber_view *ret);
 

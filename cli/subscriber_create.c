@@ -99,14 +99,14 @@ int subscriber_create(int argc, char **argv) {
     };
     const struct usage usage = {
         "NAME", 1, 1,
-        "Deliver a bus's events to a webhook or another bus, by default those published\n"
-        "from now on. An event must match all the filters that are given.\n"
-        "Retries go on while they can help, unless a limit is given. With one limit, the\n"
-        "other is AWS's default: 5 retries, or 300 seconds.",
+        "Deliver a bus's events to a webhook, a queue or another bus, by default those\n"
+        "published from now on. An event must match all the filters that are given.\n"
+        "Retries go on while they can help, unless a limit or a dead-letter queue is given.\n"
+        "Then any limit that is not given is AWS's default: 5 retries, or 300 seconds.",
         options};
     id.name = resource_check_name(options_parse(&usage, argc, argv)[0]);
-    if (!bus || (!c.url.data && !c.target_bus))
-        usage_error("%s is required", bus ? "--url or --target-bus" : "--bus");
+    if (!bus || (!c.url.data && !c.target_bus && !c.target_queue))
+        usage_error("%s is required", bus ? "--target-queue, --url or --target-bus" : "--bus");
     changes_check(&c);
     id.point_in_time = parse_span(from, until);
 

@@ -14,6 +14,7 @@ static unsigned parse_cleared(const struct list *names) {
         {"metadata-filter", CLEAR_METADATA_FILTER},
         {"system-filter", CLEAR_SYSTEM_FILTER},
         {"retry-limits", CLEAR_RETRY_LIMITS},
+        {"dead-letter-queue", CLEAR_DEAD_LETTER_QUEUE},
         {"with-metadata", CLEAR_WITH_METADATA},
         {"signing", CLEAR_SIGNING},
         {"headers", CLEAR_HEADERS},
@@ -38,7 +39,7 @@ struct plan {
     struct subscriber_view after_move;
     struct subscriber_view definition;
     bool moves;        /* The target changes. */
-    bool changes_kind; /* From a URL to a bus, or back. */
+    bool changes_kind; /* Such as from a URL to a bus. */
     bool holds;        /* It is paused meanwhile, so that no call is half old and half new. */
 };
 
@@ -47,7 +48,7 @@ static bool has_changes(const struct subscriber_view *update) {
 }
 
 /* The target has a call of its own, which gives the backlog the parameters of that moment. So they
- * are set before it where they can be; those of the other kind of target would be refused. */
+ * are set before it where they can be; those of another kind of target would be refused. */
 static void plan_move(struct plan *p, const struct subscriber_view *present) {
     struct invoke_configuration *invoke = &p->definition.invoke;
     p->changes_kind =
@@ -158,16 +159,20 @@ static int update(struct session *s, struct slice arn, struct subscriber_changes
         plan_move(&p, &present);
         r = check_filters(&p.definition.filters, &s->error);
     }
-    if (p.changes_kind && (target_kind_of(target) == TARGET_BUS))
+    if (p.changes_kind && target_kind_of(target) != TARGET_URL)
         c->settings.signing_secret = SLICE("");
     if (r == 0)
         r = carry_out(s, &p, c, tagging, &present);
     if (r < 0)
         return r;
+    static const char *const dropped[] = {
+        [TARGET_URL] = "headers, timeout and signing",
+        [TARGET_BUS] = "group, metadata and deduplication",
+        [TARGET_QUEUE] = "group and other message parameters",
+    };
     if (p.changes_kind)
-        complain("the old target's %s no longer apply", (target_kind_of(target) == TARGET_BUS)
-                                                            ? "headers, timeout and signing"
-                                                            : "group, metadata and deduplication");
+        complain("the old target's %s no longer apply",
+                 dropped[target_kind_of(present.invoke.target_arn)]);
     return changes_show(
         s, c, arena_printf(&s->arena, "Updated subscriber %.*s", SLICE_ARGS(present.name)).data);
 }
@@ -195,8 +200,8 @@ int subscriber_update(int argc, char **argv) {
         "Change the given settings of a subscriber. It keeps its place, also with a new target.\n"
         "New filters apply to events published from now on.\n"
         "--clear takes filters (all three), filter, metadata-filter, system-filter, retry-limits,\n"
-        "with-metadata, signing, headers, timeout, target-group, target-metadata or\n"
-        "target-deduplicate-content.",
+        "dead-letter-queue, with-metadata, signing, headers, timeout, target-group,\n"
+        "target-metadata or target-deduplicate-content.",
         options};
     const char *name = options_parse(&usage, argc, argv)[0];
     changes_check(&c);

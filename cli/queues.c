@@ -1,0 +1,66 @@
+#include "cli/queues.h"
+
+static bool is_arn(const char *given) {
+    return g_str_has_prefix(given, "arn:");
+}
+
+struct slice queues_name_in(struct slice arn_or_url) {
+    size_t start = arn_or_url.size;
+    while (start > 0 && arn_or_url.data[start - 1] != ':' && arn_or_url.data[start - 1] != '/')
+        start--;
+    return slice_make(arn_or_url.data + start, arn_or_url.size - start);
+}
+
+struct slice queues_check_name(const char *given) {
+    if (!g_regex_match_simple("^(queue:|arn:[a-z0-9-]+:sqs:[a-z0-9-]+:[0-9]{12}:)?"
+                              "([A-Za-z0-9_-]{1,80}|[A-Za-z0-9_-]{1,75}\\.fifo)\\z",
+                              given, G_REGEX_RAW, 0))
+        usage_error("'%s' is not a queue's name or ARN: a name has up to 80 ASCII letters, digits, "
+                    "'-' and '_', and may end in .fifo",
+                    given);
+    return queues_name_in(slice_from_string(given));
+}
+
+struct slice queues_attribute(const struct list *attributes, const char *name) {
+    return query_find_field(attributes, name); /* A decoded map is sorted pairs, as a form is. */
+}
+
+int queues_describe(struct session *s, struct slice url, struct queue_view *ret) {
+    struct queue_view request = {.queue_url = url, .attribute_names = LIST(&SLICE("All"), 1)};
+    int r = session_call(s, &operation_get_queue_attributes, &request, ret);
+    ret->queue_url = url;
+    ret->name = queues_name_in(url);
+    return r;
+}
+
+int queues_find(struct session *s, const char *given, struct queue_view *ret) {
+    struct queue_view request = {.name = queues_check_name(given)};
+    int r = session_call(s, &operation_get_queue_url, &request, ret);
+    if (r == 0)
+        r = queues_describe(s, ret->queue_url, ret);
+    if (r == -FAULT_NO_SUCH_QUEUE ||
+        (r == 0 && is_arn(given) &&
+         !slice_is(queues_attribute(&ret->attributes, "QueueArn"), given)))
+        return error_set(&s->error, ENOENT, "there is no queue '%s'; see 'trestle queue list'",
+                         given);
+    return r;
+}
+
+int queues_open(struct session *s, const char *given, struct queue_view *ret) {
+    queues_check_name(given);
+    int r = session_open(s);
+    return r < 0 ? r : queues_find(s, given, ret);
+}
+
+int queues_find_arn(struct session *s, const char *given, struct slice *ret) {
+    queues_check_name(given);
+    if (is_arn(given)) {
+        *ret = slice_from_string(given);
+        return 0;
+    }
+    struct queue_view queue = {0};
+    int r = queues_find(s, given, &queue);
+    if (r == 0)
+        *ret = queues_attribute(&queue.attributes, "QueueArn");
+    return r;
+}
