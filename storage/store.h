@@ -18,11 +18,12 @@ enum table {
     /* A queue's, by its generation: broker/state/queue.h. */
     TABLE_WAITING = 9,
     TABLE_DELAYED = 10,
-    TABLE_ALIVE = 11,
-    TABLE_LEASES = 12,
-    TABLE_CHAINS = 13,
-    TABLE_LINKS = 14,
-    TABLE_MOVED = 15,
+    TABLE_AGES = 11,
+    TABLE_ALIVE = 12,
+    TABLE_LEASES = 13,
+    TABLE_CHAINS = 14,
+    TABLE_LINKS = 15,
+    TABLE_MOVED = 16,
 };
 
 /* | table:1 | owner:8 | item:16 |, big-endian so that bytes sort as numbers do. */

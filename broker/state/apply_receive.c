@@ -77,19 +77,19 @@ static struct lease *next_lease(struct receiving *r) {
     struct lease *offer = lease_first_offer(q);
     if (offer && offer->row.visible_ms > r->now_ms)
         offer = NULL;
-    struct pending first;
+    struct waiting first;
     bool can_take = g_hash_table_size(q->leases) < QUEUE_LEASES_MAX && waiting_peek(q, &first) &&
-                    first.due_ms <= r->now_ms;
+                    first.run.due_ms <= r->now_ms;
     /* Of two that have never been received, the older goes first. */
     bool passes_offer = can_take && (!offer || q->totals.prefers_waiting ||
-                                     (!offer->row.received_ms && first.id < offer->row.id));
+                                     (!offer->row.received_ms && first.run.id < offer->row.id));
     if (!passes_offer) {
         q->totals.prefers_waiting |= offer != NULL;
         return offer;
     }
     q->totals.prefers_waiting = false;
-    waiting_take(q);
-    return lease_add(q, &first, r->now_ms);
+    waiting_take(q, &first);
+    return lease_add(q, &first.run, r->now_ms);
 }
 
 /* The same messages again, if none has been deleted, changed or received since. */

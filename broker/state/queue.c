@@ -7,7 +7,7 @@
 #define CATCH_UP_STEPS_MAX 8192
 
 static void start_generation(struct queue *q) {
-    q->first_waiting = q->first_delayed = q->first_alive = (struct first_row){0};
+    q->first_waiting = q->first_age = q->first_delayed = q->first_alive = (struct first_row){0};
     leases_open(q);
 }
 
@@ -103,19 +103,21 @@ static void drop_pending(struct queue *q, const struct pending *message) {
     drop(q, message->id);
 }
 
+static bool find_expired(struct queue *q, int64_t now_ms, struct waiting *ret) {
+    return waiting_peek_oldest(q, ret) && queue_has_expired(q, ret->run.sent_ms, now_ms);
+}
+
 static void expire_waiting(struct queue *q, size_t *steps) {
-    struct pending first;
-    for (; *steps > 0 && waiting_peek(q, &first) &&
-           queue_has_expired(q, first.sent_ms, q->state->stamp_ms);
-         --*steps) {
-        waiting_take(q);
-        drop_pending(q, &first);
+    for (struct waiting row; *steps > 0 && find_expired(q, q->state->stamp_ms, &row); --*steps) {
+        waiting_take(q, &row);
+        drop_pending(q, &row.run);
+        uint64_t group = row.run.group;
         struct pending next;
-        if (first.group && chain_peek(q, first.group, &next)) {
-            chain_take(q, first.group);
+        if (group && chain_peek(q, group, &next)) {
+            chain_take(q, group);
             waiting_add(q, &next);
-        } else if (first.group) {
-            chain_end(q, first.group);
+        } else if (group) {
+            chain_end(q, group);
         }
     }
 }
@@ -171,9 +173,8 @@ bool queue_catch_up(struct queue *q) {
 }
 
 bool queue_is_behind(struct queue *q, int64_t now_ms) {
-    struct pending first;
     return delayed_peek(q) <= now_ms || may_have_expired_leases(q, now_ms) ||
-           (waiting_peek(q, &first) && queue_has_expired(q, first.sent_ms, now_ms));
+           find_expired(q, now_ms, &(struct waiting){0});
 }
 
 struct queue_counts queue_count(const struct queue *q, int64_t now_ms) {
@@ -186,9 +187,9 @@ struct queue_counts queue_count(const struct queue *q, int64_t now_ms) {
 uint64_t queue_count_available(struct queue *q, int64_t now_ms) {
     uint64_t count = leases_count_offered(q, now_ms);
     size_t lease_count = g_hash_table_size(q->leases);
-    struct pending first;
-    if (lease_count >= QUEUE_LEASES_MAX || !waiting_peek(q, &first) || first.due_ms > now_ms)
+    struct waiting first;
+    if (lease_count >= QUEUE_LEASES_MAX || !waiting_peek(q, &first) || first.run.due_ms > now_ms)
         return count;
-    return count +
-           (first.group ? q->totals.waiting_rows : MAX(first.count, q->totals.waiting_rows));
+    return count + (first.run.group ? q->totals.waiting_rows
+                                    : MAX(first.run.count, q->totals.waiting_rows));
 }

@@ -1,11 +1,11 @@
 /* A queue's replicated state. The bodies are in its log, which apply never reads. A message's id is
  * the offset at which it entered, and it is in exactly one of three places:
  *
- *   waiting   On disk, by the time when it is due. On a standard queue, a second's worth of
- * messages is one row. On a FIFO queue only the first of each group is here. chained   On disk,
- * behind the others of its FIFO group. leased    In memory and in checkpoints: it has been
- * received, or is next in a group that has been. There are at most QUEUE_LEASES_MAX, give or take a
- * batch.
+ * - Waiting: on disk, by the time when it is due. On a standard queue, a second's worth of messages
+ *   is one row. On a FIFO queue only the first of each group is here.
+ * - Chained: on disk, behind the others of its FIFO group.
+ * - Leased: in memory and in checkpoints. It has been received, or is next in a group that has
+ *   been. There are at most QUEUE_LEASES_MAX, give or take a batch.
  *
  * So neither memory nor the time of a receive depends on the backlog. A bitmap tells which places
  * in the log are alive, and thereby what can be trimmed, and what is worth copying forward. */
@@ -41,6 +41,11 @@ struct pending {
     uint64_t group;
     int64_t sent_ms;
     int64_t due_ms;
+};
+
+struct waiting {
+    struct store_key key;
+    struct pending run;
 };
 
 /* Its row in TABLE_LEASES. */
@@ -82,6 +87,7 @@ struct queue {
     struct bus_state *bus;
     struct queue_totals totals;
     struct first_row first_waiting;
+    struct first_row first_age;
     struct first_row first_delayed;
     struct first_row first_alive;
 
@@ -187,9 +193,11 @@ bool queue_is_behind(struct queue *q, int64_t now_ms);
 /* queue_rows.c */
 
 void waiting_add(struct queue *q, const struct pending *message);
-MUST_USE bool waiting_peek(struct queue *q, struct pending *ret);
-/* Takes the first message of the row that waiting_peek() gives. */
-void waiting_take(struct queue *q);
+/* The row that is due first, and the one that was sent first. */
+MUST_USE bool waiting_peek(struct queue *q, struct waiting *ret);
+MUST_USE bool waiting_peek_oldest(struct queue *q, struct waiting *ret);
+/* Takes the first message of a row that has just been peeked at. */
+void waiting_take(struct queue *q, const struct waiting *row);
 
 void delayed_change(struct queue *q, int64_t due_ms, int64_t by);
 /* When the first comes due, or INT64_MAX. */

@@ -2,6 +2,7 @@
  *
  *   TABLE_WAITING  by due time and first id   struct pending
  *   TABLE_DELAYED  by due time                how many messages come due then
+ *   TABLE_AGES     by sent time and first id  the key of a waiting row that is due after that time
  *   TABLE_ALIVE    by place / 256             struct alive_row
  *   TABLE_CHAINS   by group                   struct chain_row, while the group has any message
  *   TABLE_LINKS    by group and position / 16 struct link ...
@@ -105,36 +106,64 @@ static bool join_tail(struct queue *q, const struct pending *message) {
     return true;
 }
 
+/* Rows that were due when they were sent lie in order of age already. */
+static bool is_out_of_age_order(const struct pending *run) {
+    return run->due_ms > run->sent_ms;
+}
+
+static struct store_key age_key(struct store_key waiting, int64_t sent_ms) {
+    waiting.table = TABLE_AGES;
+    memcpy(waiting.item, &(uint64_t){GUINT64_TO_BE(sent_ms)}, sizeof sent_ms);
+    return waiting;
+}
+
 void waiting_add(struct queue *q, const struct pending *message) {
     if (!message->group && join_tail(q, message))
         return;
-    insert_ordered(q, &q->first_waiting, key_of(q, TABLE_WAITING, message->due_ms, message->id),
-                   slice_make(message, sizeof *message));
+    struct store_key key = key_of(q, TABLE_WAITING, message->due_ms, message->id);
+    insert_ordered(q, &q->first_waiting, key, slice_make(message, sizeof *message));
+    if (is_out_of_age_order(message))
+        insert_ordered(q, &q->first_age, age_key(key, message->sent_ms),
+                       slice_make(&key, sizeof key));
     q->totals.waiting_rows++;
     q->totals.tail_due_ms = message->group ? 0 : message->due_ms;
     q->totals.tail_id = message->id;
 }
 
-bool waiting_peek(struct queue *q, struct pending *ret) {
+bool waiting_peek(struct queue *q, struct waiting *ret) {
     if (q->totals.waiting_rows == 0)
         q->first_waiting.state = FIRST_NONE;
-    return peek_first(q, &q->first_waiting, TABLE_WAITING, ret, sizeof *ret);
+    bool is_there = peek_first(q, &q->first_waiting, TABLE_WAITING, &ret->run, sizeof ret->run);
+    ret->key = q->first_waiting.key;
+    return is_there;
 }
 
-void waiting_take(struct queue *q) {
+bool waiting_peek_oldest(struct queue *q, struct waiting *ret) {
+    if (!waiting_peek(q, ret))
+        return false;
+    struct waiting other;
+    if (peek_first(q, &q->first_age, TABLE_AGES, &other.key, sizeof other.key)) {
+        get(q, other.key, &other.run, sizeof other.run);
+        if (other.run.sent_ms < ret->run.sent_ms)
+            *ret = other;
+    }
+    return true;
+}
+
+void waiting_take(struct queue *q, const struct waiting *row) {
     struct queue_totals *t = &q->totals;
-    struct store_key key = q->first_waiting.key;
-    struct pending run;
-    get(q, key, &run, sizeof run);
+    struct pending run = row->run;
     run.id++;
     if (--run.count > 0) {
-        overlay_put(overlay_of(q), key, slice_make(&run, sizeof run));
+        overlay_put(overlay_of(q), row->key, slice_make(&run, sizeof run));
         return;
     }
     struct store_key tail = key_of(q, TABLE_WAITING, t->tail_due_ms, t->tail_id);
-    if (memcmp(&key, &tail, sizeof key) == 0)
+    if (memcmp(&row->key, &tail, sizeof tail) == 0)
         t->tail_due_ms = 0;
-    delete_ordered(q, &q->first_waiting, key);
+    delete_ordered(q, &q->first_waiting, row->key);
+    if (is_out_of_age_order(&run))
+        delete_ordered(q, &q->first_age, age_key(row->key, run.sent_ms));
     t->waiting_rows--;
 }
 
