@@ -10,7 +10,7 @@
 #define CALL_TIMEOUT_MS (60 * SECOND_MS)
 /* A request that crosses the broker's closing of an idle connection has an unknown outcome. */
 #define IDLE_SECONDS_MAX 5L
-#define REPLY_BYTES_MAX (128 * MiB) /* A peek may hold 100 messages of 1 MiB. */
+#define REPLY_BYTES_MAX (64 * MiB)
 
 /* What differs between the broker's two APIs. */
 struct dialect {

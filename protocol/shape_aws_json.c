@@ -176,7 +176,7 @@ static void add_collection(const struct shape *shape, const struct list *list, s
     buffer_add_byte(out, shape->key ? '{' : '[');
     for (size_t i = 0; i < list->count; i++) {
         struct item item = shape_item(shape, list, i);
-        if (item.key) {
+        if (shape->key) {
             text_add_json_string(out, *item.key);
             buffer_add_byte(out, ':');
         }
