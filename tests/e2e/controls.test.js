@@ -290,7 +290,7 @@ describe("a subscriber", { concurrency: true }, () => {
         `${daemon.url}/ready`,
         "http://:/",
         "warehouse",
-        `arn:aws:sqs:us-east-1:${ACCOUNT}:queue`,
+        `arn:aws:sns:us-east-1:${ACCOUNT}:topic`,
       ]) {
         await refused(controls.set({ TargetArn }), "InvalidInput", /TargetArn/i);
       }

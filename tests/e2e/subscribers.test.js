@@ -16,7 +16,7 @@ import { suiteScope } from "./support/scope.js";
 import { call } from "./support/signed.js";
 import { startWebhook } from "./support/webhook.js";
 
-const QUEUE_ARN = `arn:aws:sqs:us-east-1:${ACCOUNT}:queue`;
+const TOPIC_ARN = `arn:aws:sns:us-east-1:${ACCOUNT}:topic`;
 const HOUR_MS = 3_600_000;
 
 const invoking = (InvokeConfiguration) => ({ InvokeConfiguration });
@@ -229,11 +229,7 @@ describe("subscribers", { concurrency: true }, () => {
         { Transformer: { Type: "RAW", JsonataConfiguration: { Expression: expression } } },
         /JsonataConfiguration/,
       ],
-      "a dead-letter queue": [
-        { OnFailureConfiguration: { Arn: QUEUE_ARN } },
-        /OnFailureConfiguration/,
-      ],
-      "a queue as the target": [invoking({ TargetArn: QUEUE_ARN }), /TargetArn/],
+      "a topic as the target": [invoking({ TargetArn: TOPIC_ARN }), /TargetArn/],
       "a name as the target": [invoking({ TargetArn: "warehouse" }), /targetArn/i],
       "a file as the target": [invoking({ TargetArn: "file:///nothing" }), /targetArn/i],
       "a URL without a host": [invoking({ TargetArn: "http://:/" }), /TargetArn/],

@@ -57,6 +57,9 @@ const CHANGES = {
   "an empty filter block": [{ FilterConfiguration: {} }, { FilterConfiguration: undefined }],
   "a log level": [{ LogConfiguration: { Level: "INFO" } }],
   "an empty log block": [{ LogConfiguration: {} }],
+  "a dead-letter queue": [
+    { OnFailureConfiguration: { Arn: `arn:aws:sqs:us-east-1:${ACCOUNT}:queue` } },
+  ],
   "an empty dead-letter block": [{ OnFailureConfiguration: {} }, {}],
 };
 
@@ -88,10 +91,10 @@ const REFUSALS = {
     "InvalidInput",
     /JSONATA/,
   ],
-  "a dead-letter queue": [
-    { OnFailureConfiguration: { Arn: `arn:aws:sqs:us-east-1:${ACCOUNT}:queue` } },
+  "a dead-letter queue in another account": [
+    { OnFailureConfiguration: { Arn: "arn:aws:sqs:us-east-1:111122223333:queue" } },
     "InvalidInput",
-    /OnFailureConfiguration/,
+    /account/,
   ],
   "186 retries": [retrying(186), "InvalidInput", /maxRetryAttempts.*185/],
   "an unknown resume position": [{ ResumePosition: "HORIZON" }, "InvalidInput", /resumePosition/],
