@@ -9,13 +9,15 @@ readonly system
 readonly borrowed=$deps/debian
 export PKG_CONFIG_PATH=$borrowed/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
 
-# A need is "KIND|WHAT|DEBIAN PACKAGES", where a library is named as pkg-config knows it.
+# A need is "KIND|WHAT|DEBIAN PACKAGES", where a library is named as pkg-config knows it, and a
+# Python module is one for the system's Python.
 is_met() {
     local kind what
     IFS='|' read -r kind what _ <<<"$1"
     case $kind in
     program) have "$what" ;;
     library) have pkg-config && pkg-config --exists "$what" ;;
+    python) /usr/bin/python3 -c "import $what" 2>/dev/null ;;
     esac
 }
 
