@@ -47,7 +47,7 @@ static void take_event(struct audit *a, struct slice payload, uint64_t group_ind
         return;
     }
     a->findings.found++;
-    a->findings.out_of_order += number < a->newest[event.strand];
+    a->findings.out_of_order += !a->any_order && number < a->newest[event.strand];
     a->newest[event.strand] = MAX(a->newest[event.strand], number);
     if (event.group_index == a->events->groups) {
         a->lone_found++;

@@ -15,6 +15,7 @@ struct findings {
 struct audit {
     const struct events *events;
     const uint64_t *sent;
+    bool any_order;           /* Set it if no order is promised. */
     struct findings findings; /* Without `lost`, which only audit_conclude() can tell. */
     struct stencil payload;
     struct buffer expected;

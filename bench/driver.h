@@ -13,6 +13,8 @@
 /* A consumer that pulls keeps this many requests open, each for this many events. */
 #define PULLS_IN_FLIGHT 4
 #define PULL_EVENTS 1000
+/* A received message stays hidden this long, so none comes twice. */
+#define LEASE_SECONDS 43200
 #define CLUSTER_NODES 3
 /* From take_replies(): the cluster cannot take the batch just now. */
 #define REPLY_UNAVAILABLE UINT32_MAX
@@ -28,6 +30,7 @@ struct system {
     bool put_events;        /* Trestle only: PutEvents rather than PutRawEvents. */
     bool lazy;   /* Acknowledge without syncing. Only for a driver that `fills_lazily`. */
     bool spread; /* Trestle only: publish through every node. */
+    bool fifo;   /* Trestle only: the queue keeps each group in order. */
     bool expects_outages;
     struct server nodes[CLUSTER_NODES];
     uint32_t node_count;
@@ -46,6 +49,14 @@ struct batch {
     uint64_t first_index;
     uint32_t count;
     bool repeated; /* They have been published before. */
+};
+
+/* One receive from a queue, and what deleting its messages takes. */
+struct receipt {
+    struct audit *audit; /* It is given each message. */
+    uint32_t wanted;
+    uint32_t count;
+    struct buffer handles; /* In the driver's own form. */
 };
 
 struct driver {
@@ -91,9 +102,26 @@ struct driver {
 
     /* Optional: the upkeep after which the system is smallest and restarts soonest. */
     void (*compact)(struct system *s);
+
+    /* The same system as a work queue, which does not deduplicate unless it is FIFO. That driver
+     * has the calls up to take_replies() except settle(), and those below. */
+    const struct driver *as_queue;
+
+    /* Appends a request for up to `count` messages, which waits until there are some. */
+    void (*write_receive)(struct system *s, struct link *link, uint32_t count);
+
+    /* Adds what has arrived to the receipt. Returns whether the receive is over. */
+    bool (*take_messages)(struct system *s, struct link *link, struct receipt *receipt);
+
+    /* Appends the deletion of its messages. Returns how many replies take_replies() will get. */
+    uint32_t (*write_delete)(struct system *s, struct link *link, const struct receipt *receipt);
+
+    /* How many messages the system says that it holds, whether received or not. */
+    uint64_t (*count_messages)(struct system *s);
 };
 
 extern const struct driver driver_trestle, driver_redis, driver_nats, driver_nats_plain;
+extern const struct driver driver_trestle_queue, driver_redis_queue, driver_nats_queue;
 
 /* Counts round the nodes from `s->server`. */
 static inline struct server *system_node_after(struct system *s, uint32_t steps) {

@@ -135,8 +135,6 @@ struct load_result load_run(struct system *system, const struct load_plan *plan)
 
     for (uint32_t i = 0; i < plan->lanes; i++)
         link_close(lanes[i].link);
-    statistics_sort(latencies_us);
-    result.p50_us = statistics_quantile(latencies_us, 0.5);
-    result.p99_us = statistics_quantile(latencies_us, 0.99);
+    statistics_summarise(latencies_us, &result.p50_us, &result.p99_us);
     return result;
 }

@@ -21,6 +21,7 @@ enum better {
     X(METRIC_IDEAL_SHARE, "percent_of_ideal", "share of the ideal, %", 1, UNRANKED)                \
     X(METRIC_DRAINED_RATE, "drained_events_per_second", "with the drain, per second", 0, UNRANKED) \
     X(METRIC_CATCH_UP_RATE, "catch_up_events_per_second", "catch-up, per second", 0, UNRANKED)     \
+    X(METRIC_DELETE_RATE, "deleted_events_per_second", "deleted, per second", 0, UNRANKED)         \
     X(METRIC_CALL_SIZE, "events_per_call", "events per call", 1, UNRANKED)                         \
     X(METRIC_SPREAD_RATE, "spread_events_per_second", "spread, per second", 0, UNRANKED)           \
     X(METRIC_SPREAD_SHARE, "spread_percent_of_baseline", "  share of the baseline, %", 1, UNRANKED)\
@@ -28,11 +29,21 @@ enum better {
     X(METRIC_IDLE_CPU, "idle_cpu_percent", "idle CPU, % of a core", 2, UNRANKED)                   \
     X(METRIC_RSS_BEFORE, "rss_before_mib", "RSS before, MiB", 1, UNRANKED)                         \
     X(METRIC_RSS_AFTER, "rss_after_mib", "RSS after, MiB", 1, UNRANKED)                            \
+    X(METRIC_ANONYMOUS_BEFORE, "anonymous_before_mib", "anonymous before, MiB", 1, UNRANKED)       \
+    X(METRIC_ANONYMOUS_AFTER, "anonymous_after_mib", "anonymous after, MiB", 1, UNRANKED)          \
     X(METRIC_SPREAD_RSS, "spread_rss_mib", "RSS after the spread, MiB", 1, UNRANKED)               \
     X(METRIC_SERVER_CPU, "server_cpu_us_per_event", "server CPU, us per event", 2, LOWER)          \
     X(METRIC_CLIENT_CPU, "client_cpu_us_per_event", "client CPU, us per event", 2, UNRANKED)       \
     X(METRIC_P50, "batch_p50_us", "batch latency p50, us", 0, LOWER)                               \
     X(METRIC_P99, "batch_p99_us", "batch latency p99, us", 0, LOWER)                               \
+    X(METRIC_RECEIVE_P50, "receive_p50_us", "receive latency p50, us", 0, UNRANKED)                \
+    X(METRIC_EMPTY_RECEIVE_P50, "empty_receive_p50_us", "  when nearly empty", 0, UNRANKED)        \
+    X(METRIC_RECEIVE_P99, "receive_p99_us", "receive latency p99, us", 0, UNRANKED)                \
+    X(METRIC_EMPTY_RECEIVE_P99, "empty_receive_p99_us", "  when nearly empty", 0, UNRANKED)        \
+    X(METRIC_EMPTY_DISK, "empty_disk_bytes", "disk nearly empty, bytes", 0, UNRANKED)              \
+    X(METRIC_FULL_DISK, "full_disk_bytes", "  with the backlog", 0, UNRANKED)                      \
+    X(METRIC_DRAINED_DISK, "drained_disk_bytes", "  with one message left", 0, UNRANKED)           \
+    X(METRIC_RECLAIM, "reclaim_seconds", "  last fell after, s", 1, UNRANKED)                      \
     X(METRIC_IDLE_RSS, "idle_rss_mib", "RSS when idle, MiB", 1, UNRANKED)                          \
     X(METRIC_RSS, "rss_mib", "RSS when filled, MiB", 1, LOWER)                                     \
     X(METRIC_RSS_GROWTH, "rss_bytes_per_key", "RSS growth, bytes per key", 1, LOWER)               \
@@ -52,10 +63,10 @@ enum metric {
 };
 
 struct checks {
-    uint64_t acknowledged; /* Distinct events. */
-    uint64_t resent;       /* Sent again, to be deduplicated. */
-    uint64_t copies;       /* The nodes that were read back. Each had all of `stored`. */
-    struct findings stored;
+    uint64_t acknowledged;     /* Distinct events. */
+    uint64_t resent;           /* Sent again, to be deduplicated. */
+    uint64_t copies;           /* The nodes that were read back. Each had all of `stored`. */
+    struct findings stored;    /* All zeros for a queue, which ends empty. */
     struct findings delivered; /* All zeros without a consumer. */
 };
 

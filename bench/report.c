@@ -113,7 +113,8 @@ static void add_system(yyjson_mut_doc *doc, yyjson_mut_val *object, const struct
     yyjson_mut_obj_add_uint(doc, checks, "acknowledged", outcome->checks.acknowledged);
     yyjson_mut_obj_add_uint(doc, checks, "resent", outcome->checks.resent);
     yyjson_mut_obj_add_uint(doc, checks, "copies", outcome->checks.copies);
-    add_findings(doc, checks, "stored", &outcome->checks.stored);
+    if (outcome->checks.copies)
+        add_findings(doc, checks, "stored", &outcome->checks.stored);
     if (outcome->checks.delivered.found)
         add_findings(doc, checks, "delivered", &outcome->checks.delivered);
 }
@@ -139,6 +140,9 @@ static void add_settings(yyjson_mut_doc *doc, yyjson_mut_val *object, const stru
     add_if_set(doc, object, "backlog", s->backlog);
     add_if_set(doc, object, "subscribers", s->subscribers);
     add_if_set(doc, object, "rounds", s->rounds);
+    add_if_set(doc, object, "wait_seconds", s->wait_s);
+    if (s->workload->is_queue)
+        yyjson_mut_obj_add_bool(doc, object, "fifo", s->fifo);
     if (s->rounds)
         yyjson_mut_obj_add_bool(doc, object, "silent", s->silent);
     else if (s->workload->is_clustered)
@@ -182,8 +186,10 @@ static void write_json(const struct report *r, struct buffer *out) {
 
 static void write_heading(const struct report *r, struct buffer *out) {
     const struct settings *s = r->settings;
-    buffer_printf(out, "%s: %u connections, batches of %u, %u-byte events, %u groups, ",
-                  s->workload->name, s->connections, s->batch_size, s->size_bytes, s->groups);
+    buffer_printf(out, "%s: %u connections, batches of %u, %u-byte events, ", s->workload->name,
+                  s->connections, s->batch_size, s->size_bytes);
+    if (!s->workload->is_queue || s->fifo)
+        buffer_printf(out, "%u groups, ", s->groups);
     if (s->count)
         buffer_printf(out, "%" PRIu64 " events", s->count);
     else
@@ -204,6 +210,8 @@ static void write_heading(const struct report *r, struct buffer *out) {
         buffer_printf(out, ", through all of trestle's nodes");
     if (s->put_events)
         buffer_printf(out, ", PutEvents");
+    if (s->fifo)
+        buffer_printf(out, ", FIFO in trestle");
     if (s->repeats > 1)
         buffer_printf(out, ", median of %u", s->repeats);
     buffer_printf(out, "%s\n\n%*s", s->folder_in_memory ? ", on tmpfs" : "", LABEL_COLUMNS, "");
@@ -241,8 +249,14 @@ static void write_table(const struct report *r, struct buffer *out) {
         write_row(r, m, out);
     buffer_printf(out, "%-*s", LABEL_COLUMNS, "events checked");
     for (size_t i = 0; i < r->settings->system_count; i++)
-        buffer_printf(out, "%*" PRIu64, VALUE_COLUMNS, r->outcomes[i].checks.stored.found);
-    buffer_printf(out, "\n\nNone was lost, duplicated, damaged, misdirected or out of order.\n");
+        buffer_printf(out, "%*" PRIu64, VALUE_COLUMNS, r->outcomes[i].checks.acknowledged);
+    if (r->settings->workload->is_queue)
+        buffer_printf(out, "\n\nEach was received once and intact, and the queue ended empty.\n");
+    else
+        buffer_printf(out,
+                      "\n\nNone was lost, duplicated, damaged, misdirected or out of order.\n");
+    if (r->settings->fifo)
+        buffer_printf(out, "Trestle kept each group in order.\n");
     if (r->outcomes[0].checks.copies > 1)
         buffer_printf(out, "Each of the %" PRIu64 " nodes was read back.\n",
                       r->outcomes[0].checks.copies);

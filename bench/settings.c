@@ -9,11 +9,13 @@
 #include "base/limits.h"
 #include "bench/fail.h"
 #include "bench/workloads.h"
+#include "broker/model/queue.h"
 
 #define CONNECTIONS_MAX 10000
 #define CALL_SIZE_MAX 500
 #define REPEATS_MAX 1000
 #define ROUNDS_MAX 100
+#define DISK_WAIT_SECONDS_MAX 600
 #define COUNT_MAX 10000000000ULL
 /* Later, the first ids would have left the deduplication window before they are checked. */
 #define SECONDS_MAX (DEDUPLICATION_WINDOW_SECONDS / 2)
@@ -26,9 +28,9 @@ static const struct driver *const drivers[SYSTEMS_MAX] = {&driver_trestle, &driv
 /* As they were typed. */
 struct options {
     char *connections, *batch, *size, *groups, *seconds, *count, *repeats;
-    char *call_size, *call_window, *lead, *backlog, *subscribers, *rounds;
+    char *call_size, *call_window, *lead, *backlog, *subscribers, *rounds, *wait;
     char *system, *folder, *trestle, *peer_folder;
-    gboolean peers, put_events, json, spread, silent;
+    gboolean peers, put_events, json, spread, silent, fifo;
 };
 
 static char *describe_workloads(void) {
@@ -62,6 +64,8 @@ static const char *read_options(struct options *o, char **arguments, GPtrArray *
         FLAG("spread", spread, "In cluster, connect to all of Trestle's nodes"),
         TEXT("rounds", rounds, "N", "How often the leader is lost in failover (5)"),
         FLAG("silent", silent, "In failover, stop the leader with SIGSTOP rather than kill it"),
+        FLAG("fifo", fifo, "In queue and backlog, give Trestle a FIFO queue"),
+        TEXT("wait", wait, "S", "How long backlog waits for disk space to return (30)"),
         TEXT("repeats", repeats, "N", "Report the median of this many runs (1)"),
         FLAG("put-events", put_events, "Call PutEvents rather than PutRawEvents"),
         TEXT("dir", folder, "DIR", "Where the scratch folders go (/var/tmp)"),
@@ -118,7 +122,8 @@ static void choose_load(struct settings *s, const struct options *o) {
     const struct workload *w = s->workload;
     s->connections =
         whole_number("connections", o->connections, 1, CONNECTIONS_MAX, w->connections);
-    s->batch_size = whole_number("batch", o->batch, 1, PUBLISH_ENTRIES_MAX, w->batch_size);
+    s->batch_size = whole_number(
+        "batch", o->batch, 1, w->is_queue ? QUEUE_BATCH_MAX : PUBLISH_ENTRIES_MAX, w->batch_size);
     s->size_bytes = whole_number("size", o->size, EVENT_BYTES_MIN, PUBLISH_BYTES_MAX, 256);
     s->groups = whole_number("groups", o->groups, 1, EVENT_GROUPS_MAX, 1000);
     s->repeats = whole_number("repeats", o->repeats, 1, REPEATS_MAX, 1);
@@ -167,6 +172,20 @@ static void choose_cluster(struct settings *s, const struct options *o) {
         refuse("--count does not apply to %s", w->name);
     if (s->rounds * s->seconds > (int)SECONDS_MAX)
         refuse("--rounds times --seconds may be at most %d", SECONDS_MAX);
+}
+
+static void choose_queue(struct settings *s, const struct options *o) {
+    const struct workload *w = s->workload;
+    s->wait_s = own_number(w, "wait", o->wait, DISK_WAIT_SECONDS_MAX, w->wait_s);
+    s->fifo = o->fifo;
+    if (s->fifo && !w->is_queue)
+        refuse("--fifo does not apply to %s", w->name);
+    if (s->put_events && w->is_queue)
+        refuse("--put-events does not apply to %s", w->name);
+    if (o->groups && w->is_queue && !s->fifo)
+        refuse("--groups applies to %s only with --fifo", w->name);
+    if (o->seconds && s->wait_s)
+        refuse("--seconds does not apply to %s", w->name);
 }
 
 static bool is_program(const char *path) {
@@ -219,10 +238,10 @@ static void choose_systems(struct settings *s, const struct options *o) {
         refuse("%s does not run against %s", s->workload->name, name);
     bool has_trestle = s->systems[0].driver == &driver_trestle;
     if (!has_trestle &&
-        (o->put_events || o->call_size || o->call_window || o->spread || o->trestle))
-        refuse(
-            "--put-events, --call-size, --call-window, --spread and --trestle do not apply to %s",
-            name);
+        (o->put_events || o->call_size || o->call_window || o->spread || o->fifo || o->trestle))
+        refuse("--put-events, --call-size, --call-window, --spread, --fifo and --trestle do not "
+               "apply to %s",
+               name);
     if (s->workload->only_trestle && (o->peers || !has_trestle))
         refuse("%s runs only against trestle", s->workload->name);
     if (has_trestle && !o->peers && o->peer_folder)
@@ -258,6 +277,7 @@ void settings_parse(struct settings *ret, char **arguments) {
     choose_load(ret, &o);
     choose_delivery(ret, &o);
     choose_cluster(ret, &o);
+    choose_queue(ret, &o);
     choose_systems(ret, &o);
     choose_folder(ret, &o);
 }

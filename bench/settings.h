@@ -13,17 +13,19 @@ struct settings {
     uint32_t groups;
     double seconds; /* Exactly one of these two is 0. */
     uint64_t count;
-    /* Each of these six is 0 where the workload has no use for it. */
+    /* Each of these seven is 0 where the workload has no use for it. */
     uint32_t call_size;
     uint32_t call_window_s;
     uint64_t lead;
     uint64_t backlog;
     uint32_t subscribers;
     uint32_t rounds;
+    uint32_t wait_s;
     uint32_t repeats;
     bool spread;
     bool silent; /* The leader is stopped rather than killed. */
     bool put_events;
+    bool fifo;
     bool json;
     char *folder;
     bool folder_in_memory;

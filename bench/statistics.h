@@ -20,3 +20,10 @@ static inline double statistics_quantile(const GArray *samples, double fraction)
     double high = g_array_index(samples, double, MIN(below + 1, samples->len - 1));
     return low + (high - low) * (rank - (double)below);
 }
+
+/* Sorts the samples, and gives their median and 99th percentile. */
+static inline void statistics_summarise(GArray *samples, double *ret_p50, double *ret_p99) {
+    statistics_sort(samples);
+    *ret_p50 = statistics_quantile(samples, 0.5);
+    *ret_p99 = statistics_quantile(samples, 0.99);
+}

@@ -58,7 +58,7 @@ void trial_resend(struct trial *t, enum age age) {
     t->outcome.checks.resent += load_run(&t->system, &plan).events;
 }
 
-static struct findings judge(const struct trial *t, struct audit *audit, const char *what) {
+struct findings trial_judge(const struct trial *t, struct audit *audit, const char *what) {
     struct findings f = audit_conclude(audit);
     audit_free(audit);
     if (!findings_are_clean(&f))
@@ -77,7 +77,7 @@ struct audit *trial_expect_delivery(struct trial *t) {
 
 void trial_check_delivery(struct trial *t) {
     t->system.driver->stop_consumer(&t->system);
-    t->outcome.checks.delivered = judge(t, &t->delivered, "delivered");
+    t->outcome.checks.delivered = trial_judge(t, &t->delivered, "delivered");
     trial_resend(t, NEWEST);
 }
 
@@ -91,7 +91,7 @@ static void check_copy(struct trial *t, const char *what) {
     struct audit stored;
     audit_init(&stored, t->system.events, t->sent);
     t->system.driver->read_back(&t->system, &stored);
-    t->outcome.checks.stored = judge(t, &stored, what);
+    t->outcome.checks.stored = trial_judge(t, &stored, what);
     t->outcome.checks.copies++;
     if (stored.lone_order != t->delivered.lone_order)
         fail("%s delivered the stuck group in another order than it stored it",

@@ -38,6 +38,9 @@ void trial_resend(struct trial *t, enum age age);
 /* Returns the audit for the consumer, which must be given every event of the run. */
 struct audit *trial_expect_delivery(struct trial *t);
 
+/* Ends and frees an audit of what the system has done, such as "delivered". */
+struct findings trial_judge(const struct trial *t, struct audit *audit, const char *what);
+
 /* Stops the consumer and ends its audit. Then it resends the newest events. */
 void trial_check_delivery(struct trial *t);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "bench/failover.h"
+#include "bench/queues.h"
 #include "bench/subscribers.h"
 
 static void run_publish(struct trial *t) {
@@ -107,15 +108,24 @@ const struct workload workloads[] = {
     {"failover", "The gap in one connection's writes when the leader is killed, 5 times",
      failover_run, .is_clustered = true, .connections = 1, .batch_size = 1, .seconds = 1,
      .rounds = 5},
+    {"queue", "64 connections send, receive and delete batches of 10 for 3 s", queues_run_cycles,
+     .is_queue = true, .connections = 64, .batch_size = 10, .seconds = 3},
+    {"backlog", "Memory, receive latency and disk, with 10 million messages in a queue",
+     queues_run_backlog, .is_queue = true, .only_trestle = true, .connections = 64,
+     .batch_size = 10, .count = 10000000, .wait_s = 30},
     {0},
 };
 
 struct outcome workload_run(const struct settings *settings, size_t system) {
     const struct driver *driver = settings->systems[system].driver;
+    if (settings->workload->is_queue)
+        driver = driver->as_queue;
     struct events events;
     events_init(&events, settings->connections, settings->groups, settings->size_bytes);
     if (settings->backlog)
         events_add_lone_lanes(&events, settings->connections);
+    if (settings->workload->wait_s)
+        events_add_lone_lanes(&events, 1);
     g_autofree uint64_t *sent = g_new0(uint64_t, events.lanes);
     struct trial t = {.settings = settings, .sent = sent};
     t.system = (struct system){
@@ -128,6 +138,7 @@ struct outcome workload_run(const struct settings *settings, size_t system) {
         .put_events = settings->put_events,
         .lazy = settings->workload->is_fill && driver->fills_lazily,
         .spread = settings->spread && driver == &driver_trestle,
+        .fifo = settings->fifo && driver == &driver_trestle_queue,
         .node_count = settings->workload->is_clustered ? CLUSTER_NODES : 1,
         .server = t.system.nodes,
     };
@@ -140,7 +151,8 @@ struct outcome workload_run(const struct settings *settings, size_t system) {
     driver->set_up(&t.system);
     settings->workload->run(&t);
     t.outcome.synced = !t.system.lazy;
-    trial_check_store(&t);
+    if (!settings->workload->is_queue)
+        trial_check_store(&t);
 
     driver->free_state(&t.system);
     for (uint32_t i = 0; i < t.system.node_count; i++)

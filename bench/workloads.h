@@ -15,6 +15,7 @@ struct workload {
     bool batches_calls; /* A call to the webhook may hold several events. */
     bool only_trestle;  /* The peers have nothing like what it uses. */
     bool is_clustered;
+    bool is_queue;
     /* Defaults for the settings. */
     uint32_t connections;
     uint32_t batch_size;
@@ -22,6 +23,7 @@ struct workload {
     uint64_t count;
     uint64_t backlog;
     uint32_t subscribers;
+    uint32_t wait_s; /* For disk space to return, while one old message is left. */
     uint32_t rounds; /* In each, the leader is lost. */
 };
 

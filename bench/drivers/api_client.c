@@ -5,20 +5,25 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "bench/fail.h"
+#include "broker/model/queue.h"
 
 void api_client_free(struct api_client *c) {
     sigv4_free(&c->signer);
-    buffer_free(&c->path);
+    buffer_free(&c->route);
     buffer_free(&c->host);
+}
+
+static bool speaks_sqs(const struct api_client *c) {
+    return slice_is(c->credentials.service, QUEUES_SIGNING_NAME);
 }
 
 static void address_request(struct api_client *c, uint16_t port,
                             const struct operation *operation) {
-    c->path.size = c->host.size = 0;
-    buffer_add(&c->path, SLICE("/service/"));
-    buffer_add(&c->path, slice_from_string(operation->service));
-    buffer_add(&c->path, SLICE("/operation/"));
-    buffer_add(&c->path, slice_from_string(operation->name));
+    c->route.size = c->host.size = 0;
+    buffer_add(&c->route, speaks_sqs(c) ? SLICE("") : SLICE("/service/"));
+    buffer_add(&c->route, slice_from_string(operation->service));
+    buffer_add(&c->route, speaks_sqs(c) ? SLICE(".") : SLICE("/operation/"));
+    buffer_add(&c->route, slice_from_string(operation->name));
     buffer_add(&c->host, SLICE("127.0.0.1:"));
     text_add_decimal(&c->host, port);
 }
@@ -32,25 +37,35 @@ void api_client_write(struct api_client *c, uint16_t port, const struct operatio
         sigv4_format_time(now_s, c->time);
     }
     /* The headers that boto3 signs. */
-    const struct http_header headers[] = {
+    const struct http_header cbor_headers[] = {
         {SLICE("accept"), SLICE("application/cbor")},
         {SLICE("content-type"), SLICE("application/cbor")},
         {SLICE("host"), buffer_slice(&c->host)},
         {SLICE("smithy-protocol"), SLICE("rpc-v2-cbor")},
         {SLICE("x-amz-date"), slice_make(c->time, SIGV4_TIME_CHARS)},
     };
+    const struct http_header sqs_headers[] = {
+        {SLICE("content-type"), SLICE("application/x-amz-json-1.0")},
+        {SLICE("host"), buffer_slice(&c->host)},
+        {SLICE("x-amz-date"), slice_make(c->time, SIGV4_TIME_CHARS)},
+        {SLICE("x-amz-target"), buffer_slice(&c->route)},
+        {SLICE("x-amzn-query-mode"), SLICE("true")},
+    };
+    bool is_sqs = speaks_sqs(c);
+    G_STATIC_ASSERT(sizeof sqs_headers == sizeof cbor_headers);
+    const struct http_header *headers = is_sqs ? sqs_headers : cbor_headers;
     struct http_request request = {
         .method = SLICE("POST"),
-        .path = buffer_slice(&c->path),
+        .path = is_sqs ? SLICE("/") : buffer_slice(&c->route),
         .headers = headers,
-        .header_count = G_N_ELEMENTS(headers),
+        .header_count = G_N_ELEMENTS(cbor_headers),
         .body = body,
     };
 
     buffer_add(out, SLICE("POST "));
     buffer_add(out, request.path);
     buffer_add(out, SLICE(" HTTP/1.1\r\n"));
-    for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
+    for (size_t i = 0; i < request.header_count; i++) {
         buffer_add(out, headers[i].name);
         buffer_add(out, SLICE(": "));
         buffer_add(out, headers[i].value);
@@ -64,11 +79,16 @@ void api_client_write(struct api_client *c, uint16_t port, const struct operatio
     buffer_add(out, body);
 }
 
+static void decode(bool is_json, const struct shape *shape, struct slice body, struct arena *arena,
+                   void *ret) {
+    struct error error;
+    if ((is_json ? shape_from_aws_json : shape_from_cbor)(shape, body, arena, ret, &error) < 0)
+        fail("trestle sent a bad reply: %s", error.text);
+}
+
 void api_client_decode(const struct shape *shape, struct slice body, struct arena *arena,
                        void *ret) {
-    struct error error;
-    if (shape_from_cbor(shape, body, arena, ret, &error) < 0)
-        fail("trestle sent a bad reply: %s", error.text);
+    decode(false, shape, body, arena, ret);
 }
 
 static int on_body(llhttp_t *parser, const char *at, size_t size) {
@@ -100,6 +120,8 @@ bool api_client_take_reply(struct link *link, struct slice *ret, bool *ret_unava
     if (parser.status_code == HTTP_STATUS_SERVICE_UNAVAILABLE && ret_unavailable) {
         *ret_unavailable = true;
     } else if (parser.status_code != HTTP_STATUS_OK) {
+        if (slice_starts_with(body, SLICE("{")))
+            fail("trestle answered %d, %.*s", parser.status_code, SLICE_ARGS(body));
         AUTO_ARENA arena = {0};
         struct error_reply reply = {0};
         api_client_decode(&shape_error_reply, body, &arena, &reply);
@@ -113,13 +135,13 @@ bool api_client_take_reply(struct link *link, struct slice *ret, bool *ret_unava
 void api_client_call(struct api_client *c, uint16_t port, const struct operation *operation,
                      const void *input, struct arena *arena, void *ret) {
     AUTO_BUFFER request = {0};
-    shape_to_cbor(operation->input, input, &request);
+    (speaks_sqs(c) ? shape_to_aws_json : shape_to_cbor)(operation->input, input, &request);
     struct link *link = c->link ? c->link : link_open(port);
     api_client_write(c, port, operation, buffer_slice(&request), &link->output);
     struct slice reply;
     while (!api_client_take_reply(link, &reply, NULL))
         link_await(link);
-    api_client_decode(operation->output, arena_copy(arena, reply), arena, ret);
+    decode(speaks_sqs(c), operation->output, arena_copy(arena, reply), arena, ret);
     if (!c->link)
         link_close(link);
 }

@@ -1,4 +1,5 @@
-/* Signed RPCv2 CBOR calls over a link. libcurl would cost as much as the broker does. */
+/* Signed calls over a link: RPCv2 CBOR, or JSON if the credentials are for SQS. libcurl would cost
+ * as much as the broker does. */
 #pragma once
 
 #include "bench/link.h"
@@ -9,7 +10,7 @@
 struct api_client {
     struct sigv4_credentials credentials;
     struct sigv4 signer;
-    struct buffer path;
+    struct buffer route; /* What names the operation: the path, or for SQS a header. */
     struct buffer host;
     struct link *link;
     int64_t time_s;

@@ -1,6 +1,8 @@
 /* NATS JetStream, from version 2.12: one file stream with a subject for each group, Nats-Msg-Id,
  * and a pull consumer. It syncs every event unless a batch is atomic, so batches are.
  * A cluster syncs in groups either way, so there the plain mode competes too. */
+#include "bench/drivers/nats.h"
+
 #include "base/text.h"
 #include "bench/drivers/nats_client.h"
 #include "bench/drivers/nats_nodes.h"
@@ -22,21 +24,26 @@ struct state {
     struct consumer consumer;
 };
 
+static bool is_queue(const struct system *s) {
+    return s->driver == &driver_nats_queue;
+}
+
 static bool batches_atomically(const struct system *s) {
     return !s->lazy && s->batch_size > 1 && s->driver != &driver_nats_plain;
 }
 
-static void set_up(struct system *s) {
+void nats_set_up(struct system *s) {
     struct state *state = s->state = g_new0(struct state, 1);
     stencil_init(&state->payload, s->events, s->events->blank_payload);
     g_autofree char *stream = g_strdup_printf(
         "{\"name\":\"ev\",\"subjects\":[\"ev.*\"],\"storage\":\"file\",\"num_replicas\":%u,"
-        "\"duplicate_window\":%d000000000,\"allow_atomic\":%s}",
-        s->node_count, DEDUPLICATION_WINDOW_SECONDS, batches_atomically(s) ? "true" : "false");
+        "\"duplicate_window\":%d000000000,\"allow_atomic\":%s,\"retention\":\"%s\"}",
+        s->node_count, DEDUPLICATION_WINDOW_SECONDS, batches_atomically(s) ? "true" : "false",
+        is_queue(s) ? "workqueue" : "limits");
     yyjson_doc_free(nats_call(s->server, "STREAM.CREATE.ev", stream));
 }
 
-static void free_state(struct system *s) {
+void nats_free_state(struct system *s) {
     struct state *state = s->state;
     stencil_free(&state->payload);
     buffer_free(&state->headers);
@@ -53,7 +60,7 @@ static void add_batch_headers(const struct system *s, const struct batch *batch,
         buffer_add(out, SLICE("\r\nNats-Batch-Commit: 1"));
 }
 
-static uint32_t write_batch(struct system *s, struct link *link, const struct batch *batch) {
+uint32_t nats_write_batch(struct system *s, struct link *link, const struct batch *batch) {
     struct state *state = s->state;
     struct buffer *headers = &state->headers;
     struct buffer *out = &link->output;
@@ -63,14 +70,18 @@ static uint32_t write_batch(struct system *s, struct link *link, const struct ba
         struct event event;
         batch_make_event(s, batch, i, &event);
         headers->size = 0;
-        buffer_add(headers, SLICE("NATS/1.0\r\nNats-Msg-Id: "));
-        buffer_add(headers, slice_make(event.id, sizeof event.id));
+        buffer_add(headers, SLICE("NATS/1.0"));
+        if (!is_queue(s)) {
+            buffer_add(headers, SLICE("\r\nNats-Msg-Id: "));
+            buffer_add(headers, slice_make(event.id, sizeof event.id));
+        }
         if (atomic)
             add_batch_headers(s, batch, i, headers);
         buffer_add(headers, SLICE("\r\n\r\n"));
 
         buffer_add(out, SLICE("HPUB ev."));
-        buffer_add(out, slice_make(event.group, s->events->blanks[PART_GROUP].size));
+        struct slice group = slice_make(event.group, s->events->blanks[PART_GROUP].size);
+        buffer_add(out, is_queue(s) ? SLICE("q") : group);
         if (!atomic || i + 1 == batch->count) {
             buffer_add(out, SLICE(" in."));
             text_add_decimal(out, link->serial);
@@ -87,7 +98,7 @@ static uint32_t write_batch(struct system *s, struct link *link, const struct ba
     return atomic ? 1 : batch->count;
 }
 
-static uint32_t take_replies(struct system *s, struct link *link) {
+uint32_t nats_take_replies(struct system *s, struct link *link) {
     uint32_t count = 0;
     for (struct nats_message reply; nats_take_message(link, &reply); count++) {
         if (!nats_is_error(&reply))
@@ -163,9 +174,13 @@ static void stop_consumer(struct system *s) {
     close_consumer(&state->consumer);
 }
 
-static void read_back(struct system *s, struct audit *audit) {
+uint64_t nats_count_messages(struct system *s) {
     g_autoptr(yyjson_doc) info = nats_call(s->server, "STREAM.INFO.ev", "");
-    uint64_t stored = yyjson_get_uint(yyjson_doc_ptr_get(info, "/state/messages"));
+    return yyjson_get_uint(yyjson_doc_ptr_get(info, "/state/messages"));
+}
+
+static void read_back(struct system *s, struct audit *audit) {
+    uint64_t stored = nats_count_messages(s);
     g_autofree char *name = g_strdup_printf("check-%u", s->server->port);
     struct consumer reader;
     open_consumer(s, &reader, name, audit);
@@ -175,10 +190,11 @@ static void read_back(struct system *s, struct audit *audit) {
 
 #define EITHER_MODE                                                                                \
     .program_name = "nats-server", .fills_lazily = true, .elects = true, .give_up_ms = GIVE_UP_MS, \
-    .start = nats_start, .set_up = set_up, .free_state = free_state, .settle = nats_settle,        \
-    .connect = nats_connect, .write_batch = write_batch, .take_replies = take_replies,             \
-    .start_consumer = start_consumer, .stop_consumer = stop_consumer, .read_back = read_back
+    .start = nats_start, .set_up = nats_set_up, .free_state = nats_free_state,                     \
+    .settle = nats_settle, .connect = nats_connect, .write_batch = nats_write_batch,               \
+    .take_replies = nats_take_replies, .start_consumer = start_consumer,                           \
+    .stop_consumer = stop_consumer, .read_back = read_back
 
-const struct driver driver_nats = {.name = "nats", EITHER_MODE};
+const struct driver driver_nats = {.name = "nats", .as_queue = &driver_nats_queue, EITHER_MODE};
 const struct driver driver_nats_plain = {
     .name = "nats-plain", .is_cluster_variant = true, EITHER_MODE};

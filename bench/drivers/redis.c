@@ -1,9 +1,10 @@
 /* Redis Streams, from version 8.6: pipelined XADD with IDMP, and a consumer group. In a cluster
  * the first node is the primary, and each batch ends with WAITAOF. */
+#include "bench/drivers/redis.h"
+
 #include <math.h>
 
-#include "base/text.h"
-#include "bench/driver.h"
+#include "bench/drivers/redis_client.h"
 #include "bench/fail.h"
 
 /* The most that Redis keeps for one producer. Each group is a producer. */
@@ -20,45 +21,10 @@ struct state {
     size_t unacknowledged_count;
 };
 
-/* One RESP value, or the head of an array. */
-struct value {
-    char type;
-    int64_t number; /* An integer or a length; -1 for a null. */
-    struct slice text;
-};
-
-/* Like every take_ function here, it returns false if more must arrive first. */
-static bool take_value(struct slice *in, struct value *ret) {
-    struct slice rest = *in;
-    struct slice line;
-    if (!take_line(&rest, &line))
-        return false;
-    if (line.size == 0 || line.data[0] == '-')
-        fail("redis answered \"%.*s\"", SLICE_ARGS(line));
-    char type = *slice_take(&line, 1).data;
-    uint64_t number = 0;
-    *ret = (struct value){type, text_parse_decimal(line, &number) ? (int64_t)number : -1, line};
-    if (type == '$' && ret->number >= 0 && !take_sized_line(&rest, number, &ret->text))
-        return false;
-    *in = rest;
-    return true;
-}
-
-/* Takes all of `count` values or none. */
-static bool take_values(struct slice *in, struct value *ret, size_t count) {
-    struct slice rest = *in;
-    for (size_t i = 0; i < count; i++) {
-        if (!take_value(&rest, &ret[i]))
-            return false;
-    }
-    *in = rest;
-    return true;
-}
-
 /* Takes [id, ["g", group, "d", payload]], and audits the payload. */
 static bool take_entry(struct slice *in, struct audit *audit, struct slice *ret_id) {
-    struct value values[7];
-    if (!take_values(in, values, G_N_ELEMENTS(values)))
+    struct redis_value values[7];
+    if (!redis_take_values(in, values, G_N_ELEMENTS(values)))
         return false;
     if (values[0].number != 2 || values[2].number != 4)
         fail("redis sent an entry of another form than was added");
@@ -67,28 +33,7 @@ static bool take_entry(struct slice *in, struct audit *audit, struct slice *ret_
     return true;
 }
 
-static void add_head(struct buffer *out, char type, size_t number) {
-    buffer_add_byte(out, type);
-    text_add_decimal(out, number);
-    buffer_add(out, SLICE("\r\n"));
-}
-
-static void add_string(struct buffer *out, struct slice text) {
-    add_head(out, '$', text.size);
-    buffer_add(out, text);
-    buffer_add(out, SLICE("\r\n"));
-}
-
-/* The reply, or the head of it, is valid until the loop next turns. */
-static struct value command(struct link *link, const char *words) {
-    buffer_printf(&link->output, "%s\r\n", words);
-    struct value reply;
-    while (!take_value(&link->unread, &reply))
-        link_await(link);
-    return reply;
-}
-
-static void start(struct system *s) {
+void redis_start(struct system *s) {
     server_choose_ports(s->nodes, s->node_count);
     g_autofree char *primary_port = g_strdup_printf("%u", s->nodes->port);
     for (struct server *node = s->nodes; node < s->nodes + s->node_count; node++) {
@@ -111,9 +56,9 @@ static void start(struct system *s) {
 static struct leadership settle(struct system *s) {
     struct link *link = link_open(s->nodes->port);
     /* WAITAOF waits only for what precedes its own connection's last write. */
-    command(link, "INCR settled");
+    redis_command(link, "INCR settled");
     g_autofree char *wait = g_strdup_printf("WAITAOF 1 %u 0", s->node_count - 1);
-    command(link, wait);
+    redis_command(link, wait);
     link_close(link);
     return (struct leadership){s->nodes, NAN};
 }
@@ -125,16 +70,12 @@ static void set_up(struct system *s) {
         SLICE("XADD"), SLICE("ev"), SLICE("IDMP"), group,      s->events->blanks[PART_ID],
         SLICE("*"),    SLICE("g"),  group,         SLICE("d"), s->events->blank_payload,
     };
-    AUTO_BUFFER add = {0};
-    add_head(&add, '*', G_N_ELEMENTS(words));
-    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-        add_string(&add, words[i]);
-    stencil_init(&state->add, s->events, buffer_slice(&add));
+    redis_cut_stencil(s->events, words, G_N_ELEMENTS(words), &state->add);
 
     struct link *link = link_open(s->server->port);
-    command(link, "XGROUP CREATE ev cg 0 MKSTREAM");
-    command(link, "XCFGSET ev IDMP-MAXSIZE " IDS_PER_GROUP
-                  " IDMP-DURATION " G_STRINGIFY(DEDUPLICATION_WINDOW_SECONDS));
+    redis_command(link, "XGROUP CREATE ev cg 0 MKSTREAM");
+    redis_command(link, "XCFGSET ev IDMP-MAXSIZE " IDS_PER_GROUP
+                        " IDMP-DURATION " G_STRINGIFY(DEDUPLICATION_WINDOW_SECONDS));
     link_close(link);
 }
 
@@ -155,9 +96,9 @@ static uint32_t write_batch(struct system *s, struct link *link, const struct ba
     return batch->count + 3;
 }
 
-static uint32_t take_replies(struct system *s, struct link *link) {
+uint32_t redis_take_replies(struct system *s, struct link *link) {
     uint32_t count = 0;
-    for (struct value id; take_value(&link->unread, &id);)
+    for (struct redis_value id; redis_take_value(&link->unread, &id);)
         count++;
     return count;
 }
@@ -166,10 +107,10 @@ static uint32_t take_replies(struct system *s, struct link *link) {
 static void pull(struct state *state) {
     struct buffer *out = &state->consumer->output;
     if (state->unacknowledged_count) {
-        add_head(out, '*', 3 + state->unacknowledged_count);
-        add_string(out, SLICE("XACK"));
-        add_string(out, SLICE("ev"));
-        add_string(out, SLICE("cg"));
+        redis_add_head(out, '*', 3 + state->unacknowledged_count);
+        redis_add_string(out, SLICE("XACK"));
+        redis_add_string(out, SLICE("ev"));
+        redis_add_string(out, SLICE("cg"));
         buffer_add(out, buffer_slice(&state->unacknowledged_ids));
         state->unacknowledged_ids.size = state->unacknowledged_count = 0;
     }
@@ -180,12 +121,12 @@ static void pull(struct state *state) {
 /* Takes XACK's count, an empty read, or what precedes the entries in [["ev", [entries]]]. */
 static bool take_reply_head(struct state *state, struct slice *in) {
     struct slice rest = *in;
-    struct value head;
-    struct value stream[3];
-    if (!take_value(&rest, &head))
+    struct redis_value head;
+    struct redis_value stream[3];
+    if (!redis_take_value(&rest, &head))
         return false;
     if (head.type == '*' && head.number > 0) {
-        if (!take_values(&rest, stream, G_N_ELEMENTS(stream)))
+        if (!redis_take_values(&rest, stream, G_N_ELEMENTS(stream)))
             return false;
         state->entries_due = stream[2].number;
     }
@@ -199,7 +140,7 @@ static bool take_delivery(struct state *state, struct slice *in) {
     struct slice id;
     if (!take_entry(in, state->audit, &id))
         return false;
-    add_string(&state->unacknowledged_ids, id);
+    redis_add_string(&state->unacknowledged_ids, id);
     state->unacknowledged_count++;
     if (--state->entries_due == 0)
         pull(state);
@@ -233,7 +174,7 @@ static void read_back(struct system *s, struct audit *audit) {
     struct link *link = link_open(s->server->port);
     AUTO_BUFFER request = {0};
     buffer_printf(&request, "XRANGE ev - + COUNT %d", PULL_EVENTS);
-    for (int64_t count; (count = command(link, buffer_string(&request)).number) > 0;) {
+    for (int64_t count; (count = redis_command(link, buffer_string(&request)).number) > 0;) {
         struct slice id = {0};
         for (int64_t i = 0; i < count; i++) {
             while (!take_entry(&link->unread, audit, &id))
@@ -246,14 +187,14 @@ static void read_back(struct system *s, struct audit *audit) {
 }
 
 static bool persistence_is(struct link *link, const char *line) {
-    struct slice info = command(link, "INFO persistence").text;
+    struct slice info = redis_command(link, "INFO persistence").text;
     return memmem(info.data, info.size, line, strlen(line)) != NULL;
 }
 
 /* It leaves a compressed snapshot, with no commands after it to replay. */
 static void compact(struct system *s) {
     struct link *link = link_open(s->server->port);
-    command(link, "BGREWRITEAOF");
+    redis_command(link, "BGREWRITEAOF");
     while (!persistence_is(link, "aof_rewrite_scheduled:0") ||
            !persistence_is(link, "aof_rewrite_in_progress:0"))
         g_usleep(REWRITE_POLL_US);
@@ -265,15 +206,16 @@ static void compact(struct system *s) {
 const struct driver driver_redis = {
     .name = "redis",
     .program_name = "redis-server",
-    .start = start,
+    .start = redis_start,
     .set_up = set_up,
     .free_state = free_state,
     .settle = settle,
     .connect = link_open,
     .write_batch = write_batch,
-    .take_replies = take_replies,
+    .take_replies = redis_take_replies,
     .start_consumer = start_consumer,
     .stop_consumer = stop_consumer,
     .read_back = read_back,
     .compact = compact,
+    .as_queue = &driver_redis_queue,
 };

@@ -270,4 +270,5 @@ const struct driver driver_trestle = {
     .start_consumer = start_consumer,
     .stop_consumer = trestle_close_target,
     .read_back = read_back,
+    .as_queue = &driver_trestle_queue,
 };
