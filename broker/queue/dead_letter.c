@@ -86,6 +86,22 @@ static struct message_attribute attribute_of(const char *name, struct slice text
     return (struct message_attribute){slice_from_string(name), {true, SLICE("String"), text, {0}}};
 }
 
+/* JSON may hold U+FFFE and U+FFFF as they are, but a message only as escapes. */
+static void add_payload(const struct letter *l, struct buffer *out) {
+    AUTO_BUFFER data = {0};
+    event_add_data(&data, &l->event, &l->view);
+    struct slice rest = buffer_slice(&data);
+    for (const char *at; (at = memmem(rest.data, rest.size, "\xef\xbf", 2));) {
+        bool is_allowed = (uint8_t)at[2] < 0xbe;
+        size_t end = (size_t)(at - rest.data) + 3;
+        buffer_add(out, slice_make(rest.data, is_allowed ? end : end - 3));
+        if (!is_allowed)
+            buffer_add(out, (uint8_t)at[2] == 0xbe ? SLICE("\\ufffe") : SLICE("\\uffff"));
+        rest = slice_make(rest.data + end, rest.size - end);
+    }
+    buffer_add(out, rest);
+}
+
 /* With the payload if the queue takes that, and otherwise without. */
 static int compose(const struct letter *l, const struct queue_settings *settings,
                    struct message *ret, struct error *error) {
@@ -108,7 +124,7 @@ static int compose(const struct letter *l, const struct queue_settings *settings
     write_record(l, &body);
     size_t bare_size = body.size;
     buffer_add(&body, SLICE(",\"payload\":"));
-    event_add_data(&body, &l->event, &l->view);
+    add_payload(l, &body);
     int r = -1;
     for (int tries = 0; r < 0 && tries < 2; tries++, body.size = bare_size) {
         buffer_add(&body, SLICE("}]}"));
