@@ -57,9 +57,9 @@ struct call {
     struct resource *resource; /* Set by call_find(), and released with the call. */
     struct proposal proposal;
     void (*finish)(struct call *call);
-    void (*explain)(
-        struct call *call); /* May reword a refusal. After ESTALE the handler runs again. */
-    void *notes;            /* From a handler to its `finish`. */
+    /* May reword a refusal. After ESTALE the handler runs again. */
+    void (*explain)(struct call *call);
+    void *notes; /* From a handler to its `finish`. */
 };
 
 /* Where and when a handler runs in a cluster. */

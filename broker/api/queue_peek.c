@@ -74,11 +74,8 @@ static void read_places(struct call *call) {
             call_fail(call);
             return;
         }
-        struct record copy = reader.record;
-        copy.publisher = arena_copy(&call->arena, copy.publisher);
-        copy.body = arena_copy(&call->arena, copy.body);
-        message_read(&copy, reader.log->bus, &p->messages[count++]);
-        bytes += copy.body.size;
+        message_keep(&reader, &call->arena, &p->messages[count++]);
+        bytes += reader.record.body.size;
     }
     p->count = count;
     qsort(p->messages, count, sizeof *p->messages, compare_ids);

@@ -8,11 +8,15 @@
 
 /* After a receive that this node had expected to find something, and did not. */
 #define RETRY_MS 40
+/* How long a short poll may go on clearing expired and dead messages out of its way. */
+#define CLEARING_MS 250
 #define NAMES_MAX 100
 
 struct receiving {
     struct receive_command command;
     struct poll poll;
+    int64_t last_try_ms;
+    void (*explain)(struct call *call);
     struct queue_outcome outcome;
     struct taken taken[2 * QUEUE_BATCH_MAX];
     size_t carried; /* How many of those it has looked at for dead letters. */
@@ -26,6 +30,7 @@ static void ask(struct call *call) {
     struct receiving *r = call->notes;
     r->outcome = (struct queue_outcome){.taken = r->taken};
     r->carried = 0;
+    call->explain = r->explain;
     call->proposal.outcome.queue = &r->outcome;
     command_write(&call->proposal.command, COMMAND_RECEIVE, &r->command);
     committer_poll(call->on->api->committer, call_prepare(call, on_received), &r->poll);
@@ -35,8 +40,16 @@ static bool has_left(const struct receiving *r) {
     return r->poll.is_called_off && *r->poll.is_called_off;
 }
 
-/* The client went while its receive was on its way. */
-static void give_back(struct call *call) {
+/* A failure only leaves messages hidden for a while, and a later receive finds them. */
+static void forgive(struct call *call) {
+    struct receiving *r = call->notes;
+    r->carried = r->outcome.taken_count;
+    r->last_try_ms = 0;
+    call->error->code = 0;
+}
+
+/* Undoes the receive of all but the first `kept_count` messages. */
+static void give_back(struct call *call, size_t kept_count, void (*then)(struct call *call)) {
     const struct receiving *r = call->notes;
     struct claim claims[G_N_ELEMENTS(r->taken)];
     size_t count = 0;
@@ -44,19 +57,21 @@ static void give_back(struct call *call) {
         if (!r->taken[i].is_claimed)
             claims[count++] = (struct claim){r->taken[i].id, r->outcome.receipt, 0};
     }
-    call->explain = NULL;
+    call->explain = forgive;
     call_commit(call, COMMAND_SETTLE,
-                &(struct settle_command){true, r->command.queue, SETTLE_UNDO,
-                                         slice_make(claims, count * sizeof *claims)},
-                call_reply_empty);
+                &(struct settle_command){
+                    true, r->command.queue, SETTLE_UNDO,
+                    slice_make(claims + kept_count, (count - kept_count) * sizeof *claims)},
+                then);
 }
 
 static void conclude(struct call *call) {
     struct receiving *r = call->notes;
     bool made_way = r->outcome.taken_count > 0 || r->outcome.has_more;
-    if (r->count > 0 && has_left(r)) {
-        give_back(call);
-    } else if (r->count == 0 && !has_left(r) &&
+    /* With an attempt id, the client may have these very messages by a repeat already. */
+    if (r->count > 0 && has_left(r) && !r->command.attempt) {
+        give_back(call, 0, call_reply_empty);
+    } else if (r->count == 0 && !has_left(r) && clock_steady_ms() < r->last_try_ms &&
                (made_way || (r->poll.was_proposed && r->poll.is_called_off))) {
         r->poll.must_ask = false;
         r->poll.not_before_ms = made_way ? 0 : clock_steady_ms() + RETRY_MS;
@@ -64,13 +79,6 @@ static void conclude(struct call *call) {
     } else {
         call_reply(call, &(struct receive_reply){true, {r->count > 0, r->count, r->messages}});
     }
-}
-
-/* A failure only leaves them claimed for a moment, and a later receive tries again. */
-static void forgive(struct call *call) {
-    struct receiving *r = call->notes;
-    r->carried = r->outcome.taken_count;
-    call->error->code = 0;
 }
 
 static void carry_dead_letters(struct call *call) {
@@ -117,9 +125,15 @@ static int read_messages(struct call *call) {
 static void on_received(struct call *call) {
     const struct receiving *r = call->notes;
     int result = read_messages(call);
-    if (result < 0 && result != -ERANGE)
+    /* This node was so far behind that a message has since been moved, and its old place trimmed.
+     */
+    if (result == -ERANGE) {
+        give_back(call, r->count, carry_dead_letters);
+        return;
+    }
+    if (result < 0)
         log_error("queue %.*s: %s", SLICE_ARGS(call->resource->record.name), call->error->text);
-    if (result < 0 && result != -ERANGE && r->count == 0)
+    if (result < 0 && r->count == 0)
         call_fail(call);
     else
         carry_dead_letters(call);
@@ -163,6 +177,8 @@ static int receive(struct call *call) {
         .must_ask = r->command.attempt || (wait_s == 0 && !committer_is_alone(api->committer)),
         .is_called_off = wait_s > 0 ? http_client_is_gone(call->connection) : NULL,
     };
+    r->last_try_ms = MAX(r->poll.end_ms, clock_steady_ms() + CLEARING_MS);
+    r->explain = call->explain;
     ask(call);
     return 0;
 }

@@ -72,15 +72,16 @@ static void run_again_if_taken(struct call *call) {
         call->error->code = ESTALE;
 }
 
-/* FifoQueue is checked against the name. The other attributes are read as the name implies. */
-static int read_new_settings(struct call *call, const struct queue_view *in,
+/* FifoQueue is checked against the name, and may be left out if the queue exists. */
+static int read_new_settings(struct call *call, const struct queue_view *in, bool exists,
                              struct queue_settings *ret) {
     const struct pair *pairs = in->attributes.items;
     struct list rest = LIST(ARENA_NEW(&call->arena, struct pair, in->attributes.count), 0);
-    bool is_fifo = false;
+    bool is_fifo = exists && queue_name_is_fifo(in->name);
     for (size_t i = 0; i < in->attributes.count; i++) {
         bool is_type = slice_is(pairs[i].key, "FifoQueue");
-        is_fifo |= is_type && !slice_is_folded(pairs[i].value, "false");
+        if (is_type)
+            is_fifo = !slice_is_folded(pairs[i].value, "false");
         if (!is_type || is_fifo)
             ((struct pair *)rest.items)[rest.count++] = pairs[i];
     }
@@ -92,7 +93,24 @@ static int read_new_settings(struct call *call, const struct queue_view *in,
     return r;
 }
 
-static int confirm_existing(struct call *call, const struct queue_settings *given) {
+static bool has_tags(const struct resource *queue, const struct list *tags) {
+    const struct pair *wanted = tags->items;
+    const struct pair *own = queue->record.tags.items;
+    size_t found = 0;
+    for (size_t i = 0; i < tags->count; i++) {
+        for (size_t k = 0; k < queue->record.tags.count; k++)
+            found += slice_equal(own[k].key, wanted[i].key) &&
+                     slice_equal(own[k].value, wanted[i].value);
+    }
+    return found == tags->count;
+}
+
+static int confirm_existing(struct call *call, const struct queue_settings *given,
+                            const struct list *tags) {
+    if (!has_tags(call->resource, tags))
+        return error_set(
+            call->error, FAULT_ALREADY_EXISTS,
+            "A queue already exists with the same name and a different value for tags");
     struct slice differing = queue_settings_find_difference(call_settings(call), given);
     if (differing.data)
         return error_set(call->error, FAULT_ALREADY_EXISTS,
@@ -113,13 +131,11 @@ static int create_queue(struct call *call) {
                            "1 to 80 in length");
     bool exists = call_find_queue_named(call, call->account, in->name) == 0;
     struct queue_settings given;
-    int r = exists && in->attributes.count == 0 ? 0 : read_new_settings(call, in, &given);
+    int r = read_new_settings(call, in, exists, &given);
     if (r == 0)
         r = check_tags(call, &in->tags);
     if (r < 0 || exists)
-        return r < 0 ? r
-                     : confirm_existing(call, in->attributes.count ? &given
-                                                                   : &(struct queue_settings){0});
+        return r ?: confirm_existing(call, &given, &in->tags);
 
     struct slice region = call->on->api->region;
     struct resource_record record = {

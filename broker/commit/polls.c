@@ -30,10 +30,14 @@ static void run_poll(struct task *task) {
     struct committer *c = p->committer;
     const struct poll *poll = p->poll;
     void *key = GSIZE_TO_POINTER(poll->queue);
-    if (poll->must_ask || (!poll->not_before_ms && count_available(c, poll->queue) > 0)) {
-        propose(c, p);
-    } else if (!poll->is_called_off || is_over(c, poll)) {
+    bool is_long = poll->is_called_off;
+    /* A node that is out of touch cannot tell that the queue is empty. */
+    bool asks = poll->must_ask || (!poll->not_before_ms &&
+                                   (!c->view->is_ready || count_available(c, poll->queue) > 0));
+    if (is_long ? is_over(c, poll) : !asks) {
         proposal_hand_back(p);
+    } else if (asks) {
+        propose(c, p);
     } else {
         if (!g_hash_table_contains(c->polls, key))
             g_hash_table_insert(c->polls, key, g_new0(GQueue, 1));

@@ -19,6 +19,13 @@ int message_fetch(struct log_reader *reader, uint64_t place, struct message *ret
     return MIN(r, 0);
 }
 
+void message_keep(const struct log_reader *reader, struct arena *arena, struct message *ret) {
+    struct record copy = reader->record;
+    copy.publisher = arena_copy(arena, copy.publisher);
+    copy.body = arena_copy(arena, copy.body);
+    message_read(&copy, reader->log->bus, ret);
+}
+
 void cargo_begin(struct cargo_hold *hold, const struct resource *to, struct slice hash_key,
                  struct event_ids *ids) {
     *hold = (struct cargo_hold){.to = to,
@@ -49,10 +56,7 @@ bool cargo_fetch(struct cargo_hold *hold, const struct resource *from, uint64_t 
         log_error("queue %.*s: %s", SLICE_ARGS(from->record.name), error.text);
     if (r < 0)
         return false;
-    struct record copy = hold->reader.record;
-    copy.publisher = arena_copy(&hold->arena, copy.publisher);
-    copy.body = arena_copy(&hold->arena, copy.body);
-    message_read(&copy, from->log->bus, ret);
+    message_keep(&hold->reader, &hold->arena, ret);
     return true;
 }
 

@@ -10,6 +10,9 @@
 MUST_USE int message_fetch(struct log_reader *reader, uint64_t place, struct message *ret,
                            struct error *error);
 
+/* The message just fetched, as a copy that outlives the reader. */
+void message_keep(const struct log_reader *reader, struct arena *arena, struct message *ret);
+
 struct cargo_hold {
     const struct resource *to; /* NULL: there is no such queue, and only refusals can be added. */
     struct slice hash_key;

@@ -16,7 +16,7 @@ struct search {
     struct failure failures[LETTERS_MAX];
     size_t count;
     uint64_t end_offset;
-    uint64_t dead_letter_count;
+    uint64_t carry_count;
 };
 
 static bool collect(void *context, const struct failure *failure) {
@@ -37,7 +37,7 @@ static void search_list(struct state *state, void *argument) {
     const struct subscriber_debt *debt = state_debt(state, s->subscriber);
     if (!debt)
         return;
-    s->dead_letter_count = debt->dead_letter_count;
+    s->carry_count = debt->carry_count;
     s->end_offset = failure_list_walk(state, s->subscriber, debt->first_dead_letter_offset,
                                       OFFSET_NONE, ROWS_PER_SEARCH, collect, s);
 }
@@ -204,7 +204,7 @@ void keeper_send_dead_letters(struct keeper *k, const struct resource *subscribe
                  &(struct carry_command){.cargo = CARGO_FAILURES,
                                          .source = subscriber->record.number,
                                          .end_offset = search.end_offset,
-                                         .dead_letter_count = search.dead_letter_count},
+                                         .carry_count = search.carry_count},
                  &k->proposal.command);
     arena_free(&search.arena);
     if (!keeper_commit(k, NULL))

@@ -48,20 +48,27 @@ bool keeper_commit(struct keeper *k, struct queue_outcome *outcome) {
     return p->outcome.error.code == 0;
 }
 
+/* What precedes the floor in its segment is held too, which matters once the floor stands still. */
 static bool is_sparse(struct queue *q) {
-    uint64_t bytes;
-    uint64_t span = bus_log_next_offset(queue_log(q)) - place_floor(q, &bytes);
-    return bytes >= COPY_SPAN_BYTES_MIN && q->totals.message_count * COPY_ALIVE_SHARE < span;
+    uint64_t held_bytes;
+    uint64_t floor = place_floor(q, &held_bytes);
+    struct extent extent;
+    if (q->has_stood_still && held_bytes > 0 && q->totals.logged_bytes >= COPY_SPAN_BYTES_MIN &&
+        bus_log_find_extent(queue_log(q), floor, &extent))
+        held_bytes += extent.position;
+    return held_bytes >= COPY_SPAN_BYTES_MIN &&
+           q->totals.alive_bytes * COPY_ALIVE_SHARE < held_bytes;
 }
 
-static void consider_queue(struct queue *q, GArray *chores) {
+static void consider_queue(struct queue *q, bool may_trim, GArray *chores) {
     int64_t now_ms = clock_steady_ms();
     struct chore chore = {.moved_count = q->totals.task_moved_count};
-    if (now_ms - q->seen_ms >= TRIM_LAG_MS) {
+    if (may_trim && now_ms - q->seen_ms >= TRIM_LAG_MS) {
         uint64_t bytes;
         chore.trim_offset = q->seen_floor;
         q->seen_floor = place_floor(q, &bytes);
         q->seen_ms = now_ms;
+        q->has_stood_still = q->seen_floor == chore.trim_offset;
         q->is_being_copied = true;
     }
     chore.tends = chore.trim_offset > queue_log(q)->kept_offset || q->expired_count > 0 ||
@@ -74,13 +81,16 @@ static void consider_queue(struct queue *q, GArray *chores) {
 }
 
 static void find_chores(struct state *s, void *argument) {
-    GArray *chores = argument;
+    const struct keeper *k = argument;
+    GArray *chores = k->chores;
+    /* A node that is fetching the logs would otherwise never find them as they were announced. */
+    bool may_trim = k->node->fed_count == 0 || !committer_has_disk_room(k->committer);
     GHashTableIter each;
     g_hash_table_iter_init(&each, s->buses);
     for (struct bus_state *bus;
          s->queue_count > 0 && g_hash_table_iter_next(&each, NULL, (void **)&bus);) {
         if (bus->queue)
-            consider_queue(bus->queue, chores);
+            consider_queue(bus->queue, may_trim, chores);
     }
     g_hash_table_iter_init(&each, s->dead_lettering);
     for (void *number; g_hash_table_iter_next(&each, &number, NULL);) {
@@ -108,12 +118,6 @@ static void find_oldest(struct state *s, void *argument) {
     struct oldest *oldest = argument;
     struct queue *q = state_find_queue(s, oldest->queue);
     oldest->count = q ? place_list(q, oldest->places, COPIES_MAX) : 0;
-    /* Where most are alive again, they are the queue's ordinary backlog. */
-    for (size_t i = 1; q && i < oldest->count; i++) {
-        uint64_t span = bus_log_next_offset(queue_log(q)) - oldest->places[i];
-        if ((q->totals.message_count - i) * COPY_ALIVE_SHARE >= span)
-            oldest->count = i;
-    }
 }
 
 static void copy_forward(struct keeper *k, const struct resource *queue) {
@@ -134,7 +138,8 @@ static void copy_forward(struct keeper *k, const struct resource *queue) {
 
 static void do_round(struct keeper *k) {
     g_autoptr(GArray) chores = g_array_new(false, false, sizeof(struct chore));
-    keeper_look(k, find_chores, chores);
+    k->chores = chores;
+    keeper_look(k, find_chores, k);
     for (guint i = 0; i < chores->len; i++) {
         const struct chore *chore = &g_array_index(chores, struct chore, i);
         g_autoptr(Resource) resource = chore->resource;
@@ -166,6 +171,7 @@ static void *run(void *argument) {
 
 struct keeper *keeper_start(struct node *node, struct committer *committer) {
     struct keeper *k = g_new0(struct keeper, 1);
+    k->node = node;
     k->committer = committer;
     k->catalog = node->state->catalog;
     k->hash_key = node->identity.hash_key;

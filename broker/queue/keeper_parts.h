@@ -5,6 +5,7 @@
 #include "broker/queue/keeper.h"
 
 struct keeper {
+    const struct node *node; /* Only for a look. */
     struct committer *committer;
     struct catalog *catalog;
     struct slice hash_key;
@@ -21,6 +22,7 @@ struct keeper {
     uv_sem_t done;
     void (*look)(struct state *state, void *argument);
     void *argument;
+    GArray *chores;
     int64_t rest_ms; /* Before the next round. A step that has more to do lowers it. */
 };
 

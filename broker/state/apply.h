@@ -36,7 +36,7 @@ MUST_USE int change_queue(struct queue *q, struct resource_record *record,
                           struct error *error);
 
 /* Ends the queue's running move task. */
-void end_move_task(struct queue *q, enum task_status status);
+void complete_move_task(struct queue *q);
 
 /* Puts a new or loaded resource in the catalog and sets up what runs for it. */
 void state_add_bus(struct state *s, struct resource *resource, const struct bus_row *row);

@@ -69,9 +69,10 @@ static void carry_items(struct carrying *c, struct publish_parts parts) {
 
 static void finish_failures(const struct carrying *c) {
     struct subscriber_debt *debt = state_debt(c->state, c->subscriber);
-    /* Otherwise more have come since the search, perhaps behind it. */
-    if (debt->dead_letter_count == c->command->dead_letter_count)
-        debt->first_dead_letter_offset = c->command->end_offset;
+    /* The search may have missed any that came after the carry before it. */
+    if (debt->carry_count++ == c->command->carry_count)
+        debt->first_dead_letter_offset = MIN(c->command->end_offset, debt->first_new_letter_offset);
+    debt->first_new_letter_offset = OFFSET_NONE;
     failure_list_settle(c->state, c->subscriber);
     state_note_dead_letters(c->state, c->subscriber);
     state_save_progress(c->state, c->subscriber, (struct slice){0});
@@ -101,6 +102,6 @@ int apply_carry(struct state *s, struct slice publish, const struct carry_comman
     }
     queue_stir(c.from);
     if (carry->task && !c.is_called_off && c.from->totals.task_moved_count >= task->total_count)
-        end_move_task(c.from, TASK_COMPLETED);
+        complete_move_task(c.from);
     return 0;
 }

@@ -12,10 +12,10 @@ void apply_progress(struct state *s, const struct progress_command *progress) {
     struct subscriber_debt *debt = state_debt(s, r);
     for (size_t i = 0; i < progress->failures.count; i++) {
         failure_list_set(s, r, &failures[i]);
-        debt->dead_letter_count += failures[i].awaits_queue;
-        if (failures[i].awaits_queue)
-            debt->first_dead_letter_offset =
-                MIN(debt->first_dead_letter_offset, failures[i].offset);
+        if (!failures[i].awaits_queue)
+            continue;
+        debt->first_dead_letter_offset = MIN(debt->first_dead_letter_offset, failures[i].offset);
+        debt->first_new_letter_offset = MIN(debt->first_new_letter_offset, failures[i].offset);
     }
     if (progress->failures.count > 0) {
         failure_list_settle(s, r);

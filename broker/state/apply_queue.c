@@ -57,13 +57,13 @@ int change_queue(struct queue *q, struct resource_record *record,
     return 0;
 }
 
-void end_move_task(struct queue *q, enum task_status status) {
+void complete_move_task(struct queue *q) {
     g_autoptr(Resource) queue = resource_ref(q->bus->resource);
     struct change_command change = {
         .arn = queue->record.arn,
         .task = {.set = true,
                  .number = queue_running_task(&queue->record.queue)->number,
-                 .status = status}};
+                 .status = TASK_COMPLETED}};
     struct outcome unheard = {0};
     apply_change(q->state, &change, &unheard);
     resource_unref(unheard.resource);

@@ -34,7 +34,7 @@ static bool is_to_be_carried(struct receiving *r, const struct lease *lease) {
 }
 
 static bool is_full(const struct receiving *r) {
-    return r->claimed_count == r->command->count_max ||
+    return r->claimed_count == (r->command->task ? r->command->count_max : QUEUE_BATCH_MAX) ||
            r->count - r->claimed_count == r->command->count_max;
 }
 
@@ -61,10 +61,10 @@ static void take_from(struct receiving *r, struct lease *lease) {
             lease = lease->next_in_group;
             if (lease->row.visible_ms > r->now_ms || is_to_be_carried(r, lease) != is_claimed)
                 return;
-        } else if (is_claimed == (r->command->task != 0) &&
+        } else if (is_claimed == (r->command->task != 0) && queue_can_lease(q) &&
                    chain_peek(q, lease->row.group, &next) && next.due_ms <= r->now_ms) {
             chain_take(q, next.group);
-            lease = lease_add(q, &next, r->now_ms);
+            lease = lease_add(q, &next);
         } else {
             return;
         }
@@ -78,18 +78,14 @@ static struct lease *next_lease(struct receiving *r) {
     if (offer && offer->row.visible_ms > r->now_ms)
         offer = NULL;
     struct waiting first;
-    bool can_take = g_hash_table_size(q->leases) < QUEUE_LEASES_MAX && waiting_peek(q, &first) &&
-                    first.run.due_ms <= r->now_ms;
-    /* Of two that have never been received, the older goes first. */
-    bool passes_offer = can_take && (!offer || q->totals.prefers_waiting ||
-                                     (!offer->row.received_ms && first.run.id < offer->row.id));
-    if (!passes_offer) {
+    bool can_take = queue_can_lease(q) && waiting_peek(q, &first) && first.run.due_ms <= r->now_ms;
+    if (!can_take || (offer && !q->totals.prefers_waiting)) {
         q->totals.prefers_waiting |= offer != NULL;
         return offer;
     }
     q->totals.prefers_waiting = false;
     waiting_take(q, &first);
-    return lease_add(q, &first.run, r->now_ms);
+    return lease_add(q, &first.run);
 }
 
 /* The same messages again, if none has been deleted, changed or received since. */
@@ -161,7 +157,7 @@ static void note_task_step(struct queue *q, bool has_found) {
     if (has_found)
         q->totals.task_active_ms = now_ms;
     else if (leases_count_in_flight(q, now_ms) == 0 || now_ms - q->totals.task_active_ms > CLAIM_MS)
-        end_move_task(q, TASK_COMPLETED);
+        complete_move_task(q);
 }
 
 int apply_receive(struct state *s, const struct receive_command *receive, struct outcome *outcome) {

@@ -71,7 +71,7 @@ static const struct shape carry = STRUCTURE_OF(struct carry_command,
     REQUIRED(task, "task", shape_counter),
     REQUIRED(claims, "claims", shape_blob),
     REQUIRED(end_offset, "end_offset", shape_counter),
-    REQUIRED(dead_letter_count, "dead_letter_count", shape_counter));
+    REQUIRED(carry_count, "carry_count", shape_counter));
 /* clang-format on */
 
 const struct shape *command_shape(enum command_kind kind) {

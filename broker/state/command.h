@@ -184,7 +184,7 @@ struct carry_command {
     struct slice claims;
     /* For failures: where the search for them ended, and the debt's count as it did. */
     uint64_t end_offset;
-    uint64_t dead_letter_count;
+    uint64_t carry_count;
 };
 
 static inline struct claim claim_at(struct slice claims, size_t i) {

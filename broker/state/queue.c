@@ -75,32 +75,27 @@ static void drop(struct queue *q, uint64_t id) {
     q->totals.message_count--;
 }
 
-void queue_forget(struct queue *q, struct lease *lease) {
-    int64_t now_ms = q->state->stamp_ms;
-    uint64_t group = lease->row.group;
-    if (!lease->row.received_ms && lease->row.visible_ms > now_ms)
-        delayed_change(q, lease->row.visible_ms, -1);
-    drop(q, lease->row.id);
-    if (!lease_remove(q, lease))
-        return;
+/* Its next message waits behind the groups that are waiting already, so that they take turns. */
+static void advance_group(struct queue *q, uint64_t group) {
     struct pending next;
     if (!chain_peek(q, group, &next)) {
         chain_end(q, group);
         return;
     }
-    /* Behind the groups that are visible already, so that they take turns. */
     chain_take(q, group);
-    lease_end_change(q, lease_add(q, &next, MAX(next.due_ms, now_ms)));
+    next.due_ms = MAX(next.due_ms, q->state->stamp_ms);
+    waiting_add(q, &next);
+}
+
+void queue_forget(struct queue *q, struct lease *lease) {
+    uint64_t group = lease->row.group;
+    drop(q, lease->row.id);
+    if (lease_remove(q, lease))
+        advance_group(q, group);
 }
 
 bool queue_has_expired(const struct queue *q, int64_t sent_ms, int64_t now_ms) {
     return sent_ms + queue_settings_of(q)->retention_s.value * SECOND_MS <= now_ms;
-}
-
-static void drop_pending(struct queue *q, const struct pending *message) {
-    if (message->due_ms > q->state->stamp_ms)
-        delayed_change(q, message->due_ms, -1);
-    drop(q, message->id);
 }
 
 static bool find_expired(struct queue *q, int64_t now_ms, struct waiting *ret) {
@@ -110,15 +105,11 @@ static bool find_expired(struct queue *q, int64_t now_ms, struct waiting *ret) {
 static void expire_waiting(struct queue *q, size_t *steps) {
     for (struct waiting row; *steps > 0 && find_expired(q, q->state->stamp_ms, &row); --*steps) {
         waiting_take(q, &row);
-        drop_pending(q, &row.run);
-        uint64_t group = row.run.group;
-        struct pending next;
-        if (group && chain_peek(q, group, &next)) {
-            chain_take(q, group);
-            waiting_add(q, &next);
-        } else if (group) {
-            chain_end(q, group);
-        }
+        if (row.run.due_ms > q->state->stamp_ms)
+            delayed_change(q, row.run.due_ms, -1);
+        drop(q, row.run.id);
+        if (row.run.group)
+            advance_group(q, row.run.group);
     }
 }
 
@@ -143,20 +134,10 @@ static void expire_leases(struct queue *q, size_t *steps) {
     g_array_sort(ids, compare_uint64s);
     if (ids->len <= *steps)
         q->totals.oldest_lease_ms = MIN(oldest_ms, now_ms);
-    for (guint i = 0; i<ids->len && * steps> 0; i++, --*steps) {
-        struct lease *lease = lease_find(q, g_array_index(ids, uint64_t, i));
-        /* Its group's next message becomes a lease, which may be as old. */
-        for (struct pending next;
-             *steps > 1 && lease->row.group && chain_peek(q, lease->row.group, &next) &&
-             queue_has_expired(q, next.sent_ms, now_ms);
-             --*steps) {
-            chain_take(q, next.group);
-            drop_pending(q, &next);
-        }
-        queue_forget(q, lease);
-    }
-    if (*steps == 0)
-        q->totals.oldest_lease_ms = 0;
+    size_t count = MIN(ids->len, *steps);
+    for (size_t i = 0; i < count; i++)
+        queue_forget(q, lease_find(q, g_array_index(ids, uint64_t, i)));
+    *steps -= count;
 }
 
 bool queue_catch_up(struct queue *q) {
@@ -165,9 +146,9 @@ bool queue_catch_up(struct queue *q) {
     size_t steps = CATCH_UP_STEPS_MAX;
     for (; steps > 0 && delayed_peek(q) <= now_ms; steps--)
         delayed_take(q);
-    expire_waiting(q, &steps);
     if (steps > 0 && may_have_expired_leases(q, now_ms))
         expire_leases(q, &steps);
+    expire_waiting(q, &steps);
     q->expired_count += count_before - q->totals.message_count;
     return steps > 0;
 }
@@ -186,10 +167,11 @@ struct queue_counts queue_count(const struct queue *q, int64_t now_ms) {
 
 uint64_t queue_count_available(struct queue *q, int64_t now_ms) {
     uint64_t count = leases_count_offered(q, now_ms);
-    size_t lease_count = g_hash_table_size(q->leases);
+
     struct waiting first;
-    if (lease_count >= QUEUE_LEASES_MAX || !waiting_peek(q, &first) || first.run.due_ms > now_ms)
+    if (!queue_can_lease(q) || !waiting_peek(q, &first) || first.run.due_ms > now_ms)
         return count;
-    return count + (first.run.group ? q->totals.waiting_rows
-                                    : MAX(first.run.count, q->totals.waiting_rows));
+    uint64_t due_rows =
+        q->totals.waiting_rows - MIN(q->totals.delayed_count, q->totals.waiting_rows);
+    return count + MAX(first.run.count, due_rows);
 }

@@ -4,13 +4,14 @@
  * - Waiting: on disk, by the time when it is due. On a standard queue, a second's worth of messages
  *   is one row. On a FIFO queue only the first of each group is here.
  * - Chained: on disk, behind the others of its FIFO group.
- * - Leased: in memory and in checkpoints. It has been received, or is next in a group that has
- *   been. There are at most QUEUE_LEASES_MAX, give or take a batch.
+ * - Leased: in memory and in checkpoints, once it has been received. There are at most
+ *   QUEUE_LEASES_MAX.
  *
  * So neither memory nor the time of a receive depends on the backlog. A bitmap tells which places
  * in the log are alive, and thereby what can be trimmed, and what is worth copying forward. */
 #pragma once
 
+#include "base/limits.h"
 #include "broker/state/state.h"
 
 #define QUEUE_TAKEN_MAX 100
@@ -26,7 +27,8 @@ struct queue_totals {
     uint64_t receipts;
     uint64_t prefers_waiting; /* Leases that ran out take turns with waiting messages. */
     uint64_t moved_below;     /* Only lower ids can have been copied forward. */
-    uint64_t logged_bytes;
+    uint64_t logged_bytes;    /* These two in rounded sizes. */
+    uint64_t alive_bytes;
     int64_t tail_due_ms; /* The waiting row that the next message may join, or 0. */
     uint64_t tail_id;
     int64_t oldest_lease_ms; /* No leased message was sent before this. */
@@ -54,7 +56,7 @@ struct lease_row {
     uint64_t group;
     int64_t sent_ms;
     int64_t visible_ms;
-    int64_t received_ms; /* 0 if it has not been. */
+    int64_t received_ms;
     int64_t first_received_ms;
     uint64_t receive_count;
     uint64_t receipt;
@@ -92,7 +94,7 @@ struct queue {
     struct first_row first_alive;
 
     GHashTable *leases;   /* By id. */
-    GSequence *received;  /* Those that have been, by when they are visible. */
+    GSequence *received;  /* By when they are visible. */
     GSequence *heads;     /* On a FIFO queue, the first of each group, likewise. */
     GHashTable *groups;   /* By group: its first lease. */
     GHashTable *attempts; /* By key: a GPtrArray of leases. */
@@ -101,6 +103,7 @@ struct queue {
     /* Housekeeping, which apply's results do not depend on. */
     bool is_stirred;
     bool is_being_copied;
+    bool has_stood_still;   /* Its floor, between the last two looks. */
     uint64_t expired_count; /* That the log has not been told of. */
     uint64_t seen_floor;
     int64_t seen_ms;
@@ -129,7 +132,7 @@ struct queue_counts {
 
 struct queue_outcome {
     /* Of a receive. `taken` is the caller's, with room for the count that it asked for,
-     * and without a task for as many again. */
+     * and without a task for QUEUE_BATCH_MAX more. */
     struct taken *taken;
     size_t taken_count;
     uint64_t receipt;
@@ -234,8 +237,12 @@ static inline struct lease *lease_find(const struct queue *q, uint64_t id) {
     return g_hash_table_lookup(q->leases, GSIZE_TO_POINTER(id));
 }
 
+static inline bool queue_can_lease(const struct queue *q) {
+    return g_hash_table_size(q->leases) < QUEUE_LEASES_MAX;
+}
+
 /* At the end of its group. */
-struct lease *lease_add(struct queue *q, const struct pending *message, int64_t visible_ms);
+struct lease *lease_add(struct queue *q, const struct pending *message);
 /* True if it was the last of a FIFO group's. */
 bool lease_remove(struct queue *q, struct lease *lease);
 

@@ -22,8 +22,7 @@ static GSequenceIter *insert(GSequence *sequence, struct lease *lease) {
 
 static void attach(struct queue *q, struct lease *lease) {
     const struct lease_row *row = &lease->row;
-    if (row->received_ms || !row->group)
-        lease->received = insert(q->received, lease);
+    lease->received = insert(q->received, lease);
     if (row->group && first_of_group(q, row->group) == lease)
         lease->head = insert(q->heads, lease);
     if (!row->attempt)
@@ -66,14 +65,14 @@ static struct lease *add(struct queue *q, const struct lease_row *row) {
     return lease;
 }
 
-struct lease *lease_add(struct queue *q, const struct pending *message, int64_t visible_ms) {
+struct lease *lease_add(struct queue *q, const struct pending *message) {
     int64_t *oldest_ms = &q->totals.oldest_lease_ms;
     *oldest_ms =
         g_hash_table_size(q->leases) == 0 ? message->sent_ms : MIN(*oldest_ms, message->sent_ms);
     return add(q, &(struct lease_row){.id = message->id,
                                       .group = message->group,
                                       .sent_ms = message->sent_ms,
-                                      .visible_ms = visible_ms});
+                                      .visible_ms = q->state->stamp_ms});
 }
 
 static bool leave_group(struct queue *q, struct lease *lease) {

@@ -17,6 +17,7 @@
 
 struct alive_row {
     uint64_t bits[PLACES_PER_ROW / 64];
+    uint8_t size_classes[PLACES_PER_ROW / 2]; /* Four bits each, and 0 if it never was alive. */
     uint64_t first_place;
     uint64_t logged_bytes; /* Before the row was made. */
 };
@@ -262,6 +263,16 @@ static uint64_t *word_of(struct alive_row *row, uint64_t place) {
     return &row->bits[place % PLACES_PER_ROW / 64];
 }
 
+/* Class 1 stands for sizes below 256 bytes, and each further one for twice the one before. */
+static unsigned size_class_of(size_t bytes) {
+    return CLAMP(g_bit_storage(bytes), 8, 22) - 7;
+}
+
+static uint64_t rounded_size_at(const struct alive_row *row, uint64_t place) {
+    unsigned size_class = row->size_classes[place % PLACES_PER_ROW / 2] >> place % 2 * 4 & 15;
+    return size_class ? 96ULL << size_class : 0;
+}
+
 void place_add(struct queue *q, const struct record *record) {
     uint64_t place = record->offset;
     struct store_key key = alive_key(q, place);
@@ -270,11 +281,14 @@ void place_add(struct queue *q, const struct record *record) {
     bool is_there = place % PLACES_PER_ROW > 0 && q->first_alive.state != FIRST_NONE &&
                     find(q, key, &row, sizeof row);
     *word_of(&row, place) |= 1ULL << place % 64;
+    row.size_classes[place % PLACES_PER_ROW / 2] |= size_class_of(record->body.size)
+                                                    << place % 2 * 4;
     if (is_there)
         overlay_put(overlay_of(q), key, slice_make(&row, sizeof row));
     else
         insert_ordered(q, &q->first_alive, key, slice_make(&row, sizeof row));
-    q->totals.logged_bytes += record->body.size;
+    q->totals.logged_bytes += rounded_size_at(&row, place);
+    q->totals.alive_bytes += rounded_size_at(&row, place);
     bus_log_append(queue_log(q), record);
 }
 
@@ -289,6 +303,7 @@ static void clear_place(struct queue *q, uint64_t place) {
     struct alive_row row;
     get(q, key, &row, sizeof row);
     *word_of(&row, place) &= ~(1ULL << place % 64);
+    q->totals.alive_bytes -= rounded_size_at(&row, place);
     if (row.bits[0] | row.bits[1] | row.bits[2] | row.bits[3])
         overlay_put(overlay_of(q), key, slice_make(&row, sizeof row));
     else
@@ -340,5 +355,7 @@ uint64_t place_floor(struct queue *q, uint64_t *ret_bytes) {
     if (peek_first(q, &q->first_alive, TABLE_ALIVE, &row, sizeof row))
         place_list(q, &floor, 1);
     *ret_bytes = q->totals.logged_bytes - row.logged_bytes;
+    for (uint64_t i = 0; i < floor % PLACES_PER_ROW; i++)
+        *ret_bytes -= rounded_size_at(&row, i);
     return floor;
 }

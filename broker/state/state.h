@@ -12,9 +12,10 @@ struct subscriber_debt {
     uint64_t first_failed_offset; /* OFFSET_NONE if its failure list is empty. */
     uint64_t failed_count;
     uint64_t expired_failures;
-    uint64_t
-        first_dead_letter_offset; /* None before it awaits the queue. OFFSET_NONE: none does. */
-    uint64_t dead_letter_count;   /* Of those that ever did. */
+    /* No failure before this awaits the dead-letter queue. OFFSET_NONE: none does. */
+    uint64_t first_dead_letter_offset;
+    uint64_t first_new_letter_offset; /* Likewise, of those that came after the last carry. */
+    uint64_t carry_count;
 };
 
 /* A bus's row in TABLE_LOGS. */
