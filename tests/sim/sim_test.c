@@ -29,6 +29,10 @@ static void test_fixed_seeds(void) {
         if (sight_log_texts[i] && total.sights[i] == 0)
             g_test_fail_printf("no node logged '%s'", sight_log_texts[i]);
     }
+    for (size_t i = SIGHT_MESSAGE_SENT; i <= SIGHT_QUEUE_EMPTIED; i++) {
+        if (total.sights[i] == 0)
+            g_test_fail_printf("no seed had %s", sight_labels[i]);
+    }
 }
 
 static void keep_run(uint64_t seed, const struct record_of_run *run, void *ret) {
@@ -72,6 +76,10 @@ static const char *const causes[PLANT_COUNT] = {
     [PLANT_DIVERGENCE] = "replicas differ",
     [PLANT_SECOND_FORWARD] = "stored twice on copy",
     [PLANT_ENDLESS_CUT] = "long after the last fault",
+    [PLANT_RESEND] = "stored twice in plain",
+    [PLANT_SKIPPED_DELETE] = "after it was deleted",
+    [PLANT_SHORT_LEASE] = "within its lease",
+    [PLANT_LOST_MESSAGE] = "a message is lost",
 };
 
 static void test_plant(const void *argument) {

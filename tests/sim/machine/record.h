@@ -14,6 +14,14 @@
     X(SIGHT_FAILED, "events on a failure list", NULL)                                              \
     X(SIGHT_EXPIRED, "reads overtaken by retention", NULL)                                         \
     X(SIGHT_SEGMENT_EXPIRED, "buses whose first segment expired", NULL)                            \
+    X(SIGHT_MESSAGE_SENT, "messages acknowledged", NULL)                                           \
+    X(SIGHT_MESSAGE_DELETED, "messages deleted", NULL)                                             \
+    X(SIGHT_RECEIVED_AGAIN, "messages received again", NULL)                                       \
+    X(SIGHT_DEAD_MESSAGE, "messages that became dead letters", NULL)                               \
+    X(SIGHT_MOVED, "dead letters moved by a task", NULL)                                           \
+    X(SIGHT_DEAD_EVENT, "failed events in a dead-letter queue", NULL)                              \
+    X(SIGHT_COPIED, "messages copied forward, on each replica", NULL)                              \
+    X(SIGHT_QUEUE_EMPTIED, "queues purged or deleted", NULL)                                       \
     X(SIGHT_TERM, "terms after the first", NULL)                                                   \
     X(SIGHT_START, "starts of a node", NULL)                                                       \
     X(SIGHT_JOIN, "joins completed", NULL)                                                         \

@@ -2,6 +2,7 @@
 
 #include <llhttp.h>
 
+#include "broker/model/queue.h"
 #include "tests/sim/machine/dice.h"
 #include "tests/sim/machine/record.h"
 #include "tests/sim/world/plan.h"
@@ -36,22 +37,36 @@ static struct socket *connect_to(struct caller *c, struct host *node) {
     return *kept;
 }
 
+static bool speaks_json(const struct question *q) {
+    return g_str_equal(q->operation->service, SERVICE_QUEUES);
+}
+
 /* Clocks differ by days here, so it signs with that of the node. */
 static void write_request(struct caller *c, const struct host *node, const struct question *q) {
     AUTO_BUFFER body = {0};
-    shape_to_cbor(q->operation->input, q->input ? q->input : &(struct opaque){0}, &body);
+    bool is_json = speaks_json(q);
+    (is_json ? shape_to_aws_json : shape_to_cbor)(q->operation->input,
+                                                  q->input ? q->input : &(struct opaque){0}, &body);
     char time[SIGV4_TIME_CHARS + 1];
     sigv4_format_time(host_wall_us(node) / SECOND_US, time);
     struct http_header headers[] = {
-        {SLICE("content-type"), SLICE("application/cbor")},
+        {SLICE("content-type"),
+         is_json ? SLICE("application/x-amz-json-1.0") : SLICE("application/cbor")},
         {SLICE("host"), slice_from_string(node->address)},
         {SLICE("smithy-protocol"), SLICE("rpc-v2-cbor")},
         {SLICE("x-amz-date"), slice_from_string(time)},
     };
+    if (is_json) {
+        headers[2] = headers[3];
+        headers[3] =
+            (struct http_header){SLICE("x-amz-target"),
+                                 arena_printf(&c->arena, SERVICE_QUEUES ".%s", q->operation->name)};
+    }
     struct http_request request = {
         .method = SLICE("POST"),
-        .path = arena_printf(&c->arena, "/service/%s/operation/%s", q->operation->service,
-                             q->operation->name),
+        .path = is_json ? SLICE("/")
+                        : arena_printf(&c->arena, "/service/%s/operation/%s", q->operation->service,
+                                       q->operation->name),
         .headers = headers,
         .header_count = G_N_ELEMENTS(headers),
         .body = buffer_slice(&body),
@@ -62,10 +77,11 @@ static void write_request(struct caller *c, const struct host *node, const struc
     for (size_t i = 0; i < G_N_ELEMENTS(headers); i++)
         buffer_printf(out, "%s: %s\r\n", headers[i].name.data, headers[i].value.data);
     buffer_add(out, SLICE("authorization: "));
-    sigv4_sign(&c->signer, &request,
-               &(struct sigv4_credentials){SLICE(ROOT_KEY_ID), SLICE(ROOT_SECRET), SLICE(REGION),
-                                           SLICE(SIGNING_NAME)},
-               out);
+    sigv4_sign(
+        &c->signer, &request,
+        &(struct sigv4_credentials){SLICE(ROOT_KEY_ID), SLICE(ROOT_SECRET), SLICE(REGION),
+                                    is_json ? SLICE(QUEUES_SIGNING_NAME) : SLICE(SIGNING_NAME)},
+        out);
     buffer_add(out, SLICE("\r\n\r\n"));
     buffer_add(out, request.body);
 }
@@ -111,33 +127,40 @@ static unsigned receive_reply(struct socket *s, int64_t deadline_us, struct buff
     return 0;
 }
 
-static void decode(struct caller *c, const struct shape *shape, void *ret) {
+static void decode(struct caller *c, const struct question *q, const struct shape *shape,
+                   void *ret) {
     struct error error;
     memset(ret, 0, shape->size);
-    int r = shape_from_cbor(shape, buffer_slice(&c->reply), &c->arena, ret, &error);
+    int r = (speaks_json(q) ? shape_from_aws_json : shape_from_cbor)(shape, buffer_slice(&c->reply),
+                                                                     &c->arena, ret, &error);
     REQUIRE(r == 0, "a reply cannot be read: %s", error.text);
+}
+
+/* SQS names the passing faults by their further codes. */
+static bool is_fault(struct slice type, int fault) {
+    return slice_is(type, fault_name(fault)) || slice_is(type, fault_query_code(fault));
 }
 
 static enum answer judge_error(struct caller *c, const struct host *node, const struct question *q,
                                unsigned status) {
     struct error_reply reply;
-    decode(c, &shape_error_reply, &reply);
+    decode(c, q, &shape_error_reply, &reply);
     slice_split(&reply.type, '#');
     g_snprintf(c->trouble, sizeof c->trouble, "%s answers %s with %.*s: %.*s", node->name,
                q->operation->name, SLICE_ARGS(reply.type), SLICE_ARGS(reply.message));
     record_trace("%s", c->trouble);
     if (q->expected_fault == FAULT_ANY_REFUSAL
-            ? status < 500
-            : q->expected_fault && slice_is(reply.type, fault_name(q->expected_fault)))
+            ? status < 500 && !is_fault(reply.type, FAULT_THROTTLING)
+            : q->expected_fault && is_fault(reply.type, q->expected_fault))
         return ANSWER_REJECTED;
-    if (slice_is(reply.type, fault_name(FAULT_INVALID_SIGNATURE)) && plan_moves_clocks())
+    if (is_fault(reply.type, FAULT_INVALID_SIGNATURE) && plan_moves_clocks())
         return ANSWER_NOT_TAKEN;
     bool may_lack_room =
         plan.has[KIND_FULL_DISK] || plan.has[KIND_FAILED_SYNC] || plan.has[KIND_SEGMENT_LOSS];
     bool may_meet_damage = plan.has[KIND_BLOCK_DAMAGE] || plan.has[KIND_SEGMENT_LOSS];
-    REQUIRE(slice_is(reply.type, fault_name(FAULT_UNAVAILABLE)) ||
-                (slice_is(reply.type, fault_name(FAULT_THROTTLING)) && may_lack_room) ||
-                (slice_is(reply.type, fault_name(FAULT_INTERNAL)) && may_meet_damage),
+    REQUIRE(is_fault(reply.type, FAULT_UNAVAILABLE) ||
+                (is_fault(reply.type, FAULT_THROTTLING) && may_lack_room) ||
+                (is_fault(reply.type, FAULT_INTERNAL) && may_meet_damage),
             "unexpected error: %s", c->trouble);
     return strstr(c->trouble, NOTHING_STORED) ? ANSWER_REFUSED : ANSWER_UNKNOWN;
 }
@@ -161,7 +184,7 @@ enum answer caller_ask(struct caller *c, struct host *node, struct question q) {
     if (status != 200)
         return judge_error(c, node, &q, status);
     if (q.output)
-        decode(c, q.operation->output, q.output);
+        decode(c, &q, q.operation->output, q.output);
     return ANSWER_DONE;
 }
 

@@ -10,7 +10,7 @@
 #define ROOT_SECRET "not-a-secret"
 #define REGION "us-east-1"
 
-/* As an expected fault: any error of the 400s. */
+/* As an expected fault: any error of the 400s but throttling. */
 #define FAULT_ANY_REFUSAL (-1)
 
 enum answer {

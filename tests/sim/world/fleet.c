@@ -117,7 +117,7 @@ void fleet_start(void) {
         sites[i] = (struct site){.host = &hosts[i + 1], .is_founder = i == 0};
         if (i > 0)
             sites[i].down_until_us = SECOND_US + dice_between(0, plan.joins_us);
-        site_set_clock(&sites[i], dice_between(0, 50 * MS_US));
+        site_set_clock(&sites[i], dice_between(0, CLOCK_SKEW_US_MAX - 2 * MS_US));
         fiber_start(fiber_process(), "operator", keep, &sites[i]);
     }
 }

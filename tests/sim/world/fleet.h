@@ -8,6 +8,8 @@
 /* No real folder can be there, so a call that the simulator does not take over harms nothing. */
 #define DATA_PATH "/dev/null/data"
 #define PEER_PORT 4591
+/* Between clocks that have not jumped, with their rounding to milliseconds. */
+#define CLOCK_SKEW_US_MAX (52 * MS_US)
 
 /* A host with a node on it. */
 struct site {

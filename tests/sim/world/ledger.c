@@ -111,15 +111,19 @@ static struct slice text_of(yyjson_val *value) {
     return slice_make(yyjson_get_str(value), yyjson_get_len(value));
 }
 
-uint64_t ledger_observe(enum bus_role bus, yyjson_val *json, const char *witness) {
-    yyjson_val *data = yyjson_obj_get(json, "Data");
-    yyjson_val *system = yyjson_obj_get(json, "SystemMetadata");
+struct sent_event *ledger_identify(yyjson_val *data, const char *witness) {
     yyjson_val *number = yyjson_obj_get(data, "number");
     REQUIRE(number && yyjson_get_uint(number) < sent->len, "%s has an event that nobody sent",
             witness);
     struct sent_event *e = sent->pdata[yyjson_get_uint(number)];
     REQUIRE(has_padding(e, text_of(yyjson_obj_get(data, "padding"))),
             "%s has event %zu with another payload", witness, e->number);
+    return e;
+}
+
+uint64_t ledger_observe(enum bus_role bus, yyjson_val *json, const char *witness) {
+    struct sent_event *e = ledger_identify(yyjson_obj_get(json, "Data"), witness);
+    yyjson_val *system = yyjson_obj_get(json, "SystemMetadata");
     uint64_t offset =
         offset_of_sequence_number(text_of(yyjson_obj_get(system, "aws:SequenceNumber")));
     ledger_place(bus, offset, e, witness);

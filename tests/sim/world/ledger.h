@@ -68,6 +68,9 @@ uint64_t offset_of_sequence_number(struct slice text);
 void ledger_place(enum bus_role bus, uint64_t offset, struct sent_event *e, const char *witness);
 void ledger_refuse(struct sent_event *e);
 
+/* The event that has this payload. */
+struct sent_event *ledger_identify(yyjson_val *data, const char *witness);
+
 /* Places an event given in its WITH_METADATA form, and returns its offset. */
 uint64_t ledger_observe(enum bus_role bus, yyjson_val *json, const char *witness);
 

@@ -74,6 +74,10 @@ void plan_make(uint64_t seed, struct premise premise) {
     plan.is_impatient = !plant && dice_one_in(4);
     plan.joins_us = plan.is_impatient ? dice_scale(10 * MS_US, 4 * SECOND_US) : 0;
     plan.is_bulky = !plant && dice_one_in(plan.has[KIND_FULL_DISK] ? 8 : 60);
+    plan.has_queues = plant ? plant >= PLANT_RESEND : !dice_one_in(3);
+    plan.has_failure_queue = plan.has_queues && !dice_one_in(3);
+    plan.has_large_messages = !plant && plan.has_queues && dice_one_in(12);
+    plan.are_large_ordered = dice_one_in(2);
     plan.ends_in_blackout = !plant && dice_one_in(5);
     plan.ends_in_loss = !plant && plan.nodes > 1 && dice_one_in(25);
     plan.storm_us = dice_between(5 * SECOND_US, 12 * SECOND_US);

@@ -54,7 +54,11 @@ enum fault_kind {
     X(PLANT_STALE_READ, "stale-read", KIND_RESETS)                                                 \
     X(PLANT_DIVERGENCE, "diverged-replica", KIND_RESETS)                                           \
     X(PLANT_SECOND_FORWARD, "second-forward", KIND_RESETS)                                         \
-    X(PLANT_ENDLESS_CUT, "endless-partition", KIND_PARTITION)
+    X(PLANT_ENDLESS_CUT, "endless-partition", KIND_PARTITION)                                      \
+    X(PLANT_RESEND, "replayed-send", KIND_RESETS) /* From here on they need queues. */             \
+    X(PLANT_SKIPPED_DELETE, "skipped-delete", KIND_RESETS)                                         \
+    X(PLANT_SHORT_LEASE, "short-lease", KIND_RESETS)                                               \
+    X(PLANT_LOST_MESSAGE, "lost-message", KIND_RESETS)
 
 enum plant {
     PLANT_NONE,
@@ -75,13 +79,17 @@ struct plan {
     size_t threads;
     int64_t election_timeout_ms;
     size_t catch_up_bytes_max;
-    int64_t joins_us;      /* When the cluster starts to grow, at the latest. */
-    bool is_impatient;     /* Faults do not wait for it to have grown. */
-    bool is_bulky;         /* Large events take the journal round its ring. */
-    bool ends_in_blackout; /* After the checks all lose power, and the checks are made again. */
-    bool ends_in_loss;     /* After the checks, every copy of a block is damaged. */
-    int64_t storm_us;      /* How long faults and clients go on. */
-    int64_t calm_at_us;    /* NEVER_US until the storm has begun. */
+    int64_t joins_us;  /* When the cluster starts to grow, at the latest. */
+    bool is_impatient; /* Faults do not wait for it to have grown. */
+    bool is_bulky;     /* Large events take the journal round its ring. */
+    bool has_queues;
+    bool has_failure_queue;  /* The picky subscriber has a dead-letter queue. */
+    bool has_large_messages; /* Enough to have old ones copied forward. */
+    bool are_large_ordered;  /* They go to the FIFO queue. */
+    bool ends_in_blackout;   /* After the checks all lose power, and the checks are made again. */
+    bool ends_in_loss;       /* After the checks, every copy of a block is damaged. */
+    int64_t storm_us;        /* How long faults and clients go on. */
+    int64_t calm_at_us;      /* NEVER_US until the storm has begun. */
 };
 
 extern struct plan plan;

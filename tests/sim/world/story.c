@@ -5,12 +5,16 @@
 #include "tests/sim/machine/dice.h"
 #include "tests/sim/machine/uv_loop.h"
 #include "tests/sim/world/buses.h"
+#include "tests/sim/world/consumer.h"
+#include "tests/sim/world/producer.h"
 #include "tests/sim/world/publisher.h"
+#include "tests/sim/world/queues.h"
 #include "tests/sim/world/reader.h"
 #include "tests/sim/world/subscribers.h"
 #include "tests/sim/world/verdict.h"
 
 #define PUBLISHERS 3
+#define CONSUMERS 3
 #define GROWTH_US_MAX (30 * SECOND_US)
 /* Longer than two rounds of the scrub. */
 #define REST_US_MAX (150 * SECOND_US)
@@ -41,8 +45,20 @@ static void begin(struct activity a) {
     fiber_start(fiber_process(), a.name, run_activity, g_queue_peek_tail(&unfinished));
 }
 
+static void start_queue_clients(void) {
+    begin((struct activity){"producer", .run = produce_plain_messages});
+    begin((struct activity){"producer", .run = produce_ordered_messages});
+    for (size_t i = 0; i < CONSUMERS; i++)
+        begin((struct activity){"consumer", .run = consume_messages});
+    begin((struct activity){"queue-churn", .run = queues_churn});
+    begin((struct activity){"mover", .run = queues_move_dead_letters});
+}
+
 static void start_clients(void) {
-    for (size_t i = 0; i < PUBLISHERS; i++)
+    if (plan.has_queues)
+        start_queue_clients();
+    /* The queues' clients take the place of one, which keeps a run short. */
+    for (size_t i = plan.has_queues; i < PUBLISHERS; i++)
         begin((struct activity){"publisher", .run = publish_small_events});
     if (plan.is_bulky)
         begin((struct activity){"bulk", .run = publish_large_events});
@@ -55,6 +71,8 @@ static void start_clients(void) {
 static void set_up(void) {
     struct caller c = {0};
     buses_create(&c);
+    if (plan.has_queues)
+        queues_create(&c);
     subscribers_create(&c);
     is_set_up = true;
     if (plan.is_impatient)
@@ -151,6 +169,7 @@ void story_run(uint64_t seed, struct premise premise) {
     hosts_init();
     net_init();
     ledger_init();
+    messages_init();
     process_start(&hosts[0], direct, NULL);
     fiber_run_all();
 }

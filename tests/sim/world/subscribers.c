@@ -7,6 +7,7 @@
 #include "tests/sim/machine/record.h"
 #include "tests/sim/machine/webhook_calls.h"
 #include "tests/sim/world/ledger.h"
+#include "tests/sim/world/messages.h"
 #include "tests/sim/world/plan.h"
 
 #define URL_HEAD "http://target.invalid/"
@@ -109,6 +110,8 @@ void subscribers_create(struct caller *c) {
         };
         if (role == SUBSCRIBER_PICKY)
             view.retry = (struct retry_policy){.set = true, .attempts = NUMBER(dice_between(0, 1))};
+        if (role == SUBSCRIBER_PICKY && plan.has_failure_queue)
+            view.on_failure = (struct on_failure_configuration){true, queues[QUEUE_LETTERS].arn};
         subscriber_arns[role] = create(c, hooks[role].name, view);
     }
     struct subscriber_view forward = {.bus_arn = ledger[BUS_MAIN].arn,
@@ -116,6 +119,11 @@ void subscribers_create(struct caller *c) {
     subscriber_arns[SUBSCRIBER_FORWARD] = create(c, "forward", forward);
     if (plan.plant == PLANT_SECOND_FORWARD)
         create(c, "again", forward);
+    struct subscriber_view queue = {.bus_arn = ledger[BUS_MAIN].arn,
+                                    .invoke.target_arn = queues[QUEUE_EVENTS].arn,
+                                    .transformer = {.set = true, .type = SLICE("WITH_METADATA")}};
+    if (plan.has_queues)
+        subscriber_arns[SUBSCRIBER_QUEUE] = create(c, "queue", queue);
 }
 
 /* It is stopped, so it only holds a cursor. */

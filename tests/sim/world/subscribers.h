@@ -9,6 +9,7 @@ enum subscriber_role {
     SUBSCRIBER_PICKY,   /* The same with a retry policy. Poison goes on its failure list. */
     SUBSCRIBER_SLOW,    /* FIFO, on the brief bus, where retention overtakes it. */
     SUBSCRIBER_FORWARD, /* From the main bus to its copy. */
+    SUBSCRIBER_QUEUE,   /* From the main bus to a FIFO queue, if the plan has queues. */
     SUBSCRIBER_COUNT,
 };
 

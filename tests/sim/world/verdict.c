@@ -12,6 +12,7 @@
 #include "tests/sim/machine/record.h"
 #include "tests/sim/world/buses.h"
 #include "tests/sim/world/plan.h"
+#include "tests/sim/world/queue_verdict.h"
 #include "tests/sim/world/reader.h"
 #include "tests/sim/world/subscribers.h"
 
@@ -36,7 +37,7 @@ static const char *find_unready(struct caller *c, const struct site *s) {
 }
 
 static const char *find_lag(struct caller *c) {
-    for (size_t role = 0; role < SUBSCRIBER_COUNT; role++) {
+    for (size_t role = 0; role < (plan.has_queues ? SUBSCRIBER_COUNT : SUBSCRIBER_QUEUE); role++) {
         struct subscriber_status status;
         struct arn_request request = {.arn = subscriber_arns[role]};
         if (caller_ask_any(c, (struct question){.operation = &operation_describe_subscriber_status,
@@ -54,7 +55,7 @@ static uint64_t hash_reply(const struct caller *c) {
     return XXH64(c->reply.data, c->reply.size, 0);
 }
 
-/* The list must hold the poison and nothing else. */
+/* The list must hold the poison and nothing else, or nothing if that goes on to a queue. */
 static const char *check_failures(struct caller *c, struct host *node) {
     struct event_selection all = {.arn = subscriber_arns[SUBSCRIBER_PICKY],
                                   .max_results = NUMBER(FAILURES_PAGE_MAX)};
@@ -70,7 +71,7 @@ static const char *check_failures(struct caller *c, struct host *node) {
         bool is_listed = next < page.items.count &&
                          offset_of_sequence_number(failures[next].sequence_number) == offset;
         next += is_listed;
-        if (!e || is_listed != e->is_poison ||
+        if (!e || is_listed != (e->is_poison && !plan.has_failure_queue) ||
             (is_listed && !slice_is(failures[next - 1].state, "FAILED")))
             return g_strdup_printf("the failure list on %s is wrong about offset %" PRIu64,
                                    node->name, offset);
@@ -132,7 +133,7 @@ const char *verdict_find_unrest(struct caller *c) {
     unrest = unrest ? unrest : find_lag(c);
     unrest = unrest ? unrest : find_difference(c);
     unrest = unrest ? unrest : subscribers_find_debt();
-    return unrest;
+    return unrest || !plan.has_queues ? unrest : queues_find_unrest(c);
 }
 
 static bool names_offset(struct caller *c, const struct site *s, uint64_t offset) {
@@ -194,6 +195,7 @@ void verdict_count_sights(struct caller *c) {
         record_sight(SIGHT_TERM, view.term.value - 1);
     for (uint64_t offset = 0; offset < ledger_end(BUS_MAIN); offset++)
         record_sight(SIGHT_FAILED, ledger_at(BUS_MAIN, offset)->sent->is_poison);
+    queues_count_sights();
 
     g_autofree char *folder = g_strdup_printf(DATA_PATH "/buses/%d", BUS_BRIEF + 1);
     g_autofree char *first_segment = segment_path(folder, 0);
