@@ -174,3 +174,55 @@ export function createFifoQueue(daemon, attributes, input) {
   const queue = new Queue(daemon, `${uniqueName("queue")}.fifo`);
   return queue.create({ FifoQueue: true, ...attributes }, input);
 }
+
+/** The attribute that sends what has been received `maxReceiveCount` times to `queue`. */
+export const deadLettersTo = (queue, maxReceiveCount = 1) => ({
+  RedrivePolicy: { deadLetterTargetArn: queue.arn, maxReceiveCount },
+});
+
+/** A FIFO message, for sendAll(). Its group is the body's first letter, and its id the body. */
+export const grouped = (MessageBody) => ({
+  MessageBody,
+  MessageGroupId: MessageBody[0],
+  MessageDeduplicationId: MessageBody,
+});
+
+/** A member of a receive, for a lease that outlasts any test. */
+export const LONG_LEASE = { VisibilityTimeout: 3600 };
+/** Likewise, for one that is over at once. */
+export const NO_LEASE = { VisibilityTimeout: 0 };
+
+/**
+ * `{source, dead}`: two new queues from `create`, where the messages have gone from the first to
+ * the second as dead letters.
+ */
+export async function withDeadLetters(daemon, messages, create = createQueue) {
+  const dead = await create(daemon, LONG_LEASE);
+  const source = await create(daemon, deadLettersTo(dead));
+  await source.sendAll(messages);
+  await waitUntil("all are dead letters", async () => {
+    await source.receive(NO_LEASE);
+    return (await dead.counts()).visible === messages.length;
+  });
+  return { source, dead };
+}
+
+/** The move tasks whose source is `queue`, newest first. */
+export async function moveTasks(queue, MaxResults = 10) {
+  const input = { SourceArn: queue.arn, MaxResults };
+  return (await sqs(queue.daemon).listMessageMoveTasks(input)).Results ?? [];
+}
+
+/** Starts a task that empties `queue`, and returns its handle. */
+export async function startMove(queue, input) {
+  const reply = await sqs(queue.daemon).startMessageMoveTask({ SourceArn: queue.arn, ...input });
+  return reply.TaskHandle;
+}
+
+/** Waits until the newest task of `queue` has that status, and returns it. */
+export function waitForMove(queue, status) {
+  return waitUntil(`the move task is ${status}`, async () => {
+    const [task] = await moveTasks(queue);
+    return task.Status === status && task;
+  });
+}
