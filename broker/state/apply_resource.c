@@ -66,7 +66,8 @@ static int create_subscriber(struct state *s, struct resource_record *record,
         CLAMP(subscriber->start_offset, log->kept_offset, subscriber->live_offset);
     outcome->resource = save(s, record);
 
-    struct subscriber_debt debt = {subscriber->start_offset, OFFSET_NONE, 0, 0, OFFSET_NONE, 0};
+    struct subscriber_debt debt = {
+        subscriber->start_offset, OFFSET_NONE, 0, 0, OFFSET_NONE, OFFSET_NONE, 0};
     state_add_subscriber(s, outcome->resource, &debt);
     state_save_progress(s, outcome->resource, SLICE(""));
     if (s->observer.subscriber_added)
