@@ -63,6 +63,13 @@ function assertDelivered(result, events) {
   assert.deepEqual(result.checks.delivered, clean(events));
 }
 
+function assertConsumed(result, messages) {
+  assert.equal(result.checks.acknowledged, messages);
+  assert.deepEqual(result.checks.delivered, clean(messages));
+  assert.ok(result.events_per_second > 0);
+  assert.ok(result.receive_p50_us > 0 && result.receive_p50_us <= result.receive_p99_us);
+}
+
 function assertReplicated(result, events = result.checks.acknowledged) {
   assert.deepEqual(result.checks.stored, clean(events));
   assert.equal(result.checks.copies, 3);
@@ -83,8 +90,8 @@ function script(t, name, text) {
   return path;
 }
 
-/** The real daemon, behind a proxy that acknowledges the second publish without passing it on. */
-const LOSSY_BROKER = `#!${process.execPath}
+/** The real daemon, behind a proxy that acknowledges the second such call without passing it on. */
+const lossyBroker = (operation) => `#!${process.execPath}
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer, request } from "node:http";
@@ -92,11 +99,11 @@ import { buffer } from "node:stream/consumers";
 
 const daemon = spawn(${JSON.stringify(TRESTLE)}, process.argv.slice(2));
 const origin = /http:\\S+/.exec(await once(daemon.stdout, "data"))[0];
-let publishes = 0;
+let calls = 0;
 let lastBody;
 const proxy = createServer(async (call, reply) => {
   const body = await buffer(call);
-  if (!call.url.endsWith("/PutRawEvents") || ++publishes !== 2) {
+  if (!(call.headers["x-amz-target"] ?? call.url).endsWith("${operation}") || ++calls !== 2) {
     const passed = request(origin + call.url, { method: "POST", headers: call.headers }).end(body);
     lastBody = await buffer((await once(passed, "response"))[0]);
   }
@@ -208,6 +215,30 @@ describe("trestle-bench", () => {
     });
   }
 
+  for (const options of [[], ["--fifo"], ["--fifo", "--groups", "3"]]) {
+    it(`${["queue", ...options].join(" ")} receives every message once`, async (t) => {
+      const result = await report(t, "queue", "--count", "1005", ...options);
+      assertConsumed(result, 1005);
+      const { connections, batch, size, fifo } = result.settings;
+      assert.deepEqual([connections, batch, size, fifo], [64, 10, 256, options.length > 0]);
+    });
+  }
+
+  for (const options of [[], ["--fifo"]]) {
+    it(`${["backlog", ...options].join(" ")} keeps the oldest message to the end`, async (t) => {
+      const result = await report(t, "backlog", "--count", "205", "--wait", "1", ...options);
+      assertConsumed(result, 1 + 3 * 205);
+      assert.ok(result.empty_receive_p50_us <= result.empty_receive_p99_us);
+      for (const when of ["before", "after"]) {
+        const anonymous = result[`anonymous_${when}_mib`];
+        assert.ok(anonymous > 0 && anonymous < result[`rss_${when}_mib`], when);
+      }
+      for (const when of ["empty", "full", "drained"]) {
+        assert.ok(result[`${when}_disk_bytes`] > 0, when);
+      }
+    });
+  }
+
   it("checks each repeat", async (t) => {
     assertChecked(await report(t, "publish", "--count", "200", "--repeats", "3"), 600);
   });
@@ -221,8 +252,17 @@ describe("trestle-bench", () => {
 
   it("fails, with no figure, when an acknowledged event is missing", async (t) => {
     const args = ["publish", "--connections", "1", "--count", "400", "--json"];
-    const { status, stdout, stderr } = await run(t, args, script(t, "lossy.mjs", LOSSY_BROKER));
+    const lossy = script(t, "lossy.mjs", lossyBroker("PutRawEvents"));
+    const { status, stdout, stderr } = await run(t, args, lossy);
     assert.match(stderr, /of 400 acknowledged events, 100 lost, 0 duplicated/);
+    assert.deepEqual([status, stdout], [1, ""]);
+  });
+
+  it("fails, with no figure, when a deleted message is still in the queue", async (t) => {
+    const lossy = script(t, "lossy.mjs", lossyBroker("DeleteMessageBatch"));
+    const args = ["queue", "--connections", "1", "--count", "40"];
+    const { status, stdout, stderr } = await run(t, args, lossy);
+    assert.match(stderr, /trestle holds 10 messages rather than 0/);
     assert.deepEqual([status, stdout], [1, ""]);
   });
 
@@ -265,6 +305,14 @@ describe("trestle-bench", () => {
       [["cluster", "--system", "nats", "--spread"], /do not apply to nats/],
       [["failover", "--count", "5"], /--count does not apply to failover/],
       [["failover", "--system", "redis"], /failover does not run against redis/],
+      [["queue", "--batch", "11"], /--batch takes a whole number from 1 to 10,/],
+      [["queue", "--groups", "5"], /--groups applies to queue only with --fifo/],
+      [["queue", "--put-events"], /--put-events does not apply to queue/],
+      [["queue", "--wait", "5"], /--wait does not apply to queue/],
+      [["queue", "--system", "redis", "--fifo"], /do not apply to redis/],
+      [["publish", "--fifo"], /--fifo does not apply to publish/],
+      [["backlog", "--seconds", "1"], /--seconds does not apply to backlog/],
+      [["backlog", "--peers"], /backlog runs only against trestle/],
       [["fanout", "--groups", "5"], /--groups does not apply to fanout/],
       [["fanout", "--subscribers", "10001"], /--subscribers takes a whole number from 1 to 10000/],
     ]) {
@@ -300,6 +348,15 @@ describe("trestle-bench", () => {
     const { ratio } = result.against_best_peer.events_per_second;
     const expected = result.events_per_second / best;
     assert.ok(Math.abs(ratio - expected) < 0.01 * (1 + expected));
+  });
+
+  it("empties the peers' queues too", needsPeers, async (t) => {
+    const { peers } = await report(t, "queue", "--count", "205", "--peers", "--peer-dir", PEERS);
+    assert.equal(peers.length, 2);
+    for (const peer of peers) {
+      assertConsumed(peer, 205);
+      assert.equal(peer.synced, true);
+    }
   });
 
   it("replays from peers that all sync by then", needsPeers, async (t) => {
