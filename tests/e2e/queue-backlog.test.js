@@ -116,6 +116,27 @@ describe("a long queue", { concurrency: true }, () => {
     });
   }
 
+  it("gives its space back though the newest message is left", async (t) => {
+    const daemon = await startDaemon(t);
+    const queue = await createQueue(daemon);
+    const count = await sendBulk(queue);
+    await queue.send("last");
+    await daemon.restart();
+    await queue.take(count);
+    await spaceReturns(daemon);
+    assert.equal((await queue.next()).Body, "last");
+  });
+
+  it("gives its space back though most of its messages, all tiny, are left", async (t) => {
+    const daemon = await startDaemon(t);
+    const queue = await createQueue(daemon, LONG_LEASE);
+    await queue.sendAll(Array(100).fill("x"));
+    await Promise.all(range(10).map(() => queue.receive()));
+    await queue.take(await sendBulk(queue));
+    await spaceReturns(daemon);
+    await queue.assertCounts({ inFlight: 100 });
+  });
+
   it("gives its space back when it is purged or deleted", async (t) => {
     const daemon = await startDaemon(t);
     const queue = await createQueue(daemon);

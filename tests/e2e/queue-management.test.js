@@ -269,6 +269,12 @@ describe("queues", { concurrency: true }, () => {
     for (const MaxResults of [0, 1001]) await rejected(list({ MaxResults }), BAD_VALUE);
   });
 
+  it("can be created again without FifoQueue, but not with a tag that they lack", async () => {
+    const queue = await createFifoQueue(daemon, LONG_LEASE, { tags: { team: "a" } });
+    await queue.create(LONG_LEASE, { tags: { team: "a" } });
+    await assert.rejects(queue.create({}, { tags: { team: "b" } }), { name: "QueueNameExists" });
+  });
+
   it("have tags that are added, replaced and removed", async () => {
     const queue = await createQueue(daemon, {}, { tags: { team: "a", stage: "test" } });
     const tags = async () => (await queue.call("listQueueTags")).Tags ?? {};

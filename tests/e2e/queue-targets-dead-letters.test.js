@@ -91,6 +91,13 @@ describe("a dead-letter queue", { concurrency: true }, () => {
     assert.deepEqual((await controls.describe()).OnFailureConfiguration, { Arn: dead.arn });
   });
 
+  it("gets a payload with characters that a message can hold only as escapes", async () => {
+    const { bus, letters } = await failingRoute(await createQueue(daemon));
+    const text = "a\ufffd\ufffe\uffff";
+    await publish(daemon, bus, [rawEntry(JSON.stringify({ text }))]);
+    assert.deepEqual(payloadsIn(await letters(1)), [{ text }]);
+  });
+
   it("gets the RAW form of each kind of event, whatever the transformer", async () => {
     const input = { ...FIFO, ...WITH_METADATA };
     const { bus, letters } = await failingRoute(await createQueue(daemon), input);
