@@ -126,7 +126,7 @@ static int find_peer_address(struct broker *b, struct error *error) {
 
 static int set_up_folder(struct broker *b, struct error *error) {
     const struct broker_options *o = b->options;
-    struct tcp_listener peers;
+    struct tcp_listener peers = {.fd = -1};
     int r = o->join_token ? accept_clients(b, error) : 0;
     if (r == 0 && o->peer_listen)
         r = listen_for_peers(b, &peers, error);

@@ -124,10 +124,10 @@ static bool is_surrogate(const char *text, const char *digits) {
            g_ascii_isxdigit(text[4]) && g_ascii_isxdigit(text[5]);
 }
 
-/* JavaScript writes half of a surrogate pair as an escape, which yyjson refuses. U+FFFD is what the
- * same client hashes in its place. */
+/* JavaScript writes half of a surrogate pair as an escape, which yyjson refuses. With U+FFFF in its
+ * place, only the one message fails, for a character that SQS does not allow. */
 static void replace_lone_surrogates(char *text) {
-    const struct slice replacement = SLICE("\\ufffd");
+    const struct slice replacement = SLICE("\\uffff");
     while ((text = strchr(text, '\\')) && text[1]) {
         if (is_surrogate(text, "89ab") && is_surrogate(text + replacement.size, "cdef"))
             text += replacement.size;

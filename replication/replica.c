@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "replication/replica_parts.h"
 
-#define STALL_MS (2 * HEARTBEAT_MS)
+#define STALL_MS ((int64_t)2 * HEARTBEAT_MS)
 #define STATUS_EVERY_MS 250
 #define APPLY_BYTES_PER_TURN (4 * MiB)
 /* Of the journal. A follower must be able to hold it beside what it has yet to checkpoint. */

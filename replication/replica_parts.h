@@ -70,7 +70,7 @@ static inline bool replica_is_leader(const struct replica *r) {
 /* For the other members, by the latest roster. */
 #define FOR_EACH_OTHER(m, r)                                                                       \
     FOR_EACH_MEMBER (m, (r)->history->latest)                                                      \
-        if (m->id != (r)->options.node_id)
+        if ((m)->id != (r)->options.node_id)
 
 /* replica.c */
 

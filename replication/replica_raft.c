@@ -162,6 +162,7 @@ void replica_offer(struct replica *r, uint64_t from, const struct raft_append_en
     struct raft_update update = step(r, &event);
 
     size_t taken = update.flags & (RAFT_UPDATE_ENTRIES) ? update.entries.n : 0;
+    ASSERT(taken <= count);
     if (taken > 0)
         raft_free(batch);
     for (size_t i = 0; i < count - taken; i++)

@@ -26,8 +26,9 @@ struct roster {
 extern const struct shape shape_members;
 
 #define FOR_EACH_MEMBER(m, roster)                                                                 \
-    for (const struct member *m = (roster)->members.items, *m##_end = m + (roster)->members.count; \
-         m < m##_end; m++)
+    for (const struct member *(m) = (roster)->members.items,                                       \
+                             *m##_end = (m) + (roster)->members.count;                             \
+         (m) < m##_end; (m)++)
 
 /* Copies `packed`, which must be a roster. */
 struct roster *roster_unpack(struct slice packed, uint64_t index);

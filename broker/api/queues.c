@@ -137,6 +137,7 @@ static int create_queue(struct call *call) {
     if (r < 0 || exists)
         return r ?: confirm_existing(call, &given, &in->tags);
 
+    struct queue_settings defaults = queue_settings_default(queue_name_is_fifo(in->name));
     struct slice region = call->on->api->region;
     struct resource_record record = {
         .arn = arena_printf(&call->arena, "arn:aws:sqs:%.*s:%.*s:%.*s", SLICE_ARGS(region),
@@ -145,7 +146,7 @@ static int create_queue(struct call *call) {
         .region = region,
         .name = in->name,
         .tags = in->tags,
-        .queue = {true, 1, queue_settings_default(queue_name_is_fifo(in->name)), {0}},
+        .queue = {true, 1, defaults, {0}},
     };
     queue_settings_merge(&record.queue.settings, &given);
     r = check_dead_letter_queue(call, &given, record.arn);
@@ -272,7 +273,7 @@ static int reply_with_queues(struct call *call, struct catalog_query query) {
     if (r == 0)
         r = call_list(call, query, in->next_token, number_or(in->max_results, QUEUES_MAX), &found,
                       &reply.next_token);
-    if (r < 0)
+    if (r != 0)
         return r;
     struct slice *urls = ARENA_NEW(&call->arena, struct slice, found->len);
     for (guint i = 0; i < found->len; i++)

@@ -82,6 +82,7 @@ static void end_task(const struct moving *m, enum task_status status) {
 void keeper_move(struct keeper *k, const struct resource *queue, uint64_t moved_count) {
     struct moving m = {
         .keeper = k, .from = queue, .task = queue_running_task(&queue->record.queue)};
+    ASSERT(m.task);
     m.outcome.taken = m.taken;
     struct receive_command receive = {.queue = queue->record.number,
                                       .count_max = count_allowed(m.task, moved_count),

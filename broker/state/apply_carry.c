@@ -93,6 +93,7 @@ int apply_carry(struct state *s, struct slice publish, const struct carry_comman
         .subscriber = carry->cargo == CARGO_FAILURES ? source : NULL,
         .is_called_off = carry->task && (!task || task->number != carry->task),
     };
+    ASSERT(c.subscriber || c.from);
     if (carry->cargo == CARGO_COPIES)
         bus_log_break(source->log);
     carry_items(&c, parts);

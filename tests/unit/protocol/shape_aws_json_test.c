@@ -60,11 +60,11 @@ static void test_other_forms(void) {
 }
 
 static void test_lone_surrogates(void) {
-    assert_means("{'Text':'\\ud83d'}", "{'Text':'\uFFFD'}");
+    assert_means("{'Text':'\\ud83d'}", "{'Text':'\uFFFF'}");
     assert_means("{'Text':'\\uDE00\\uD83D\\ud83d\\ude00\\ud83d\\u0041'}",
-                 "{'Text':'\uFFFD\uFFFD😀\uFFFDA'}");
+                 "{'Text':'\uFFFF\uFFFF😀\uFFFFA'}");
     assert_means("{'Text':'\\n\\\\ud800','Names':['\\\\\\ud800']}",
-                 "{'Text':'\\u000a\\\\ud800','Names':['\\\\\uFFFD']}");
+                 "{'Text':'\\u000a\\\\ud800','Names':['\\\\\uFFFF']}");
 }
 
 static void test_errors(void) {
