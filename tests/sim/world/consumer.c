@@ -54,9 +54,11 @@ static bool receive(struct caller *c, struct haul *h) {
 }
 
 static void hold(struct caller *c, const struct haul *h, size_t index) {
+    /* The shorter ones may end after it has been copied forward. */
+    int64_t hold_s = dice_one_in(3) ? HOLD_S : dice_between(3, 8);
     struct queue_entry request = {.queue_url = queues[h->queue].url,
                                   .receipt_handle = h->handles[index],
-                                  .visibility_s = NUMBER(HOLD_S)};
+                                  .visibility_s = NUMBER(hold_s)};
     struct question q = {&operation_change_message_visibility, &request,
                          .expected_fault = FAULT_ANY_REFUSAL};
     int64_t asked_us = fiber_now_us();
@@ -65,7 +67,7 @@ static void hold(struct caller *c, const struct haul *h, size_t index) {
         return;
     REQUIRE(answer != ANSWER_REJECTED, "a lease is lost: %s", c->trouble);
     if (answer == ANSWER_DONE)
-        h->messages[index]->hidden_until_us = asked_us + HOLD_S * SECOND_US;
+        h->messages[index]->hidden_until_us = asked_us + hold_s * SECOND_US;
 }
 
 static void note_deleted(const struct haul *h, struct sent_message *m) {
@@ -114,7 +116,10 @@ int consume_once(struct caller *c, enum queue_role queue) {
     if (!receive(c, &h))
         return -1;
     for (size_t i = 0; i < h.count; i++) {
-        if (h.messages[i]->temper == TEMPER_STRAGGLER)
+        struct sent_message *m = h.messages[i];
+        if (m->temper == TEMPER_STRAGGLER && m->receive_count > 1 && dice_one_in(2))
+            m->temper = TEMPER_ORDINARY;
+        if (m->temper == TEMPER_STRAGGLER)
             hold(c, &h, i);
     }
     if (h.count > 0 && dice_one_in(SLOW_ONE_IN))

@@ -29,7 +29,7 @@ extern const struct queue_names queues[QUEUE_COUNT];
 enum temper {
     TEMPER_ORDINARY,
     TEMPER_POISON,    /* No consumer deletes it. */
-    TEMPER_STRAGGLER, /* Its consumer holds it beyond the end of the run. */
+    TEMPER_STRAGGLER, /* Its consumer holds it for long, perhaps beyond the run. */
 };
 
 struct sent_message {

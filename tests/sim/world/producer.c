@@ -7,13 +7,14 @@
 #define GROUPS_IN_USE 4
 #define STRAGGLER_GROUP GROUPS_IN_USE
 #define POISON_ONE_IN 12
+#define STRAGGLER_ONE_IN 30
 #define DELAYED_ONE_IN 8
 #define LATE_RETRY_ONE_IN 6
 /* Together they pass the size of log at which old messages are copied forward. */
-#define LARGE_MESSAGES 5
-#define LARGE_BYTES ((int64_t)(850 * KiB))
+#define LARGE_MESSAGES 8
+#define LARGE_BYTES ((int64_t)(530 * KiB))
 /* With more, a PeekMessages could stop short. */
-#define LARGE_ALIVE_MAX 4
+#define LARGE_ALIVE_MAX 6
 
 static struct queue_entry make_entry(struct sent_message *m, size_t index, struct arena *arena) {
     struct queue_entry entry = {
@@ -103,6 +104,8 @@ static void send_next(struct producer *p) {
             batch[i]->previous = last[group];
         else if (!is_large && dice_one_in(POISON_ONE_IN))
             batch[i]->temper = TEMPER_POISON;
+        else if (!is_large && dice_one_in(STRAGGLER_ONE_IN))
+            batch[i]->temper = TEMPER_STRAGGLER;
         last[group] = batch[i];
     }
     p->count += count;

@@ -37,7 +37,7 @@ static const char *check_counts(struct caller *c, const struct census *census,
     struct queue_view reply;
     struct question q = {.operation = &operation_get_queue_attributes, &request, &reply};
     if (caller_ask(c, census->node, q) != ANSWER_DONE)
-        return c->trouble;
+        return g_strdup(c->trouble);
     const struct list *shown = &reply.attributes;
     if (attribute_number(shown, "ApproximateNumberOfMessagesNotVisible") == in_flight &&
         attribute_number(shown, "ApproximateNumberOfMessagesDelayed") == delayed &&
@@ -53,7 +53,7 @@ static const char *survey(struct caller *c, struct census *census, enum queue_ro
     int64_t asked_us = fiber_now_us();
     struct list list;
     if (!queue_peek(c, census->node, queue, &list))
-        return c->trouble;
+        return g_strdup(c->trouble);
     census->hash = XXH64(c->reply.data, c->reply.size, census->hash);
     census->counts[queue] = list.count;
     size_t in_flight = 0;
@@ -91,7 +91,7 @@ static const char *check_tasks(struct caller *c, const struct census *census) {
     struct move_task_view reply;
     struct question q = {.operation = &operation_list_message_move_tasks, &request, &reply};
     if (caller_ask(c, census->node, q) != ANSWER_DONE)
-        return c->trouble;
+        return g_strdup(c->trouble);
     size_t moved_count = 0;
     for (size_t i = 0; i < reply.results.count; i++) {
         const struct move_task_view *task = (const struct move_task_view *)reply.results.items + i;
@@ -132,7 +132,7 @@ static const char *drain_events(struct caller *c) {
     for (int count = 1; count > 0;) {
         count = consume_once(c, QUEUE_EVENTS);
         if (count < 0)
-            return c->trouble;
+            return g_strdup(c->trouble);
     }
     for (uint64_t offset = 0; offset < ledger_end(BUS_MAIN); offset++) {
         if (!message_of_event(offset)->id)

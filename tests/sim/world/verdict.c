@@ -193,7 +193,7 @@ void verdict_count_sights(struct caller *c) {
     struct cluster_view view;
     if (site_describe(&sites[0], c, &view))
         record_sight(SIGHT_TERM, view.term.value - 1);
-    for (uint64_t offset = 0; offset < ledger_end(BUS_MAIN); offset++)
+    for (uint64_t offset = 0; !plan.has_failure_queue && offset < ledger_end(BUS_MAIN); offset++)
         record_sight(SIGHT_FAILED, ledger_at(BUS_MAIN, offset)->sent->is_poison);
     queues_count_sights();
 
