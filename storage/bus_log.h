@@ -5,6 +5,7 @@
  * Each section below names the thread that may call it. */
 #pragma once
 
+#include "storage/block_cache.h"
 #include "storage/log_writer.h"
 #include "storage/segment.h"
 #include "storage/store.h"
@@ -14,6 +15,7 @@ struct log_home {
     struct folder *folder;
     struct store *store;
     struct log_writer *writer;
+    struct block_cache *cache;
     /* If set, it is told on a reader's thread that the block with that offset cannot be read. */
     void (*on_damage)(void *context, uint64_t bus, uint64_t offset);
     void *context;

@@ -5,20 +5,31 @@ void log_reader_release(struct log_reader *r) {
     r->rest_offset = r->rest_end = 0;
 }
 
-static int load_block(struct log_reader *r, struct error *error) {
-    struct block_place place;
-    int result = bus_log_locate(r->log, r->offset, &place, error);
-    if (result < 0)
-        return result;
-    if (!place.block) {
+static int find_block(const struct log_reader *r, struct block_place *ret, struct error *error) {
+    struct bus_log *log = r->log;
+    struct block *block =
+        r->uses_cache ? block_cache_find(log->home->cache, log->bus, r->offset) : NULL;
+    if (!block) {
+        int result = bus_log_locate(log, r->offset, ret, error);
+        if (result < 0 || ret->block)
+            return result;
         AUTO_BUFFER stored = {0};
-        result = bus_log_load(r->log, &place.extent, r->offset, &stored, error);
+        result = bus_log_load(log, &ret->extent, r->offset, &stored, error);
         if (result < 0)
             return result;
-        place.block = segment_decode(buffer_slice(&stored));
-        place.size = place.block->size;
+        block = segment_decode(buffer_slice(&stored));
+        if (r->uses_cache)
+            block_cache_add(log->home->cache, log->bus, block);
     }
+    *ret = (struct block_place){block, block->size, {.bounds = block->bounds}};
+    return 0;
+}
 
+static int load_block(struct log_reader *r, struct error *error) {
+    struct block_place place;
+    int result = find_block(r, &place, error);
+    if (result < 0)
+        return result;
     if (place.block == r->block && r->offset >= r->rest_offset) {
         r->rest.size = place.size - (r->rest.data - r->block->bytes); /* The open block grew. */
         block_unref(place.block);

@@ -6,6 +6,7 @@
 struct log_reader {
     struct bus_log *log;
     uint64_t offset; /* Of the next record. The caller may move it. */
+    bool uses_cache; /* Others will soon want the same blocks. */
 
     struct block *block;
     struct slice rest;    /* Of the block, after `record`. */

@@ -4,6 +4,7 @@ storage = declare_dependency(
         'storage',
         files(
             'block.c',
+            'block_cache.c',
             'bus_log.c',
             'bus_log_checkpoint.c',
             'dedup_index.c',

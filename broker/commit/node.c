@@ -87,6 +87,7 @@ static int load(struct node *n, uint64_t overflow_bytes_max, struct error *error
         return r;
     n->checkpointed_index = checkpoint.point.index;
     n->home.writer = log_writer_start(n->home.folder);
+    n->home.cache = block_cache_new();
     n->state = state_load(&n->home, &checkpoint.totals);
     n->home.has_copies = n->history->latest->members.count > 1;
     return 0;
@@ -140,6 +141,7 @@ int node_open(struct folder *folder, const struct access_key *root, uint64_t ove
 
 void node_close(struct node *n) {
     g_clear_pointer(&n->home.writer, log_writer_stop);
+    g_clear_pointer(&n->home.cache, block_cache_free);
     g_clear_pointer(&n->state, state_free);
     g_clear_pointer(&n->history, history_free);
     g_clear_pointer(&n->journal, journal_close);

@@ -11,6 +11,7 @@ _Static_assert(HOLD_BYTES + MESSAGE_BYTES_MAX + 256 * KiB < COMMAND_BYTES_MAX,
 int message_fetch(struct log_reader *reader, uint64_t place, struct message *ret,
                   struct error *error) {
     reader->offset = place;
+    reader->uses_cache = true;
     int r = log_reader_next(reader, error);
     if (r == 0)
         return error_set(error, ERANGE, "the message is not in the log");

@@ -153,7 +153,7 @@ const CASES = [
   [
     "a character that XML lacks",
     "InvalidMessageContents",
-    [..."\0\x08\x0b\x0c\x0e\x1f\ud800\ufffe\uffff"].map((bad) => send({ MessageBody: `a${bad}b` })),
+    [..."\0\x08\x0b\x0c\x0e\x1f\ufffe\uffff"].map((bad) => send({ MessageBody: `a${bad}b` })),
   ],
   ["a message over 1 MiB", BAD_VALUE, [send({ MessageBody: "x".repeat(MiB + 1) })]],
   ["a bad delay", BAD_VALUE, [send({ DelaySeconds: -1 }), send({ DelaySeconds: 901 })]],
@@ -313,4 +313,8 @@ describe("SQS refuses", () => {
       assert.equal((await sqs(daemon).listQueues({})).QueueUrls.length, queues.length);
     });
   }
+
+  it("half of a surrogate pair, which only JSON can carry", async () => {
+    await assert.rejects(plain.send("a\ud800b"), { name: "InvalidMessageContents" });
+  });
 });
