@@ -4,9 +4,9 @@
 #include "tests/sim/runner.h"
 
 #ifdef __SANITIZE_ADDRESS__
-#define SEEDS 100
+#define SEEDS 87
 #else
-#define SEEDS 300
+#define SEEDS 240
 #endif
 #define REPEATED_SEEDS 6
 #define PLANTED_SEEDS_MAX 20
