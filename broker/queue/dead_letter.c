@@ -147,16 +147,13 @@ static struct slice clean(struct slice cause, struct arena *arena) {
     return arena_copy(arena, slice_from_string(ascii));
 }
 
+/* The hold's reader is at the event. */
 static int write_letter(struct cargo_hold *hold, const struct resource *subscriber,
                         const struct failure *failure, struct message *ret, struct error *error) {
     const struct resource_record *record = &subscriber->record;
     if (!hold->to)
         return error_set(error, ENOENT, "that does not exist");
-    hold->reader.log = subscriber->log;
-    hold->reader.offset = failure->offset;
-    int r = log_reader_next(&hold->reader, error);
-    if (r <= 0)
-        return r ?: error_set(error, ERANGE, "the event is not in the log");
+
     struct letter l = {
         .subscriber = record,
         .failure = failure,
@@ -187,15 +184,25 @@ void keeper_send_dead_letters(struct keeper *k, const struct resource *subscribe
     cargo_begin(&hold, queue, k->hash_key, &k->ids);
     struct error error;
     size_t refused = 0;
+    bool is_held_up = false;
     for (size_t i = 0; i < search.count; i++) {
         const struct failure *failure = &search.failures[i];
         if (!cargo_has_room(&hold)) {
-            search.end_offset = failure->offset;
+            search.end_offset = MIN(search.end_offset, failure->offset);
             break;
         }
         struct message message;
         struct error cause;
-        bool is_written = write_letter(&hold, subscriber, failure, &message, &cause) == 0;
+        hold.reader.log = subscriber->log;
+        hold.reader.offset = failure->offset;
+        int r = log_reader_next(&hold.reader, &cause);
+        /* A damaged block may yet be repaired, so the next search starts there. */
+        if (r <= 0 && r != -ERANGE) {
+            search.end_offset = MIN(search.end_offset, failure->offset);
+            is_held_up = true;
+            continue;
+        }
+        bool is_written = r > 0 && write_letter(&hold, subscriber, failure, &message, &cause) == 0;
         cargo_add(&hold, is_written ? &message : NULL, (struct claim){failure->offset, 0, 0});
         if (!is_written && refused++ == 0)
             error = cause;
@@ -209,7 +216,8 @@ void keeper_send_dead_letters(struct keeper *k, const struct resource *subscribe
     arena_free(&search.arena);
     if (!keeper_commit(k, NULL))
         return;
-    k->rest_ms = 0;
+    if (!is_held_up)
+        k->rest_ms = 0;
     if (refused > 0 && arn.data)
         log_warning("subscriber %.*s: %zu events stay on the failure list, since they cannot go to "
                     "%.*s: %s",
