@@ -11,8 +11,11 @@ void text_write_hex(char *out, struct slice bytes) {
     }
 }
 
+/* From a table, since a branch between digits and letters cannot be predicted. */
 static unsigned hex_value(char c) {
-    return c >= '0' && c <= '9' ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : UINT8_MAX + 1;
+    static const uint8_t successors[256] = {['0'] = 1, 2,  3,          4,  5,  6,  7,  8,
+                                            9,         10, ['a'] = 11, 12, 13, 14, 15, 16};
+    return successors[(uint8_t)c] - 1U;
 }
 
 bool text_parse_hex(struct slice text, uint8_t *ret) {

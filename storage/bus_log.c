@@ -16,6 +16,7 @@ struct bus_log *bus_log_new(const struct log_home *home, uint64_t bus, struct lo
     log->home = home;
     log->bus = bus;
     log->path = bus_log_path(home->folder, bus);
+    log->compression_level = SEGMENT_COMPRESSION_LEVEL;
     log->kept_offset = bounds.kept_offset;
     log->end_offset = log->pen.bounds.end_offset = bounds.end_offset;
     log->extents = g_array_new(false, false, sizeof(struct extent));

@@ -32,6 +32,7 @@ struct bus_log {
     const struct log_home *home;
     uint64_t bus;
     char *path;
+    int compression_level; /* It may be changed before the first append. */
     _Atomic uint64_t kept_offset;
     _Atomic uint64_t end_offset;
     _Atomic uint64_t break_offset;

@@ -85,7 +85,7 @@ int rebuild_store(struct rebuild *b, struct error *error) {
     const struct extent *extent = &b->extent;
     g_autofree char *path = segment_path(b->log->path, extent->segment);
     AUTO_BUFFER stored = {0};
-    int level = SEGMENT_COMPRESSION_LEVEL;
+    int level = b->log->compression_level;
     do
         segment_encode(b->log->bus, &extent->bounds, buffer_slice(&b->records), level++, &stored);
     while (stored.size > extent->size && level <= COMPRESSION_LEVEL_MAX);

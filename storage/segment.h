@@ -13,6 +13,8 @@
 #define SEGMENT_MAGIC "TRSB"
 #define SEGMENT_SUFFIX ".seg"
 #define SEGMENT_COMPRESSION_LEVEL 1
+/* Repeats are still found, but the rest is not entropy-coded. */
+#define SEGMENT_COMPRESSION_LEVEL_QUICK (-1)
 
 struct segment_header {
     uint64_t checksum; /* Of the rest of the header, and the frame. */

@@ -13,6 +13,8 @@ static void bus_state_free(void *pointer) {
 void state_add_bus(struct state *s, struct resource *resource, const struct bus_row *row) {
     uint64_t number = resource->record.number;
     resource->log = bus_log_new(s->home, number, row->log);
+    if (resource->kind == RESOURCE_QUEUE) /* Most messages are gone within moments. */
+        resource->log->compression_level = SEGMENT_COMPRESSION_LEVEL_QUICK;
     struct bus_state *bus = g_new0(struct bus_state, 1);
     bus->resource = resource_ref(resource);
     bus->debts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
