@@ -197,8 +197,9 @@ MUST_USE int shape_from_aws_json(const struct shape *shape, struct slice input, 
                                  void *ret, struct error *error);
 void shape_to_aws_json(const struct shape *shape, const void *value, struct buffer *out);
 
-/* The Query protocol. A form's fields are `struct pair`s, decoded and sorted by name. Both fail with
- * FAULT_SERIALIZATION. The encoder appends the members' XML elements, with none around them. */
+/* The Query protocol. A form's fields are `struct pair`s, decoded and sorted by name. Both fail
+ * with FAULT_SERIALIZATION. The encoder appends the members' XML elements, with none around them.
+ */
 MUST_USE int query_parse_form(struct slice form, struct arena *arena, struct list *ret,
                               struct error *error);
 struct slice query_find_field(const struct list *fields, const char *name);

@@ -66,7 +66,7 @@ describe("a long queue", { concurrency: true }, () => {
     await queue.sendAll(["a-head", "a-next"].map(grouped));
     const stuck = await queue.next();
     const batchOf = (n) => numbered(range(10).map((i) => grouped(`a${n}.${i}`)));
-    const backlog = range(2500).map((n) => ({ QueueUrl: queue.url, Entries: batchOf(n) }));
+    const backlog = range(13_000).map((n) => ({ QueueUrl: queue.url, Entries: batchOf(n) }));
     await flood(t, daemon, "SendMessageBatch", backlog);
 
     for (const group of "bc") {
@@ -75,7 +75,7 @@ describe("a long queue", { concurrency: true }, () => {
       assert.deepEqual(bodiesOf(await queue.receive()), bodies);
       await daemon.restart();
     }
-    await queue.assertCounts({ visible: 25_001, inFlight: 5 });
+    await queue.assertCounts({ visible: 130_001, inFlight: 5 });
     await queue.delete(stuck);
     assert.equal((await queue.next()).Body, "a-next");
   });
