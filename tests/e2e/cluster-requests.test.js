@@ -38,7 +38,7 @@ describe("through a follower", { concurrency: true }, () => {
     const expected = cluster.nodes.map((node) => ({
       ...{ NodeId: node.id, PeerAddress: node.peerAddress, Url: node.url },
       ...{ Role: node === leader ? "LEADER" : "FOLLOWER", DamagedBlocks: 0 },
-      ...{ Reachable: true, Ready: true, HasDiskRoom: true },
+      ...{ Reachable: true, Ready: true, HasDiskRoom: true, FetchingSnapshot: false },
     }));
     for (const node of cluster.nodes) {
       const { Nodes, ...view } = await waitUntil("all are seen to be ready", async () => {
