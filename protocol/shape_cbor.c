@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "protocol/cbor.h"
 #include "protocol/shape.h"
+#include "protocol/shape_decode.h"
 
 #define TAG_EPOCH_SECONDS 1
 
@@ -18,8 +19,7 @@ static int decode(struct cbor_reader *r, const struct shape *shape, const struct
                   void *ret);
 
 static int mismatch(struct cbor_reader *r, const struct place *place, const char *expected) {
-    return error_set(r->error, FAULT_SERIALIZATION, "%.*s must be %s", SLICE_ARGS(place->name),
-                     expected);
+    return decoder_refuse(&(struct decoder){r->arena, r->error}, place->name, expected);
 }
 
 static int decode_integer(struct cbor_reader *r, const struct token *token,
@@ -77,16 +77,6 @@ static int decode_structure(struct cbor_reader *r, const struct shape *shape, st
     return 0;
 }
 
-static int sort_map(struct cbor_reader *r, const struct shape *shape, const struct place *place,
-                    struct list *map) {
-    qsort(map->items, map->count, shape_item_size(shape), compare_slices);
-    for (size_t i = 1; i < map->count; i++) {
-        if (slice_equal(*shape_item(shape, map, i - 1).key, *shape_item(shape, map, i).key))
-            return mismatch(r, place, "a map without repeated keys");
-    }
-    return 0;
-}
-
 static int decode_item(struct cbor_reader *r, const struct shape *shape, const struct place *place,
                        struct item item) {
     struct place inner = {place->name, place->depth + 1};
@@ -126,7 +116,8 @@ static int decode_collection(struct cbor_reader *r, const struct shape *shape, s
         }
         result = decode_item(r, shape, place, shape_item(shape, ret, ret->count++));
     }
-    return result == 0 && shape->key ? sort_map(r, shape, place, ret) : result;
+    return result
+               ?: decoder_end_items(&(struct decoder){r->arena, r->error}, place->name, shape, ret);
 }
 
 static int decode(struct cbor_reader *r, const struct shape *shape, const struct place *place,

@@ -1,4 +1,4 @@
-/* What the decoders of AWS's text protocols share. Each fails with FAULT_SERIALIZATION, in a
+/* What the decoders of AWS's protocols share. Each fails with FAULT_SERIALIZATION, in a
  * message that calls the value `name`. */
 #pragma once
 
