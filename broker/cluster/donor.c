@@ -54,7 +54,6 @@ static void report_fed(struct donor *d) {
         if (v->is_catching_up)
             d->fed_ids[count++] = v->node_id;
     }
-    d->node->fed_count = count;
     committer_report_fed(d->committer, LIST(d->fed_ids, count));
 }
 

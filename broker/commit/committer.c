@@ -230,6 +230,10 @@ void committer_report_fed(struct committer *c, struct list ids) {
     c->report.fed_ids = ids;
 }
 
+bool committer_is_feeding(const struct committer *c) {
+    return c->report.fed_ids.count > 0;
+}
+
 bool committer_has_disk_room(const struct committer *c) {
     return c->report.has_disk_room;
 }

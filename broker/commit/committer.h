@@ -121,6 +121,7 @@ void committer_report_damage(struct committer *c, GArray *ranges, uint64_t block
 
 /* For the commit thread. The list is borrowed until the next call. */
 void committer_report_fed(struct committer *c, struct list ids);
+bool committer_is_feeding(const struct committer *c);
 bool committer_has_disk_room(const struct committer *c);
 
 /* These wait for the commit thread. */

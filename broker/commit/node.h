@@ -18,7 +18,6 @@ struct node {
     struct replica *replica;
     uint64_t checkpointed_index;
     uint64_t wanted_checkpoint_index; /* A snapshot waits for it. */
-    size_t fed_count;                 /* Of the nodes that are catching up from this one. */
     size_t snapshots_open;            /* Each is a long read of the store. */
 };
 

@@ -84,7 +84,7 @@ static void find_chores(struct state *s, void *argument) {
     const struct keeper *k = argument;
     GArray *chores = k->chores;
     /* A node that is fetching the logs would otherwise never find them as they were announced. */
-    bool may_trim = k->node->fed_count == 0 || !committer_has_disk_room(k->committer);
+    bool may_trim = !committer_is_feeding(k->committer) || !committer_has_disk_room(k->committer);
     GHashTableIter each;
     g_hash_table_iter_init(&each, s->buses);
     for (struct bus_state *bus;
@@ -171,7 +171,6 @@ static void *run(void *argument) {
 
 struct keeper *keeper_start(struct node *node, struct committer *committer) {
     struct keeper *k = g_new0(struct keeper, 1);
-    k->node = node;
     k->committer = committer;
     k->catalog = node->state->catalog;
     k->hash_key = node->identity.hash_key;

@@ -5,7 +5,6 @@
 #include "broker/queue/keeper.h"
 
 struct keeper {
-    const struct node *node; /* Only for a look. */
     struct committer *committer;
     struct catalog *catalog;
     struct slice hash_key;
