@@ -11,6 +11,7 @@ base = declare_dependency(
             'log.c',
             'log_file.c',
             'loop.c',
+            'spelling.c',
             'text.c',
         ),
         include_directories: root,

@@ -2,6 +2,7 @@
  * status: EXIT_SUCCESS, EXIT_FAILURE or EXIT_USAGE. */
 #pragma once
 
+int command_trestle(int argc, char **argv); /* The root, in commands.c. */
 int command_serve(int argc, char **argv);
 int command_audit(int argc, char **argv);
 int command_bus(int argc, char **argv);

@@ -10,8 +10,8 @@ client = declare_dependency(
     dependencies: client_deps,
 )
 
-trestle = executable(
-    'trestle',
+commands_library = static_library(
+    'commands',
     files(
         'account.c',
         'accounts.c',
@@ -23,6 +23,7 @@ trestle = executable(
         'cluster.c',
         'cluster_recover.c',
         'cluster_status.c',
+        'commands.c',
         'contract.c',
         'doctor.c',
         'event_input.c',
@@ -33,11 +34,11 @@ trestle = executable(
         'keyring.c',
         'keyring_add.c',
         'keys.c',
-        'main.c',
         'match.c',
         'options.c',
         'position.c',
         'profile.c',
+        'progress.c',
         'publish.c',
         'publisher.c',
         'queue.c',
@@ -71,6 +72,15 @@ trestle = executable(
         'unmatched.c',
     ),
     implicit_include_directories: false,
+    c_args: '-Wno-missing-field-initializers',
     dependencies: [broker, client],
+)
+commands = declare_dependency(link_with: commands_library, dependencies: [broker, client])
+
+trestle = executable(
+    'trestle',
+    files('main.c'),
+    implicit_include_directories: false,
+    dependencies: commands,
     install: true,
 )

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "cli/progress.h"
 
 /* The words that led to the running command. */
 static char command_path[64] = "trestle";
@@ -16,6 +17,7 @@ __attribute__((format(printf, 1, 0))) static void print_message(const char *form
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     AUTO_BUFFER line = {0};
     text_add_printable(&line, slice_from_string(valid));
+    progress_hide();
     (void)fprintf(stderr, "trestle: %s\n", buffer_string(&line));
 }
 
@@ -127,6 +129,12 @@ static void store(const struct option_row *row, const struct found *found) {
     if (!found->strings)
         return;
     size_t count = g_strv_length(found->strings);
+    size_t choice = 0;
+    for (size_t i = 0; row->choices && i < count; i++) {
+        choice = options_choose(row->name, found->strings[i], row->choices);
+        g_free(found->strings[i]);
+        found->strings[i] = g_strdup(row->choices[choice]);
+    }
     if (row->kind == OPTION_KIND_TEXTS)
         *(struct list *)row->value = parse_texts(row, found->strings, count);
     else if (row->kind == OPTION_KIND_PAIRS)
@@ -135,6 +143,8 @@ static void store(const struct option_row *row, const struct found *found) {
         usage_error("--%s may be given only once", row->name);
     else if (row->kind == OPTION_KIND_NUMBER)
         *(struct number *)row->value = parse_number(row, found->strings[0]);
+    else if (row->kind == OPTION_KIND_CHOICE)
+        *(struct number *)row->value = NUMBER(choice);
     else if (row->kind == OPTION_KIND_TEXT)
         *(struct slice *)row->value = keep_text(row, found->strings[0]);
     else

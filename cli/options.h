@@ -1,5 +1,9 @@
 /* The command line: tables of commands and of options, with the help that follows from them.
- * Help ends the process with status 0, and bad usage with EXIT_USAGE. */
+ * Help ends the process with status 0, and bad usage with EXIT_USAGE.
+ *
+ * Completion and the man page learn the tree by running each command as far as its call of
+ * options_dispatch() or options_parse(). So until that call a command must have no effect, and hold
+ * nothing that needs freeing. */
 #pragma once
 
 #include <stdlib.h>
@@ -22,6 +26,7 @@ enum option_kind {
     OPTION_KIND_STRING,
     OPTION_KIND_TEXT,
     OPTION_KIND_NUMBER,
+    OPTION_KIND_CHOICE,
     OPTION_KIND_TEXTS,
     OPTION_KIND_PAIRS,
 };
@@ -35,7 +40,11 @@ struct option_row {
     char letter; /* The short form, if there is one. */
     int64_t min; /* Of a number. */
     int64_t max;
+    const char *const *choices; /* If set, the only values. They are taken in any case. */
 };
+
+/* A list of strings, ended by NULL. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* Rows. The help text may be followed by further members, such as `.letter = 'n'`.
  *
@@ -43,6 +52,7 @@ struct option_row {
  *   STRING   const char *: any bytes, such as a path
  *   TEXT     struct slice: UTF-8, also NUL-terminated
  *   NUMBER   struct number: from `min` to `max`
+ *   CHOICE   struct number: the index of the value in `words`
  *   TEXTS    struct list of struct slice: the option may be repeated
  *   PAIRS    struct list of struct pair: the same, each as KEY=VALUE, and no key twice
  *
@@ -52,6 +62,8 @@ struct option_row {
 #define OPTION_TEXT(name, to, ...) OPTION_ROW(TEXT, struct slice, name, to, __VA_ARGS__)
 #define OPTION_TEXTS(name, to, ...) OPTION_ROW(TEXTS, struct list, name, to, __VA_ARGS__)
 #define OPTION_PAIRS(name, to, ...) OPTION_ROW(PAIRS, struct list, name, to, __VA_ARGS__)
+#define OPTION_CHOICE(name, to, words, ...)                                                        \
+    OPTION_ROW(CHOICE, struct number, name, to, __VA_ARGS__, .choices = (words))
 #define OPTION_NUMBER(name, to, least, most, ...)                                                  \
     OPTION_ROW(NUMBER, struct number, name, to, __VA_ARGS__, .min = (least), .max = (most))
 
@@ -69,6 +81,8 @@ struct usage {
     size_t operands_max;
     const char *summary;
     const struct option_row *options; /* Ended by {0}. */
+    /* WORDS(): lines for a shell. One that starts with '#' explains the next. */
+    const char *const *examples;
 };
 
 /* Fills in the options' values. Returns the operands, ended by NULL, which live until the process

@@ -6,6 +6,7 @@
 #include <yyjson.h>
 
 #include "base/text.h"
+#include "cli/progress.h"
 
 #define LABEL_COLUMNS 30
 
@@ -33,6 +34,7 @@ static void print(struct slice text) {
 }
 
 void report_print_json(struct slice json) {
+    progress_hide();
     /* JSON lets U+0080 to U+009F stand unescaped, but terminals obey them. */
     for (const char *lead; (lead = memchr(json.data, 0xc2, json.size));) {
         print(slice_take(&json, lead - json.data));
@@ -54,10 +56,12 @@ void report_print_line(const char *format, ...) {
     va_end(arguments);
     AUTO_BUFFER line = {0};
     text_add_printable(&line, slice_from_string(text));
+    progress_hide();
     puts(buffer_string(&line));
 }
 
 void report_print_gap(void) {
+    progress_hide();
     putchar('\n');
 }
 
