@@ -1,0 +1,119 @@
+#include <uv.h>
+
+#include "base/clock.h"
+#include "cli/settings.h"
+#include "protocol/tcp_listener.h"
+#include "replication/roster.h"
+#include "storage/journal.h"
+
+#define THREADS_MAX 256
+#define TIMEOUT_SECONDS_MAX 86400
+/* An index's slots tell apart 2^32 positions, which this much memory cannot reach. */
+#define DEDUPLICATION_MIB_MAX 16384
+#define DEDUPLICATION_SHARE_OF_MEMORY 4
+#define SPACE_MIB_MAX 1048576
+#define REGION_BYTES_MAX 64
+
+static int64_t count_cores(void) {
+    return MIN(uv_available_parallelism(), THREADS_MAX);
+}
+
+static int64_t default_deduplication_mib(void) {
+    uint64_t limit = uv_get_constrained_memory();
+    uint64_t memory = MIN(uv_get_total_memory(), limit ? limit : UINT64_MAX);
+    return (int64_t)CLAMP(memory / DEDUPLICATION_SHARE_OF_MEMORY / MiB, 1, DEDUPLICATION_MIB_MAX);
+}
+
+static int check_region(const char *text, struct error *error) {
+    if (strlen(text) > REGION_BYTES_MAX || !setting_matches("^[a-z][a-z0-9]*(-[a-z0-9]+)*$", text))
+        return error_set(error, EINVAL, "must look like us-east-1");
+    return 0;
+}
+
+static int check_advertised(const char *text, struct error *error) {
+    g_autofree char *host = NULL;
+    int port;
+    if (!tcp_split_address(text, &host, &port) || port == 0 || tcp_is_wildcard(text) ||
+        strlen(text) > ADDRESS_BYTES_MAX || !setting_matches("^[!-~]+$", text))
+        return error_set(error, EINVAL,
+                         "must be the HOST:PORT at which other nodes reach this one");
+    return 0;
+}
+
+/* Rows. The help text may be followed by further members, such as `.fallback = "60"`. */
+/* clang-format off */
+#define MEMBER(member) ((struct broker_options *)NULL)->member
+#define ROW(suffix, called, member, fits, shown_as, ...)                                           \
+    {.name = (called), .kind = SETTING_##suffix, .placeholder = (shown_as),                        \
+     .offset = offsetof(struct broker_options, member) + 0 * sizeof(char[(fits) ? 1 : -1]),        \
+     .help = __VA_ARGS__}
+#define IS_STRING(member) _Generic(MEMBER(member), const char *: true, default: false)
+#define IS_NUMBER(member) _Generic(MEMBER(member), int64_t: true, uint64_t: true, default: false)
+#define SWITCH(name, member, ...)                                                                  \
+    ROW(SWITCH, name, member, sizeof MEMBER(member) == 1, NULL, __VA_ARGS__, .fallback = "no")
+#define TEXT(name, member, ...) ROW(TEXT, name, member, IS_STRING(member), __VA_ARGS__)
+#define PATH(name, member, ...) ROW(PATH, name, member, IS_STRING(member), __VA_ARGS__)
+#define AMOUNT(name, member, least, most, times, ...)                                              \
+    ROW(NUMBER, name, member, IS_NUMBER(member), __VA_ARGS__, .min = (least), .max = (most),       \
+        .unit = (times))
+
+const struct setting settings[] = {
+    PATH("data", data_path, "DIR", "The data folder", .fallback = "data"),
+    PATH("keyring", keyring_path, "DIR", "The master keys that seal the data",
+         .otherwise = "keyring in the data folder"),
+    TEXT("listen", listen, "HOST:PORT", "Where to serve; port 0 picks a free one",
+         .fallback = "127.0.0.1:4590"),
+    TEXT("region", region, "NAME", "The region in new ARNs",
+         .otherwise = "as before, or " REGION_DEFAULT, .check = check_region),
+
+    PATH("tls-cert", tls_certificate_path, "FILE", "Serve HTTPS with this PEM certificate and chain"),
+    PATH("tls-key", tls_key_path, "FILE", "Its private key, as PEM without a passphrase"),
+    SWITCH("allow-plain-http", allows_plain_http, "Listen beyond loopback without TLS"),
+    TEXT("public-url", public_url, "URL", "Where clients reach a proxy in front"),
+    TEXT("trusted-proxies", trusted_proxies, "CIDR,...",
+         "Take a client's address from these proxies' X-Forwarded-For"),
+    PATH("metrics-token-file", metrics_token_path, "FILE",
+         "Serve /metrics to the bearer of this token"),
+    AMOUNT("idle-timeout", idle_timeout_ms, 1, TIMEOUT_SECONDS_MAX, SECOND_MS, "SECONDS",
+           "Close a connection that is unused for this long", .fallback = "60"),
+    AMOUNT("request-timeout", request_timeout_ms, 1, TIMEOUT_SECONDS_MAX, SECOND_MS, "SECONDS",
+           "A client's time to send a whole request, or take a whole reply", .fallback = "30"),
+
+    PATH("targets", endpoints_path, "FILE", "The map from ARNs to endpoints and credentials"),
+    PATH("target-ca", target_ca_path, "FILE",
+         "PEM certificates to trust for https targets, beside the system's"),
+    TEXT("allow-targets", allowed_targets, "LIST",
+         "The hosts and CIDR ranges that accounts other than root may call"),
+    PATH("log-groups", log_groups_path, "DIR", "Where log groups are written, unsealed",
+         .otherwise = "the data folder's path and -logs"),
+    AMOUNT("log-group-space", log_group_bytes_max, 16, SPACE_MIB_MAX, MiB, "MIB",
+           "What each account's log groups may take before the oldest files go",
+           .fallback = "1024"),
+
+    TEXT("peer-listen", peer_listen, "HOST:PORT",
+         "Where to take links from the cluster's other nodes"),
+    TEXT("peer-advertise", peer_advertise, "HOST:PORT", "Where they reach this one",
+         .otherwise = "as peer-listen", .check = check_advertised),
+    TEXT("join", join_token, "TOKEN", "Join that token's cluster, if the data folder is new",
+         .variable = "TRESTLE_JOIN_TOKEN", .is_secret = true),
+    AMOUNT("election-timeout", election_timeout_ms, 150, 60000, 1, "MS",
+           "Replace a leader that is silent for once to twice this",
+           .fallback = G_STRINGIFY(ELECTION_TIMEOUT_MS_DEFAULT)),
+    AMOUNT("catch-up-buffer", catch_up_bytes_max, 1, SPACE_MIB_MAX, MiB, "MIB",
+           "Journal to keep for a node that is behind, up to a 16th of the disk",
+           .fallback = "4096"),
+
+    AMOUNT("threads", threads, 1, THREADS_MAX, 1, "N", "I/O loops",
+           .compute = count_cores, .otherwise = "one for each core"),
+    AMOUNT("deduplication-memory", deduplication_bytes_max, 1, DEDUPLICATION_MIB_MAX, MiB, "MIB",
+           "Throttle publishers when the deduplication index takes this much",
+           .compute = default_deduplication_mib, .otherwise = "a quarter of memory"),
+    AMOUNT("journal-size", journal_bytes_max, JOURNAL_FILES * JOURNAL_FILE_BYTES_MIN / MiB,
+           JOURNAL_FILES * JOURNAL_FILE_BYTES_MAX / MiB, MiB, "MIB",
+           "The most that a new data folder's journal takes",
+           .otherwise = "128, or an eighth of a small disk"),
+    {0},
+};
+/* clang-format on */
+
+_Static_assert(G_N_ELEMENTS(settings) <= SETTINGS_MAX, "raise SETTINGS_MAX");
