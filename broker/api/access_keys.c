@@ -71,8 +71,7 @@ static int create_key(struct call *call) {
 
 static int find_key(struct call *call) {
     struct slice id = ((const struct key_view *)call->input)->id;
-    g_clear_pointer(&call->resource, resource_unref);
-    call->resource = catalog_find_key(call->on->api->catalog, id);
+    call->resource = call_keep(call, catalog_find_key(call->on->api->catalog, id));
     return call->resource ? 0
                           : error_set(call->error, FAULT_NOT_FOUND, "There is no access key %.*s",
                                       SLICE_ARGS(id));
@@ -145,6 +144,6 @@ const struct handler access_key_handlers[] = {
     {&operation_update_key, update_key, RUNS_CAUGHT_UP, FOR_ROOT},
     {&operation_rotate_key, rotate_key, RUNS_CAUGHT_UP, FOR_ROOT},
     {&operation_delete_key, delete_key, RUNS_CAUGHT_UP, FOR_ROOT},
-    {&operation_list_keys, list_keys, RUNS_CAUGHT_UP, FOR_ROOT},
+    {&operation_list_keys, list_keys, RUNS_CAUGHT_UP, FOR_ROOT, DESCRIBES},
     {0},
 };

@@ -49,8 +49,7 @@ static int create_account(struct call *call) {
 }
 
 int call_find_account(struct call *call, struct slice id) {
-    g_clear_pointer(&call->resource, resource_unref);
-    call->resource = catalog_find_account(call->on->api->catalog, id);
+    call->resource = call_keep(call, catalog_find_account(call->on->api->catalog, id));
     return call->resource ? 0
                           : error_set(call->error, FAULT_NOT_FOUND, "There is no account %.*s",
                                       SLICE_ARGS(id));
@@ -104,7 +103,7 @@ static int get_caller_identity(struct call *call) {
 const struct handler account_handlers[] = {
     {&operation_create_account, create_account, RUNS_CAUGHT_UP, FOR_ROOT},
     {&operation_update_account, update_account, RUNS_CAUGHT_UP, FOR_ROOT},
-    {&operation_list_accounts, list_accounts, RUNS_CAUGHT_UP, FOR_ROOT},
-    {&operation_get_caller_identity, get_caller_identity, RUNS_CAUGHT_UP, FOR_ANY_KEY},
+    {&operation_list_accounts, list_accounts, RUNS_CAUGHT_UP, FOR_ROOT, DESCRIBES},
+    {&operation_get_caller_identity, get_caller_identity, RUNS_CAUGHT_UP, FOR_ANY_KEY, DESCRIBES},
     {0},
 };

@@ -116,7 +116,7 @@ static int take_publish(struct search *s) {
     struct publisher publisher = publisher_read(packed);
     struct audit_resource resource = {true, bus->arn, bus->account};
     struct audit_record record = {
-        .class = AUDIT_PUBLISH,
+        .class = AUDIT_TRAFFIC,
         .operation = event.kind >= EVENT_ENVELOPE ? SLICE("PutEvents") : SLICE("PutRawEvents"),
         .account = publisher.account,
         .access_key_id = publisher.access_key_id,
@@ -205,7 +205,7 @@ static int update_settings(struct call *call) {
 }
 
 const struct handler audit_handlers[] = {
-    {&operation_lookup_audit_records, look_up, RUNS_CAUGHT_UP, FOR_ACCOUNT},
+    {&operation_lookup_audit_records, look_up, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
     {&operation_update_audit_settings, update_settings, RUNS_CAUGHT_UP, FOR_ROOT},
     {0},
 };

@@ -49,7 +49,8 @@ static void add_resources(struct buffer *out, struct list resources) {
 
 void audit_add_json(struct buffer *out, const struct audit_record *r,
                     const struct audit_view *view) {
-    bool is_data = r->class == AUDIT_PUBLISH || r->class == AUDIT_LOOK_UP;
+    bool is_data = r->class == AUDIT_TRAFFIC || r->class == AUDIT_LOOK_UP;
+    bool only_reads = r->class == AUDIT_LOOK_UP || r->class == AUDIT_DESCRIPTION;
     buffer_add(out, SLICE("{\"eventVersion\":\"1.11\""));
     add_identity(out, r);
     buffer_add(out, SLICE(",\"eventTime\":\""));
@@ -75,6 +76,6 @@ void audit_add_json(struct buffer *out, const struct audit_record *r,
     buffer_printf(out,
                   ",\"readOnly\":%s,\"eventType\":\"AwsApiCall\",\"managementEvent\":%s,"
                   "\"eventCategory\":\"%s\"}",
-                  r->class == AUDIT_LOOK_UP ? "true" : "false", is_data ? "false" : "true",
+                  only_reads ? "true" : "false", is_data ? "false" : "true",
                   is_data ? "Data" : "Management");
 }

@@ -2,9 +2,7 @@
 
 #include <yyjson.h>
 
-#include "broker/access/stock.h"
 #include "broker/commit/audit_tray.h"
-#include "broker/model/partner.h"
 
 #define HIDDEN "HIDDEN_DUE_TO_SECURITY_REASONS"
 #define CHANGE_PARAMETERS_BYTES_MAX (32 * KiB)
@@ -15,28 +13,17 @@
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static bool has_any(gboolean (*has)(const char *, const char *), const char *name,
-                    const char *const *words) {
-    while (*words && !has(name, *words))
+static const enum audit_class classes[] = {
+    [CHANGES] = AUDIT_CHANGE,
+    [REVEALS] = AUDIT_LOOK_UP,
+    [DESCRIBES] = AUDIT_DESCRIPTION,
+    [CARRIES_EVENTS] = AUDIT_TRAFFIC,
+};
+
+static bool ends_with_any(const char *name, const char *const *words) {
+    while (*words && !g_str_has_suffix(name, *words))
         words++;
     return *words != NULL;
-}
-
-static bool is_read_only(const struct operation *operation) {
-    struct slice policy = preset_policy(SLICE("read-only"));
-    g_autofree char *action = g_strdup_printf(":%s\"", operation->name);
-    return g_strstr_len(policy.data, (gssize)policy.size, action) != NULL;
-}
-
-enum audit_class audit_class_of(const struct handler *handler) {
-    const struct operation *operation = handler->operation;
-    if (handler->venue == RUNS_AT_ONCE || operation == &operation_put_partner_events ||
-        handler->audience == FOR_ANY_KEY || is_read_only(operation))
-        return AUDIT_NONE;
-    if (!has_any(g_str_has_prefix, operation->name,
-                 WORDS("Describe", "Export", "Get", "List", "Peek", "Read", "Search", "Trace")))
-        return AUDIT_CHANGE;
-    return handler->audience == FOR_ROOT ? AUDIT_NONE : AUDIT_LOOK_UP;
 }
 
 /* Text is hidden unless its member is known to hold a name or a policy. A URL can hold a secret. */
@@ -44,10 +31,10 @@ static bool may_show(const struct shape *shape, const char *name, struct slice t
     if (shape->choices || g_str_equal(name, "QueueUrl"))
         return true;
     return !g_strstr_len(text.data, (gssize)text.size, "://") &&
-           has_any(g_str_has_suffix, name,
-                   WORDS("Name", "Arn", "ARN", "Id", "Ids", "Rule", "Policy", "PolicyDocument",
-                         "Principal", "Action", "Actions", "Account", "ScheduleExpression",
-                         "SequenceNumber", "TagKeys", "Attributes"));
+           ends_with_any(name,
+                         WORDS("Name", "Arn", "ARN", "Id", "Ids", "Rule", "Policy",
+                               "PolicyDocument", "Principal", "Action", "Actions", "Account",
+                               "ScheduleExpression", "SequenceNumber", "TagKeys", "Attributes"));
 }
 
 static yyjson_mut_val *redact(const struct shape *shape, const char *name, const void *value,
@@ -148,7 +135,7 @@ void call_leave_record(struct call *call) {
     int code = call->error->code;
     bool is_denied = code && fault_status(code) == 403;
     bool is_known = call->handler && call->wire != WIRE_WEBHOOK;
-    enum audit_class class = is_known ? audit_class_of(call->handler) : AUDIT_STRANGER;
+    enum audit_class class = is_known ? classes[call->handler->effect] : AUDIT_STRANGER;
     bool is_wanted = is_denied || (class == AUDIT_LOOK_UP && !code) ||
                      (class == AUDIT_CHANGE && code && call->is_authorized);
     if (!is_wanted || !call->on->api->committer)
@@ -157,7 +144,7 @@ void call_leave_record(struct call *call) {
     struct audit_record record = record_of(call, class);
     record.is_denied = is_denied;
     if (code)
-        record.error_code = slice_from_string(fault_name(code));
+        record.error_code = slice_from_string(wire_fault_name(call->wire, code));
     else
         record.parameters = parameters_of(call, PARAMETERS_BYTES_MAX);
     /* Other messages can quote the request. */

@@ -4,10 +4,6 @@
 #include "broker/api/call.h"
 #include "broker/state/audit_log.h"
 
-/* What its calls count as, when they are allowed. Any operation is recorded unless it carries
- * events or messages, or is known only to describe. */
-enum audit_class audit_class_of(const struct handler *handler);
-
 /* Adds the call's record to its command, which may be empty, so that both apply or neither. */
 void call_attach_record(struct call *call);
 

@@ -9,7 +9,7 @@ int call_find_key(struct call *call) {
     if (!key)
         return error_set(call->error, FAULT_UNRECOGNIZED_CLIENT,
                          "The access key id in the request is not known to this broker");
-    call_replace(call, &call->key, key);
+    call->key = call_keep(call, key);
     call->access_key_id = key->record.name;
     call->account = key->record.account;
     return 0;
@@ -18,7 +18,7 @@ int call_find_key(struct call *call) {
 int call_admit(struct call *call) {
     const struct api *api = call->on->api;
     const struct key_record *key = &call->key->record.key;
-    call_replace(call, &call->tenant, catalog_find_number(api->catalog, key->account_number));
+    call->tenant = call_keep(call, catalog_find_number(api->catalog, key->account_number));
     const char *objection =
         call->tenant->record.tenant.is_disabled                 ? "belongs to a disabled account"
         : key->is_disabled                                      ? "is disabled"
@@ -94,9 +94,6 @@ static int conclude(struct call *call) {
 int call_authorize(struct call *call, struct slice arn, const struct resource *r) {
     struct permit *p = &call->permit;
     *p = permit_of(call, arn, r, call->handler->audience);
-    /* The audit log may want these when `r` has gone. */
-    p->arn = arena_copy(&call->arena, p->arn);
-    p->owner = arena_copy(&call->arena, p->owner);
     /* So that a policy cannot lock its owner out. */
     if (call->manages_policy && !call->caller.policy && slice_equal(p->owner, call->account))
         memset(p->policies, 0, sizeof p->policies);

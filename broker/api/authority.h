@@ -17,7 +17,8 @@ MUST_USE int call_check_rate(struct call *call);
 MUST_USE int call_check_audience(struct call *call);
 
 /* Checks the call's action on a resource. If there is none, it checks on `arn` alone, so that a
- * stranger cannot tell the difference. `call->facts` must be set by now. */
+ * stranger cannot tell the difference. `call->facts` must be set by now. Both must last as long as
+ * the call. */
 MUST_USE int call_authorize(struct call *call, struct slice arn, const struct resource *r);
 
 /* A further check, of another action or on another resource. `action` is service:Verb. */

@@ -134,11 +134,11 @@ static int update_settings(struct call *call) {
 
 const struct handler bus_handlers[] = {
     {&operation_create_bus, create_bus, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_bus, describe_bus, RUNS_CAUGHT_UP, FOR_GRANTEE},
+    {&operation_describe_bus, describe_bus, RUNS_CAUGHT_UP, FOR_GRANTEE, DESCRIBES},
     {&operation_update_bus, update_bus, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_bus, call_delete, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_buses, list_buses, RUNS_CAUGHT_UP, FOR_ACCOUNT},
-    {&operation_describe_bus_settings, describe_settings, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_list_buses, list_buses, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
+    {&operation_describe_bus_settings, describe_settings, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_update_bus_settings, update_settings, RUNS_CAUGHT_UP, FOR_OWNER},
     {0},
 };

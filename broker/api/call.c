@@ -55,11 +55,9 @@ static void send_and_free(struct call *call, const struct wire_reply *reply) {
     else
         http_reply(call->connection, reply->status, wire_write_headers(reply, headers),
                    buffer_slice(reply->body));
-    g_clear_pointer(&call->resource, resource_unref);
     g_clear_pointer(&call->proposal.outcome.resource, resource_unref);
-    g_slist_free_full(call->held, (GDestroyNotify)resource_unref);
-    g_clear_pointer(&call->key, resource_unref);
-    g_clear_pointer(&call->tenant, resource_unref);
+    for (const GSList *held = call->held; held; held = held->next)
+        resource_unref(held->data);
     buffer_free(&call->proposal.command);
     buffer_free(&call->proposal.outcome.bodies);
     arena_free(&call->arena);
@@ -109,11 +107,11 @@ static void explain_missing_record(struct call *call) {
 void call_reply(struct call *call, const void *output) {
     if (fail_if_unchecked(call))
         return;
-    enum audit_class class = call->handler ? audit_class_of(call->handler) : AUDIT_NONE;
+    enum effect effect = call->handler ? call->handler->effect : CARRIES_EVENTS;
     call->error->code = 0;
-    if (class == AUDIT_LOOK_UP)
+    if (effect == REVEALS)
         call_leave_record(call);
-    bool owes_record = class == AUDIT_CHANGE && !call->is_recorded;
+    bool owes_record = effect == CHANGES && !call->is_recorded;
     if (owes_record)
         call_request_id(call);
     struct wire_reply reply = begin_reply(call);
@@ -137,11 +135,11 @@ void call_reply_with_notes(struct call *call) {
 }
 
 void call_fail(struct call *call) {
-    call_leave_record(call);
     if (call->error->code == ENOKEY)
         call->error->code = wire_is_for_queues(call->wire) ? FAULT_KEY_MISSING
                             : call->wire == WIRE_WEBHOOK   ? FAULT_UNAVAILABLE
                                                            : FAULT_ACCESS_DENIED;
+    call_leave_record(call);
     struct wire_reply reply = begin_reply(call);
     wire_write_error(&reply, call->error);
     send_and_free(call, &reply);
@@ -219,7 +217,7 @@ int call_commit(struct call *call, enum command_kind kind, const void *body,
     command_write(&call->proposal.command, kind, body);
     if (call->proposal.command.size > HTTP_BODY_BYTES_MAX)
         return call_refuse(call, "The request is too large to store at once. Send it in parts.");
-    if (call->handler && audit_class_of(call->handler) == AUDIT_CHANGE)
+    if (call->handler && call->handler->effect == CHANGES)
         call_attach_record(call);
     call_propose(call, finish);
     return 0;
@@ -230,28 +228,26 @@ void call_query(struct call *call, void (*read)(struct proposal *proposal, struc
     committer_query(call->on->api->committer, call_prepare(call, finish), read);
 }
 
-struct resource *call_hold(struct call *call, struct resource *r) {
-    call->held = g_slist_prepend(call->held, resource_ref(r));
+struct resource *call_keep(struct call *call, struct resource *r) {
+    if (r) {
+        GSList *link = ARENA_NEW(&call->arena, GSList, 1);
+        *link = (GSList){r, call->held};
+        call->held = link;
+    }
     return r;
 }
 
-void call_replace(struct call *call, struct resource **place, struct resource *r) {
-    if (*place && *place != r)
-        call_hold(call, *place);
-    g_clear_pointer(place, resource_unref);
-    *place = r;
+struct resource *call_hold(struct call *call, struct resource *r) {
+    return call_keep(call, r ? resource_ref(r) : NULL);
 }
 
 void call_aim(struct call *call, struct resource *r) {
-    g_autoptr(Resource) old = call->resource;
-    call->resource = r ? resource_ref(r) : NULL;
+    call->resource = call_hold(call, r);
 }
 
 int call_find_even_revoked(struct call *call, struct slice arn) {
-    g_clear_pointer(&call->resource, resource_unref);
-    struct resource *r = call->resource = catalog_find_arn(call->on->api->catalog, arn);
-    if (r && (r->kind == RESOURCE_ACCOUNT || r->kind == RESOURCE_KEY))
-        g_clear_pointer(&call->resource, resource_unref);
+    struct resource *r = call_keep(call, catalog_find_arn(call->on->api->catalog, arn));
+    call->resource = r && r->kind != RESOURCE_ACCOUNT && r->kind != RESOURCE_KEY ? r : NULL;
     return call_authorize(call, arn, call->resource)
                ?: call->resource ? 0
                                  : resource_not_found(arn, call->error);
@@ -265,8 +261,7 @@ int call_find(struct call *call, struct slice arn) {
 }
 
 int call_find_bus(struct call *call, const char *action, struct slice arn) {
-    g_clear_pointer(&call->resource, resource_unref);
-    call->resource = catalog_find_arn(call->on->api->catalog, arn);
+    call->resource = call_keep(call, catalog_find_arn(call->on->api->catalog, arn));
     return call_authorize_also(call, action, arn, call->resource, FOR_GRANTEE)
                ?: call->resource ? 0
                                  : resource_not_found(arn, call->error);

@@ -85,8 +85,8 @@ struct call {
     struct arena arena;
     struct error *error; /* The outcome's. */
     void *input;
-    struct resource *resource; /* Set by call_find(), and released with the call. */
-    GSList *held;              /* See call_hold(). */
+    struct resource *resource; /* Set by call_find(). */
+    GSList *held;              /* See call_keep(). */
     bool may_lag;              /* This node may not have every acknowledged write yet. */
     int64_t pause_ms;          /* `explain` may set it, to put off running the handler again. */
     struct proposal proposal;
@@ -114,6 +114,14 @@ enum audience {
     FOR_ANY_KEY, /* Whatever its policy. */
 };
 
+/* What an operation does, which decides how it is audited. A denial always is. */
+enum effect {
+    CHANGES,        /* The default. It is recorded before its reply. */
+    REVEALS,        /* Payloads or secrets. It is recorded soon after. */
+    DESCRIBES,      /* Not recorded. */
+    CARRIES_EVENTS, /* Or messages. Not recorded. */
+};
+
 /* A handler gets input that satisfies its shape. It ends the call with call_reply() or
  * call_propose() and returns 0, or it returns the negated code of `call->error`. */
 struct handler {
@@ -121,6 +129,7 @@ struct handler {
     int (*run)(struct call *call);
     enum venue venue;
     enum audience audience;
+    enum effect effect;
 };
 
 /* From a step that has proposed something after which the handler runs again. The handler returns
@@ -164,14 +173,14 @@ int call_commit(struct call *call, enum command_kind kind, const void *body,
 void call_query(struct call *call, void (*read)(struct proposal *proposal, struct state *state),
                 void (*finish)(struct call *call));
 
-/* Keeps a reference to the resource until the call ends, and returns it. */
+/* A call holds every version that it has used until it ends, so whatever it borrows stays valid,
+ * even across runs of its handler. `key`, `tenant` and `resource` only point at held ones.
+ * call_keep() takes over a reference, and call_hold() adds one. Both return `r`, which may be NULL.
+ */
+struct resource *call_keep(struct call *call, struct resource *r);
 struct resource *call_hold(struct call *call, struct resource *r);
 
-/* For `key` and `tenant`. It takes the reference, which may be NULL. The call holds on to the old
- * version, since a run that is refused early still has what an earlier one borrowed from it. */
-void call_replace(struct call *call, struct resource **place, struct resource *r);
-
-/* Makes it `call->resource`, without a check. It may be NULL. */
+/* Holds it as `call->resource`, without a check. It may be NULL. */
 void call_aim(struct call *call, struct resource *r);
 
 /* Sets `call->resource`, if the caller may have it. Fails with FAULT_ACCESS_DENIED,

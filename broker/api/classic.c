@@ -44,8 +44,8 @@ int classic_not_found(struct call *call, enum resource_kind kind, struct slice n
 }
 
 int classic_find(struct call *call, enum resource_kind kind, struct slice name) {
-    g_clear_pointer(&call->resource, resource_unref);
-    call->resource = catalog_find_name(call->on->api->catalog, kind, call->account, name);
+    call->resource =
+        call_keep(call, catalog_find_name(call->on->api->catalog, kind, call->account, name));
     return call_authorize(call, arn_of(call, kind, name, SLICE("*")), call->resource)
                ?: call->resource ? 0
                                  : classic_not_found(call, kind, name);

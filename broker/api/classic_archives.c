@@ -133,9 +133,9 @@ static int list_archives(struct call *call) {
 
 const struct handler archive_handlers[] = {
     {&operation_create_archive, create_archive, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_archive, describe_archive, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_archive, describe_archive, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_update_archive, update_archive, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_archive, delete_archive, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_archives, list_archives, RUNS_CAUGHT_UP, FOR_ACCOUNT},
+    {&operation_list_archives, list_archives, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
     {0},
 };

@@ -201,9 +201,9 @@ static int list_buses(struct call *call) {
 
 const struct handler classic_bus_handlers[] = {
     {&operation_create_classic_bus, create_bus, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_classic_bus, describe_bus, RUNS_CAUGHT_UP, FOR_GRANTEE},
+    {&operation_describe_classic_bus, describe_bus, RUNS_CAUGHT_UP, FOR_GRANTEE, DESCRIBES},
     {&operation_update_classic_bus, update_bus, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_classic_bus, delete_bus, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_classic_buses, list_buses, RUNS_CAUGHT_UP, FOR_ACCOUNT},
+    {&operation_list_classic_buses, list_buses, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
     {0},
 };

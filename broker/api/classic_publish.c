@@ -253,6 +253,6 @@ static int put_events(struct call *call) {
 }
 
 const struct handler classic_publish_handlers[] = {
-    {&operation_put_classic_events, put_events, RUNS_AT_ONCE, FOR_GRANTEE},
+    {&operation_put_classic_events, put_events, RUNS_AT_ONCE, FOR_GRANTEE, CARRIES_EVENTS},
     {0},
 };

@@ -123,8 +123,8 @@ static int list_replays(struct call *call) {
 
 const struct handler replay_handlers[] = {
     {&operation_start_replay, start_replay, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_replay, describe_replay, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_replay, describe_replay, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_cancel_replay, cancel_replay, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_replays, list_replays, RUNS_CAUGHT_UP, FOR_ACCOUNT},
+    {&operation_list_replays, list_replays, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
     {0},
 };

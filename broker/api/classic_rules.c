@@ -233,12 +233,12 @@ static int test_pattern(struct call *call) {
 
 const struct handler classic_rule_handlers[] = {
     {&operation_put_rule, put_rule, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_rule, describe_rule, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_rule, describe_rule, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_enable_rule, switch_rule, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_disable_rule, switch_rule, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_rule, delete_rule, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_rules, list_rules, RUNS_CAUGHT_UP, FOR_ACCOUNT},
-    {&operation_list_rule_names, list_rules, RUNS_CAUGHT_UP, FOR_ACCOUNT},
-    {&operation_test_event_pattern, test_pattern, RUNS_CAUGHT_UP, FOR_ACCOUNT},
+    {&operation_list_rules, list_rules, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
+    {&operation_list_rule_names, list_rules, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
+    {&operation_test_event_pattern, test_pattern, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
     {0},
 };

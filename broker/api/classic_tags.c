@@ -44,6 +44,6 @@ static int list_tags(struct call *call) {
 const struct handler classic_tag_handlers[] = {
     {&operation_tag_classic, change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_untag_classic, change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_classic_tags, list_tags, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_list_classic_tags, list_tags, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {0},
 };

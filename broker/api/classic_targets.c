@@ -117,6 +117,6 @@ static int list_targets(struct call *call) {
 const struct handler classic_target_handlers[] = {
     {&operation_put_targets, put_targets, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_remove_targets, remove_targets, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_targets, list_targets, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_list_targets, list_targets, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {0},
 };

@@ -157,7 +157,7 @@ static int change_cluster(struct call *call) {
 }
 
 const struct handler cluster_handlers[] = {
-    {&operation_describe_cluster, describe_cluster, RUNS_EVEN_CUT_OFF, FOR_ROOT},
+    {&operation_describe_cluster, describe_cluster, RUNS_EVEN_CUT_OFF, FOR_ROOT, DESCRIBES},
     {&operation_create_join_token, create_join_token, RUNS_CAUGHT_UP, FOR_ROOT},
     {&operation_remove_node, change_cluster, RUNS_ON_LEADER_ONCE, FOR_ROOT},
     {&operation_transfer_leadership, change_cluster, RUNS_ON_LEADER_ONCE, FOR_ROOT},

@@ -192,10 +192,10 @@ static int list_connections(struct call *call) {
 
 const struct handler connection_handlers[] = {
     {&operation_create_connection, create_connection, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_connection, describe_connection, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_connection, describe_connection, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_update_connection, update_connection, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_deauthorize_connection, deauthorize_connection, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_connection, delete_connection, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_connections, list_connections, RUNS_CAUGHT_UP, FOR_ACCOUNT},
+    {&operation_list_connections, list_connections, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
     {0},
 };

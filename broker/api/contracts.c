@@ -211,10 +211,10 @@ static int list_violations(struct call *call) {
 
 const struct handler contract_handlers[] = {
     {&operation_put_contract, put_contract, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_contract, describe_contract, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_contract, describe_contract, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_delete_contract, delete_contract, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_approve_schema, approve_schema, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_remove_binding, remove_binding, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_violations, list_violations, RUNS_ON_LEADER, FOR_OWNER},
+    {&operation_list_violations, list_violations, RUNS_ON_LEADER, FOR_OWNER, REVEALS},
     {0},
 };

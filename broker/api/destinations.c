@@ -99,9 +99,9 @@ static int list_destinations(struct call *call) {
 
 const struct handler destination_handlers[] = {
     {&operation_create_destination, create_destination, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_destination, describe_destination, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_destination, describe_destination, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_update_destination, update_destination, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_destination, delete_destination, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_destinations, list_destinations, RUNS_CAUGHT_UP, FOR_ACCOUNT},
+    {&operation_list_destinations, list_destinations, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
     {0},
 };

@@ -95,6 +95,6 @@ static int diagnose(struct call *call) {
 }
 
 const struct handler doctor_handlers[] = {
-    {&operation_diagnose, diagnose, RUNS_ON_LEADER, FOR_ACCOUNT},
+    {&operation_diagnose, diagnose, RUNS_ON_LEADER, FOR_ACCOUNT, DESCRIBES},
     {0},
 };

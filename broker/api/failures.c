@@ -131,7 +131,7 @@ static int review(struct call *call) {
 }
 
 const struct handler failure_handlers[] = {
-    {&operation_list_failures, list_failures, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_list_failures, list_failures, RUNS_CAUGHT_UP, FOR_OWNER, REVEALS},
     {&operation_redrive_failures, review, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_discard_failures, review, RUNS_CAUGHT_UP, FOR_OWNER},
     {0},

@@ -3,6 +3,9 @@
 
 #include "broker/api/call.h"
 
+/* A row that leaves out its effect counts as a change. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 extern const struct handler access_key_handlers[];
 extern const struct handler account_handlers[];
 extern const struct handler archive_handlers[];

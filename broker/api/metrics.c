@@ -60,6 +60,6 @@ static int list_metrics(struct call *call) {
 }
 
 const struct handler metrics_handlers[] = {
-    {&operation_list_metrics, list_metrics, RUNS_ON_LEADER, FOR_ACCOUNT},
+    {&operation_list_metrics, list_metrics, RUNS_ON_LEADER, FOR_ACCOUNT, DESCRIBES},
     {0},
 };

@@ -92,10 +92,10 @@ static int cancel_task(struct call *call) {
         return call_lacks(call, "TaskHandle");
     struct change_command change = {.task = {.set = true, .status = TASK_CANCELLED}};
     uint64_t number;
-    g_clear_pointer(&call->resource, resource_unref);
+    call->resource = NULL;
     if (text_parse_decimal(slice_split(&handle, '-'), &number) &&
         text_parse_decimal(handle, &change.task.number))
-        call->resource = catalog_find_number(call->on->api->catalog, number);
+        call->resource = call_keep(call, catalog_find_number(call->on->api->catalog, number));
     if (!call->resource || call->resource->kind != RESOURCE_QUEUE ||
         !slice_equal(call->resource->record.account, call->account))
         return error_set(call->error, FAULT_NOT_FOUND, "Task does not exist.");
@@ -153,6 +153,6 @@ static int list_tasks(struct call *call) {
 const struct handler move_task_handlers[] = {
     {&operation_start_message_move_task, start_task, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_cancel_message_move_task, cancel_task, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_message_move_tasks, list_tasks, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_list_message_move_tasks, list_tasks, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {0},
 };

@@ -81,9 +81,9 @@ static int list_offers(struct call *call) {
 }
 
 const struct handler partner_offer_handlers[] = {
-    {&operation_describe_offer, describe_offer, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_offer, describe_offer, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_activate_offer, switch_offer, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_deactivate_offer, switch_offer, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_offers, list_offers, RUNS_CAUGHT_UP, FOR_ACCOUNT},
+    {&operation_list_offers, list_offers, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
     {0},
 };

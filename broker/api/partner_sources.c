@@ -159,11 +159,11 @@ static int put_events(struct call *call) {
 
 /* A publish's warrant covers the bus and not the source, so it too waits to be caught up. */
 const struct handler partner_source_handlers[] = {
-    {&operation_put_partner_events, put_events, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_put_partner_events, put_events, RUNS_CAUGHT_UP, FOR_OWNER, CARRIES_EVENTS},
     {&operation_create_partner_source, create_source, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_partner_source, describe_source, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_partner_source, describe_source, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_delete_partner_source, delete_source, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_partner_sources, list_sources, RUNS_CAUGHT_UP, FOR_ACCOUNT},
-    {&operation_list_partner_accounts, list_accounts, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_list_partner_sources, list_sources, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
+    {&operation_list_partner_accounts, list_accounts, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {0},
 };

@@ -173,14 +173,14 @@ static int list_pipes(struct call *call) {
 
 const struct handler pipe_handlers[] = {
     {&operation_create_pipe.operation, create_pipe, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_pipe.operation, describe_pipe, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_pipe.operation, describe_pipe, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_update_pipe.operation, update_pipe, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_pipe.operation, delete_pipe, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_start_pipe.operation, start_or_stop, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_stop_pipe.operation, start_or_stop, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_pipes.operation, list_pipes, RUNS_CAUGHT_UP, FOR_ACCOUNT},
+    {&operation_list_pipes.operation, list_pipes, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
     {&operation_tag_pipe.operation, rest_change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_untag_pipe.operation, rest_change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_pipe_tags.operation, rest_list_tags, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_list_pipe_tags.operation, rest_list_tags, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {0},
 };

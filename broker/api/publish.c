@@ -257,7 +257,7 @@ int publish_lone_entry(struct call *call) {
 }
 
 const struct handler publish_handlers[] = {
-    {&operation_put_raw_events, put_raw_events, RUNS_AT_ONCE, FOR_GRANTEE},
-    {&operation_put_events, put_events, RUNS_AT_ONCE, FOR_GRANTEE},
+    {&operation_put_raw_events, put_raw_events, RUNS_AT_ONCE, FOR_GRANTEE, CARRIES_EVENTS},
+    {&operation_put_events, put_events, RUNS_AT_ONCE, FOR_GRANTEE, CARRIES_EVENTS},
     {0},
 };

@@ -27,8 +27,7 @@ struct slice call_queue_arn(struct call *call, struct slice account, struct slic
 }
 
 int call_find_queue_named(struct call *call, struct slice account, struct slice name) {
-    g_clear_pointer(&call->resource, resource_unref);
-    call->resource = call_look_for_queue(call, account, name);
+    call->resource = call_keep(call, call_look_for_queue(call, account, name));
     call->explain = run_again_if_gone;
     if (call->resource)
         return call_authorize(call, call->resource->record.arn, call->resource);

@@ -94,6 +94,6 @@ static int peek(struct call *call) {
 }
 
 const struct handler queue_peek_handlers[] = {
-    {&operation_peek_messages, peek, RUNS_CAUGHT_UP, FOR_GRANTEE},
+    {&operation_peek_messages, peek, RUNS_CAUGHT_UP, FOR_GRANTEE, REVEALS},
     {0},
 };

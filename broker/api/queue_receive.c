@@ -193,6 +193,6 @@ static int receive(struct call *call) {
 }
 
 const struct handler queue_receive_handlers[] = {
-    {&operation_receive_message, receive, RUNS_AT_ONCE, FOR_GRANTEE},
+    {&operation_receive_message, receive, RUNS_AT_ONCE, FOR_GRANTEE, CARRIES_EVENTS},
     {0},
 };

@@ -84,7 +84,7 @@ static int send_messages(struct call *call) {
 }
 
 const struct handler queue_send_handlers[] = {
-    {&operation_send_message_batch, send_messages, RUNS_AT_ONCE, FOR_GRANTEE},
-    {&operation_send_message, send_messages, RUNS_AT_ONCE, FOR_GRANTEE},
+    {&operation_send_message_batch, send_messages, RUNS_AT_ONCE, FOR_GRANTEE, CARRIES_EVENTS},
+    {&operation_send_message, send_messages, RUNS_AT_ONCE, FOR_GRANTEE, CARRIES_EVENTS},
     {0},
 };

@@ -79,9 +79,11 @@ static int hide_messages(struct call *call) {
 }
 
 const struct handler queue_settle_handlers[] = {
-    {&operation_delete_message_batch, delete_messages, RUNS_AT_ONCE, FOR_GRANTEE},
-    {&operation_delete_message, delete_messages, RUNS_AT_ONCE, FOR_GRANTEE},
-    {&operation_change_message_visibility_batch, hide_messages, RUNS_AT_ONCE, FOR_GRANTEE},
-    {&operation_change_message_visibility, hide_messages, RUNS_AT_ONCE, FOR_GRANTEE},
+    {&operation_delete_message_batch, delete_messages, RUNS_AT_ONCE, FOR_GRANTEE, CARRIES_EVENTS},
+    {&operation_delete_message, delete_messages, RUNS_AT_ONCE, FOR_GRANTEE, CARRIES_EVENTS},
+    {&operation_change_message_visibility_batch, hide_messages, RUNS_AT_ONCE, FOR_GRANTEE,
+     CARRIES_EVENTS},
+    {&operation_change_message_visibility, hide_messages, RUNS_AT_ONCE, FOR_GRANTEE,
+     CARRIES_EVENTS},
     {0},
 };

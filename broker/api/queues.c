@@ -144,8 +144,7 @@ static int create_queue(struct call *call) {
         return call_refuse(call,
                            "Can only include alphanumeric characters, hyphens, or underscores. "
                            "1 to 80 in length");
-    g_clear_pointer(&call->resource, resource_unref);
-    call->resource = call_look_for_queue(call, call->account, in->name);
+    call->resource = call_keep(call, call_look_for_queue(call, call->account, in->name));
     bool exists = call->resource;
     struct slice arn = call_queue_arn(call, call->account, in->name);
     struct queue_settings given;
@@ -364,13 +363,14 @@ const struct handler queue_handlers[] = {
     {&operation_create_queue, create_queue, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_queue, delete_queue, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_purge_queue, purge_queue, RUNS_CAUGHT_UP, FOR_GRANTEE},
-    {&operation_get_queue_url, get_queue_url, RUNS_CAUGHT_UP, FOR_GRANTEE},
+    {&operation_get_queue_url, get_queue_url, RUNS_CAUGHT_UP, FOR_GRANTEE, DESCRIBES},
     {&operation_set_queue_attributes, set_attributes, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_get_queue_attributes, get_attributes, RUNS_CAUGHT_UP, FOR_GRANTEE},
-    {&operation_list_queues, list_queues, RUNS_CAUGHT_UP, FOR_ACCOUNT},
-    {&operation_list_dead_letter_source_queues, list_sources, RUNS_CAUGHT_UP, FOR_GRANTEE},
+    {&operation_get_queue_attributes, get_attributes, RUNS_CAUGHT_UP, FOR_GRANTEE, DESCRIBES},
+    {&operation_list_queues, list_queues, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
+    {&operation_list_dead_letter_source_queues, list_sources, RUNS_CAUGHT_UP, FOR_GRANTEE,
+     DESCRIBES},
     {&operation_tag_queue, tag_queue, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_untag_queue, untag_queue, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_queue_tags, list_tags, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_list_queue_tags, list_tags, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {0},
 };

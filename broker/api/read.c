@@ -122,6 +122,6 @@ static int read_events(struct call *call) {
 }
 
 const struct handler read_handlers[] = {
-    {&operation_read_events, read_events, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_read_events, read_events, RUNS_CAUGHT_UP, FOR_OWNER, REVEALS},
     {0},
 };

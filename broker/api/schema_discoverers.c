@@ -118,13 +118,15 @@ static int get_discovered_schema(struct call *call) {
 
 const struct handler discoverer_handlers[] = {
     {&operation_create_discoverer.operation, create_discoverer, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_discoverer.operation, describe_discoverer, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_discoverer.operation, describe_discoverer, RUNS_CAUGHT_UP, FOR_OWNER,
+     DESCRIBES},
     {&operation_update_discoverer.operation, update_discoverer, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_start_discoverer.operation, start_or_stop, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_stop_discoverer.operation, start_or_stop, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_discoverer.operation, delete_discoverer, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_discoverers.operation, list_discoverers, RUNS_CAUGHT_UP, FOR_ACCOUNT},
-    {&operation_get_discovered_schema.operation, get_discovered_schema, RUNS_CAUGHT_UP,
-     FOR_ACCOUNT},
+    {&operation_list_discoverers.operation, list_discoverers, RUNS_CAUGHT_UP, FOR_ACCOUNT,
+     DESCRIBES},
+    {&operation_get_discovered_schema.operation, get_discovered_schema, RUNS_CAUGHT_UP, FOR_ACCOUNT,
+     DESCRIBES},
     {0},
 };

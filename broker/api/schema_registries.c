@@ -51,12 +51,13 @@ static int list_registries(struct call *call) {
 
 const struct handler registry_handlers[] = {
     {&operation_create_registry.operation, create_registry, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_registry.operation, describe_registry, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_registry.operation, describe_registry, RUNS_CAUGHT_UP, FOR_OWNER,
+     DESCRIBES},
     {&operation_update_registry.operation, update_registry, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_registry.operation, delete_registry, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_registries.operation, list_registries, RUNS_CAUGHT_UP, FOR_ACCOUNT},
+    {&operation_list_registries.operation, list_registries, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
     {&operation_tag_schemas.operation, rest_change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_untag_schemas.operation, rest_change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_schemas_tags.operation, rest_list_tags, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_list_schemas_tags.operation, rest_list_tags, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {0},
 };

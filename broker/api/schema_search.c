@@ -65,6 +65,6 @@ static int search_schemas(struct call *call) {
 }
 
 const struct handler schema_search_handlers[] = {
-    {&operation_search_schemas.operation, search_schemas, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_search_schemas.operation, search_schemas, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {0},
 };

@@ -184,12 +184,13 @@ static int list_versions(struct call *call) {
 
 const struct handler schema_handlers[] = {
     {&operation_create_schema.operation, create_schema, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_schema.operation, describe_schema, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_schema.operation, describe_schema, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_update_schema.operation, update_schema, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_schema.operation, delete_schema, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_schema_version.operation, delete_version, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_export_schema.operation, export_schema, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_schemas.operation, list_schemas, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_schema_versions.operation, list_versions, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_export_schema.operation, export_schema, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
+    {&operation_list_schemas.operation, list_schemas, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
+    {&operation_list_schema_versions.operation, list_versions, RUNS_CAUGHT_UP, FOR_OWNER,
+     DESCRIBES},
     {0},
 };

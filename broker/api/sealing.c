@@ -87,8 +87,8 @@ static void rewrap_next(struct call *call) {
     struct rewrapping *w = call->notes;
     g_clear_pointer(&call->proposal.outcome.resource, resource_unref);
     while (w->next < w->count) {
-        g_clear_pointer(&call->resource, resource_unref);
-        call->resource = catalog_find_number(call->on->api->catalog, w->numbers[w->next++]);
+        call->resource =
+            call_keep(call, catalog_find_number(call->on->api->catalog, w->numbers[w->next++]));
         struct change_command change;
         if (call->resource && renew(call, call->resource, &change) == 0) {
             w->reply.count.value++;
@@ -165,6 +165,6 @@ static int describe_keyring(struct call *call) {
 const struct handler sealing_handlers[] = {
     {&operation_rotate_data_key, rotate_data_key, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_rewrap_data_keys, rewrap_data_keys, RUNS_CAUGHT_UP, FOR_ROOT},
-    {&operation_describe_keyring, describe_keyring, RUNS_CAUGHT_UP, FOR_ROOT},
+    {&operation_describe_keyring, describe_keyring, RUNS_CAUGHT_UP, FOR_ROOT, DESCRIBES},
     {0},
 };

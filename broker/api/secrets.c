@@ -83,6 +83,6 @@ static int get_secret_value(struct call *call) {
 }
 
 const struct handler secret_handlers[] = {
-    {&operation_get_secret_value, get_secret_value, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_get_secret_value, get_secret_value, RUNS_CAUGHT_UP, FOR_OWNER, REVEALS},
     {0},
 };

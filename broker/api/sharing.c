@@ -180,13 +180,12 @@ static void finish_revoke(struct call *call) {
 static int revoke_resource(struct call *call) {
     const struct arn_request *in = call->input;
     struct catalog *catalog = call->on->api->catalog;
-    g_autoptr(Resource) revoked = catalog_find_arn(catalog, in->arn);
+    struct resource *revoked = call_keep(call, catalog_find_arn(catalog, in->arn));
     struct slice bus_arn = revoked ? resource_bus_arn(&revoked->record) : SLICE("");
     if (!revoked || (!slice_equal(arn_account(bus_arn), call->account) &&
                      !slice_equal(revoked->record.account, call->account)))
         return call_authorize(call, in->arn, NULL) ?: resource_not_found(in->arn, call->error);
-    g_clear_pointer(&call->resource, resource_unref);
-    call->resource = catalog_find_arn(catalog, bus_arn);
+    call->resource = call_keep(call, catalog_find_arn(catalog, bus_arn));
     return call_authorize(call, bus_arn, call->resource)
                ?: call_commit(call, COMMAND_CHANGE,
                               &(struct change_command){.arn = in->arn, .revokes = true},
@@ -195,9 +194,9 @@ static int revoke_resource(struct call *call) {
 
 const struct handler sharing_handlers[] = {
     {&operation_put_policy, put_policy, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_get_policy, get_policy, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_get_policy, get_policy, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_delete_policy, delete_policy, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_policies, list_policies, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_list_policies, list_policies, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_share_bus, share_bus, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_revoke, revoke_resource, RUNS_CAUGHT_UP, FOR_OWNER},
     {0},

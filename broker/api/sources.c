@@ -112,9 +112,9 @@ static int list_sources(struct call *call) {
 
 const struct handler source_handlers[] = {
     {&operation_create_source, create_source, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_source, describe_source, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_source, describe_source, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_update_source, update_source, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_source, call_delete, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_sources, list_sources, RUNS_CAUGHT_UP, FOR_ACCOUNT},
+    {&operation_list_sources, list_sources, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
     {0},
 };

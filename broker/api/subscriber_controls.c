@@ -114,7 +114,8 @@ static int seek(struct call *call) {
 }
 
 const struct handler subscriber_control_handlers[] = {
-    {&operation_describe_subscriber_settings, describe_settings, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_subscriber_settings, describe_settings, RUNS_CAUGHT_UP, FOR_OWNER,
+     DESCRIBES},
     {&operation_update_subscriber_settings, update_settings, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_seek_subscriber, seek, RUNS_CAUGHT_UP, FOR_OWNER},
     {0},

@@ -100,6 +100,6 @@ static int read_log(struct call *call) {
 }
 
 const struct handler subscriber_log_handlers[] = {
-    {&operation_read_subscriber_log, read_log, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_read_subscriber_log, read_log, RUNS_CAUGHT_UP, FOR_OWNER, REVEALS},
     {0},
 };

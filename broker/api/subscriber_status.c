@@ -227,7 +227,7 @@ static int skip_events(struct call *call) {
 }
 
 const struct handler subscriber_status_handlers[] = {
-    {&operation_describe_subscriber_status, describe_status, RUNS_ON_LEADER, FOR_OWNER},
+    {&operation_describe_subscriber_status, describe_status, RUNS_ON_LEADER, FOR_OWNER, DESCRIBES},
     {&operation_skip_events, skip_events, RUNS_ON_LEADER_ONCE, FOR_OWNER},
     {0},
 };

@@ -160,9 +160,9 @@ static int list_subscribers(struct call *call) {
 
 const struct handler subscriber_handlers[] = {
     {&operation_create_subscriber, create_subscriber, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_describe_subscriber, describe_subscriber, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_describe_subscriber, describe_subscriber, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {&operation_update_subscriber, update_subscriber, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_subscriber, call_delete, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_subscribers, list_subscribers, RUNS_CAUGHT_UP, FOR_ACCOUNT},
+    {&operation_list_subscribers, list_subscribers, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
     {0},
 };

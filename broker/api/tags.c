@@ -29,6 +29,6 @@ static int list_tags(struct call *call) {
 const struct handler tag_handlers[] = {
     {&operation_tag_resource, change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_untag_resource, change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_tags, list_tags, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_list_tags, list_tags, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {0},
 };

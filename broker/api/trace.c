@@ -291,6 +291,6 @@ static int trace_event(struct call *call) {
 }
 
 const struct handler trace_handlers[] = {
-    {&operation_trace_event, trace_event, RUNS_ON_LEADER, FOR_OWNER},
+    {&operation_trace_event, trace_event, RUNS_ON_LEADER, FOR_OWNER, REVEALS},
     {0},
 };

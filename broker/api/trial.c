@@ -170,6 +170,6 @@ static int test_events(struct call *call) {
 }
 
 const struct handler trial_handlers[] = {
-    {&operation_test_events, test_events, RUNS_CAUGHT_UP, FOR_ACCOUNT},
+    {&operation_test_events, test_events, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
     {0},
 };

@@ -63,7 +63,7 @@ static int count_unmatched(struct call *call) {
 }
 
 const struct handler unmatched_handlers[] = {
-    {&operation_count_unmatched, count_unmatched, RUNS_ON_LEADER, FOR_ACCOUNT},
-    {&operation_list_unmatched, list_unmatched, RUNS_ON_LEADER, FOR_OWNER},
+    {&operation_count_unmatched, count_unmatched, RUNS_ON_LEADER, FOR_ACCOUNT, DESCRIBES},
+    {&operation_list_unmatched, list_unmatched, RUNS_ON_LEADER, FOR_OWNER, REVEALS},
     {0},
 };

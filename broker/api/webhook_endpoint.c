@@ -27,10 +27,10 @@ static int find_source(struct call *call, struct slice path) {
     slice_take(&path, strlen(WEBHOOK_PATH_START));
     struct slice account = slice_split(&path, '/');
     struct slice name = slice_split(&path, '/');
-    call_replace(call, &call->key,
-                 path.size == WEBHOOK_URL_KEY_CHARS
-                     ? catalog_find_name(call->on->api->catalog, RESOURCE_SOURCE, account, name)
-                     : NULL);
+    call->key = call_keep(
+        call, path.size == WEBHOOK_URL_KEY_CHARS
+                  ? catalog_find_name(call->on->api->catalog, RESOURCE_SOURCE, account, name)
+                  : NULL);
     struct slice key = call->key ? call->key->record.source.secrets.url_key : (struct slice){0};
     if (key.data && key.size == path.size && sodium_memcmp(key.data, path.data, key.size) == 0)
         return 0;
@@ -42,8 +42,7 @@ static int admit(struct call *call) {
     if (resource_was_revoked(call->key))
         return error_set(call->error, FAULT_ACCESS_DENIED,
                          "The owner of its event bus has revoked this webhook");
-    call_replace(call, &call->tenant,
-                 catalog_find_account(call->on->api->catalog, source->account));
+    call->tenant = call_keep(call, catalog_find_account(call->on->api->catalog, source->account));
     if (call->tenant->record.tenant.is_disabled)
         return error_set(call->error, FAULT_ACCESS_DENIED,
                          "This webhook belongs to a disabled account");
@@ -106,7 +105,7 @@ static int take_event(struct call *call) {
 
 int webhook_serve(struct call *call, const struct http_request *request) {
     static const struct handler handler = {&operation_put_webhook_events, take_event, RUNS_AT_ONCE,
-                                           FOR_GRANTEE};
+                                           FOR_GRANTEE, CARRIES_EVENTS};
     struct visit *visit = ARENA_NEW(&call->arena, struct visit, 1);
     visit->request = request;
     call->input = &visit->publish;

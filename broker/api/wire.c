@@ -275,19 +275,25 @@ static const char *blame(const struct wire_reply *reply) {
     return reply->status >= 500 ? "Receiver" : "Sender";
 }
 
-void wire_write_error(struct wire_reply *reply, const struct error *error) {
-    const char *name = fault_name(error->code);
-    reply->fault = error->code;
-    reply->status = fault_status(error->code);
-    if ((reply->wire == WIRE_CLASSIC || reply->wire == WIRE_SECRETS) && reply->status < 500)
-        reply->status = 400;
-    for (const struct wording *w = dialects[reply->wire].faults; w && w->fault; w++) {
-        if (w->fault == error->code) {
-            name = w->name;
-            reply->status = w->status;
-        }
+static struct wording word_fault(enum wire wire, int code) {
+    for (const struct wording *w = dialects[wire].faults; w && w->fault; w++) {
+        if (w->fault == code)
+            return *w;
     }
-    reply->fault_name = name;
+    unsigned status = fault_status(code);
+    bool is_flat = (wire == WIRE_CLASSIC || wire == WIRE_SECRETS) && status < 500;
+    return (struct wording){.name = fault_name(code), .status = is_flat ? 400 : status};
+}
+
+const char *wire_fault_name(enum wire wire, int code) {
+    return word_fault(wire, code).name;
+}
+
+void wire_write_error(struct wire_reply *reply, const struct error *error) {
+    struct wording wording = word_fault(reply->wire, error->code);
+    reply->fault = error->code;
+    reply->status = wording.status;
+    reply->fault_name = wording.name;
     struct slice message = slice_from_string(error->text);
     if (reply->wire == WIRE_QUERY) {
         buffer_add(reply->body, SLICE(XML_START "<ErrorResponse" XML_NAMESPACE "><Error>"));
@@ -300,7 +306,7 @@ void wire_write_error(struct wire_reply *reply, const struct error *error) {
                       UUID_CHARS, reply->request_id);
         return;
     }
-    g_autofree char *type = g_strconcat(dialects[reply->wire].error_namespace, name, NULL);
+    g_autofree char *type = g_strconcat(dialects[reply->wire].error_namespace, wording.name, NULL);
     struct error_reply body = {true, slice_from_string(type), message};
     if (reply->wire != WIRE_CBOR)
         shape_to_aws_json(reply->wire == WIRE_SCHEMAS ? &schemas_error_shape : &json_error_shape,

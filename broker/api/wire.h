@@ -67,5 +67,8 @@ void wire_write_output(struct wire_reply *reply, const struct operation *operati
                        const void *output);
 void wire_write_error(struct wire_reply *reply, const struct error *error);
 
+/* What that API calls the error. */
+const char *wire_fault_name(enum wire wire, int code);
+
 #define WIRE_HEADERS_BYTES_MAX 256
 struct slice wire_write_headers(const struct wire_reply *reply, char out[WIRE_HEADERS_BYTES_MAX]);

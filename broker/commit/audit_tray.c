@@ -103,19 +103,21 @@ void audit_tray_add(struct committer *c, const struct audit_record *record) {
     int r = pile_up(t, *record, spent < limit);
     if (r < 0 && !is_refusal) {
         struct audit_record brief = *record;
-        brief.parameters = (struct slice){0};
+        brief.parameters = brief.user_agent = (struct slice){0};
         r = pile_up(t, brief, spent < LOOK_UPS_MAX);
     }
     if (r > 0)
         g_hash_table_insert(t->spent, g_steal_pointer(&payer), GSIZE_TO_POINTER(spent + 1));
     if (r < 0)
-        pile_up(
-            t,
-            (struct audit_record){.class = record->class,
-                                  .account = account,
-                                  .is_denied = record->is_denied,
-                                  .error_code = is_refusal ? SLICE("Various") : (struct slice){0}},
-            true);
+        pile_up(t,
+                (struct audit_record){
+                    .class = record->class,
+                    .account = account,
+                    .principal_arn = record->principal_arn,
+                    .access_key_id = is_stranger ? (struct slice){0} : record->access_key_id,
+                    .is_denied = record->is_denied,
+                    .error_code = is_refusal ? SLICE("Various") : (struct slice){0}},
+                true);
 }
 
 static void collect(struct committer *c, bool ends_minute) {

@@ -115,7 +115,8 @@ int apply_publish(struct state *s, const struct publish_parts *parts, struct out
 int apply_hand_over(struct state *s, const struct publish_parts *parts, const struct resource *from,
                     uint64_t carrier, struct list offsets, struct outcome *outcome) {
     struct item_result *callers = outcome->items;
-    g_autofree struct item_result *own = g_new(struct item_result, parts->header->item_count);
+    g_autofree struct item_result *own =
+        callers ? NULL : g_new(struct item_result, parts->header->item_count);
     outcome->items = callers ?: own;
     int r = apply_publish(s, parts, outcome);
     AUTO_LEDGER ledger = {.state = s, .owner = from};

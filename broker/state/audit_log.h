@@ -13,11 +13,11 @@
 
 /* The numbers are stored. */
 enum audit_class {
-    AUDIT_NONE = 0,
+    AUDIT_DESCRIPTION = 0,
     AUDIT_CHANGE = 1,
     AUDIT_LOOK_UP = 2,
     AUDIT_STRANGER = 3, /* A call that did not prove a key. */
-    AUDIT_PUBLISH = 4,  /* Never stored. */
+    AUDIT_TRAFFIC = 4,  /* Events and messages, on their way in or out. */
 };
 
 struct audit_resource {

@@ -1,13 +1,17 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { describe, it, test } from "node:test";
-import { LOCAL_TARGETS, createAccount, createAccounts, createKey, share } from "./support/accounts.js";
+import { LOCAL_TARGETS, createAccount, createAccounts, createKey, rootOf, share } from "./support/accounts.js";
+import { attempt } from "./support/attempts.js";
 import { createBus, jsonEntry, publish, range, readBus, roleArn, subscribe } from "./support/bus.js";
 import { fails, fromLines, trestle } from "./support/cli.js";
 import { DAY, restartAt } from "./support/clock.js";
 import { STEADY, startCluster } from "./support/cluster.js";
 import { sharedDaemon, startDaemon } from "./support/daemon.js";
+import { createEstate } from "./support/estate.js";
 import { AUDIT_LOG, filesUnder } from "./support/faults.js";
+import { ROOT, SAMPLES } from "./support/samples.js";
+import { schemas } from "./support/schema-registry.js";
 import { call, callTrestle, send, signedRequest, timestamp } from "./support/signed.js";
 import { waitUntil } from "./support/wait.js";
 
@@ -61,6 +65,48 @@ describe("the audit log", { concurrency: true }, () => {
     await assert.rejects(owner.client.createEventBus({ Name: "orders" }));
     const failed = await firstRecord(owner, { Outcome: "FAILED" });
     assert.equal(failed.errorCode, "ResourceAlreadyExistsException");
+  });
+
+  // The access matrix checks that these samples are of every row of the daemon's tables.
+  it("records every operation that changes something, or shows a payload or a secret", async () => {
+    const CARRIES = /^(Put(Raw|Partner)?Events$|(Send|Receive|Delete|Change)Message)/;
+    const REVEALS = /^(Read|Peek|Trace|GetSecret|List(Failures|Unmatched|ContractViolations))/;
+    const DESCRIBES = /^(Count|Describe|Diagnose|Export|Get|List|Lookup|Search|Test)/;
+    const estate = await createEstate(daemon, await createAccount(daemon));
+    const wanted = new Map();
+    const unwanted = new Set();
+    for (const sample of SAMPLES.toSorted((a, b) => (a.whose === ROOT) - (b.whose === ROOT))) {
+      const { name, whose, mayFail } = sample;
+      const { verdict, text, requestId } = await attempt(whose === ROOT ? rootOf(daemon) : estate.owner, sample, estate);
+      if (!mayFail) assert.equal(verdict, "allowed", name);
+      if (CARRIES.test(name)) unwanted.add(requestId);
+      else if (REVEALS.test(name) || text.includes(estate.payload)) wanted.set(requestId, `${name} reads`);
+      else if (!DESCRIBES.test(name)) wanted.set(requestId, `${name} changes`);
+    }
+    await readBus(daemon, await createBus(daemon));
+    await firstRecord(daemon, { EventName: "ReadEvents", AccessKeyId: rootOf(daemon).keyId });
+
+    const records = await lookUp(daemon, { AllAccounts: true, MaxResults: 1000 });
+    const found = records
+      .filter(({ requestID }) => wanted.has(requestID) || unwanted.has(requestID))
+      .map((r) => [r.requestID, `${r.eventName} ${r.readOnly ? "reads" : "changes"}`]);
+    assert.deepEqual(new Map(found), wanted);
+    assert.ok(!JSON.stringify(records).includes(estate.payload));
+  });
+
+  it("says of a refusal what its caller was told, and what kind of call it was", async () => {
+    const [owner, other] = await createAccounts(daemon, 2);
+    const bus = await createBus(owner);
+    await assert.rejects(other.client.describeEventBus({ EventBusArn: bus }), DENIED);
+    await assert.rejects(publish(other, bus, [jsonEntry({})]), DENIED);
+    const kindOf = async (EventName) => {
+      const { readOnly, eventCategory } = await firstRecord(owner, { EventName });
+      return [readOnly, eventCategory];
+    };
+    assert.deepEqual(await kindOf("DescribeEventBus"), [true, "Management"]);
+    assert.deepEqual(await kindOf("PutRawEvents"), [false, "Data"]);
+    const { name } = await schemas(other).deleteRegistry({ RegistryName: "none" }).catch((error) => error);
+    assert.equal((await firstRecord(other, { EventName: "DeleteRegistry" })).errorCode, name);
   });
 
   it("shows an account its own calls and those on its resources, and no secrets", async () => {
@@ -153,6 +199,24 @@ test("a flood of bad calls becomes counts, and records last as long as their ret
   await restartAt(daemon, Date.now() + 3 * DAY);
   assert.deepEqual(await callTrestle(daemon, "LookupAuditRecords", {}), { Records: [], RetentionDays: 2 });
   await waitUntil("its files are gone", () => filesUnder(folder).length === 0);
+});
+
+test("a key cannot hide its look-ups or its refusals behind a flood of them", async (t) => {
+  const daemon = await startDaemon(t);
+  const [owner, other] = await createAccounts(daemon, 2);
+  const [decoy, bus] = [await createBus(owner), await createBus(owner)];
+  const read = async (caller, EventBusArn, i) => {
+    const options = { service: "Trestle", headers: { "user-agent": `agent-${i}` } };
+    return (await send(caller, await signedRequest(caller, "ReadEvents", { EventBusArn }, options))).status;
+  };
+  for (const i of range(245)) assert.equal(await read(owner, decoy, i), 200);
+  await read(owner, bus, 0);
+  for (const i of range(65)) assert.equal(await read(other, bus, i), 403);
+  await daemon.restart();
+  const looks = await lookUp(owner, { ResourceArn: bus, EventName: "ReadEvents", Outcome: "SUCCEEDED" });
+  assert.equal(looks.length, 1);
+  const [omitted] = await lookUp(other, { EventName: "OmittedCalls" });
+  assert.deepEqual([omitted.userIdentity.accessKeyId, omitted.additionalEventData.callCount], [other.keyId, 5]);
 });
 
 test("every node has the same records, also of the cluster's own changes", async (t) => {

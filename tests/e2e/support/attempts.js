@@ -40,8 +40,8 @@ function errorIn({ headers, body }) {
 }
 
 /**
- * Returns the reply's `text`, the `resource` that the request was about, and a `verdict`. That is
- * "allowed"; "denied", if the reply names the caller, the action and the resource; or else the
+ * Returns the reply's `text` and `requestId`, the `resource` that the request was about, and a
+ * `verdict`. That is "allowed"; "denied", if the reply names the caller, the action and the resource; or else the
  * error's code, without its suffix, and message. A caller that `isUnsigned` sends no signature.
  */
 export async function attempt(caller, sample, estate) {
@@ -50,7 +50,8 @@ export async function attempt(caller, sample, estate) {
   if (caller.isUnsigned) delete request.headers.authorization;
   const reply = await send(caller, request);
   const text = reply.body.toString("latin1");
-  if (reply.status < 300) return { verdict: "allowed", text, resource };
+  const requestId = reply.headers["x-amzn-requestid"];
+  if (reply.status < 300) return { verdict: "allowed", text, resource, requestId };
 
   const error = errorIn(reply);
   const code = error.code.replace(/Exception$/, "");
@@ -61,5 +62,5 @@ export async function attempt(caller, sample, estate) {
     named.action === sample.action &&
     (!resource || [resource, orResource].includes(named.resource));
   const verdict = isProper ? "denied" : `${code}: ${error.message}`;
-  return { verdict, text: error.message, resource };
+  return { verdict, text: error.message, resource, requestId };
 }
