@@ -8,6 +8,7 @@ base = declare_dependency(
             'clock.c',
             'error.c',
             'histogram.c',
+            'iso_time.c',
             'log.c',
             'log_file.c',
             'loop.c',

@@ -1,6 +1,7 @@
 #include "cli/position.h"
 
 #include "base/clock.h"
+#include "base/iso_time.h"
 #include "cli/options.h"
 
 #define TIME_FORMS "a time with its zone (2026-08-31T07:00:00Z) or an age (90s, 10m, 2h, 1d)"
@@ -22,12 +23,7 @@ static bool parse_time(const char *text, int64_t *ret_ms) {
         *ret_ms = MAX(clock_wall_ms() - age_ms, 0);
         return true;
     }
-    /* With no default zone, a time that names none is refused rather than guessed at. */
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
-    if (!time)
-        return false;
-    *ret_ms = g_date_time_to_unix(time) * SECOND_MS + g_date_time_get_microsecond(time) / 1000;
-    return true;
+    return iso_time_parse(slice_from_string(text), ret_ms);
 }
 
 struct position position_parse(const char *what, const char *text) {

@@ -53,6 +53,12 @@ static const char *skip_string(const char *at, const char *end) {
     return at + 1;
 }
 
+bool json_is_valid(struct slice text) {
+    AUTO_BUFFER scratch = {0};
+    struct error error;
+    return json_check(text, &scratch, &error) == 0;
+}
+
 struct slice json_compact(struct slice text, struct buffer *room) {
     bool has_space = false;
     for (size_t i = 0; i < text.size; i++)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <yyjson.h>
+
 #include "base/buffer.h"
 #include "base/error.h"
 
@@ -8,6 +10,15 @@
  * -EBADMSG: not JSON. -E2BIG: too deep. The error's text is a clause, such as "unexpected
  * character at byte 7". */
 MUST_USE int json_check(struct slice text, struct buffer *scratch, struct error *error);
+
+/* The same, for a caller that needs no reason and is not in a hurry. */
+bool json_is_valid(struct slice text);
+
+/* Absent unless the value, which may be NULL, is a string. */
+static inline struct slice json_string(yyjson_val *value) {
+    return yyjson_is_str(value) ? slice_make(yyjson_get_str(value), yyjson_get_len(value))
+                                : (struct slice){0};
+}
 
 /* Valid JSON without the white space between its tokens: `text` itself, or a copy in `room`. */
 struct slice json_compact(struct slice text, struct buffer *room);

@@ -11,10 +11,6 @@ static int decode(const struct decoder *d, struct slice name, const struct shape
                   yyjson_val *json, void *ret);
 
 /* Absent for anything but a string. */
-static struct slice text_of(yyjson_val *json) {
-    return slice_make(yyjson_get_str(json), yyjson_get_len(json));
-}
-
 static int decode_integer(const struct decoder *d, struct slice name, yyjson_val *json,
                           int64_t *ret) {
     if (!yyjson_is_int(json) || (yyjson_is_uint(json) && yyjson_get_uint(json) > INT64_MAX))
@@ -39,7 +35,7 @@ static int decode_structure(const struct decoder *d, struct slice name, const st
     *(bool *)ret = true;
     yyjson_obj_iter members = yyjson_obj_iter_with(json);
     for (yyjson_val *key; (key = yyjson_obj_iter_next(&members));) {
-        const struct field *f = shape_find_field(shape, text_of(key));
+        const struct field *f = shape_find_field(shape, json_string(key));
         yyjson_val *value = yyjson_obj_iter_get_val(key);
         if (!f || yyjson_is_null(value))
             continue;
@@ -81,7 +77,7 @@ static int decode_map(const struct decoder *d, struct slice name, const struct s
     int r = decoder_start_items(d, name, shape, yyjson_obj_size(json), ret);
     yyjson_obj_iter items = yyjson_obj_iter_with(json);
     for (yyjson_val *key; r == 0 && (key = yyjson_obj_iter_next(&items));)
-        r = add_item(d, name, shape, text_of(key), yyjson_obj_iter_get_val(key), ret);
+        r = add_item(d, name, shape, json_string(key), yyjson_obj_iter_get_val(key), ret);
     return r < 0 ? r : decoder_end_items(d, name, shape, ret);
 }
 
@@ -92,10 +88,10 @@ static int decode(const struct decoder *d, struct slice name, const struct shape
     case SHAPE_STRING:
         if (!yyjson_is_str(json))
             return decoder_refuse(d, name, "a string");
-        *(struct slice *)ret = text_of(json);
+        *(struct slice *)ret = json_string(json);
         return 0;
     case SHAPE_BLOB:
-        return decoder_read_base64(d, name, text_of(json), ret);
+        return decoder_read_base64(d, name, json_string(json), ret);
     case SHAPE_INTEGER:
         number->set = true;
         return decode_integer(d, name, json, &number->value);

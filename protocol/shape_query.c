@@ -2,6 +2,7 @@
  * and each level of a shape passes over its own fields a fixed number of times. */
 #include <stdlib.h>
 
+#include "base/iso_time.h"
 #include "base/text.h"
 #include "protocol/shape_decode.h"
 
@@ -62,13 +63,9 @@ static int decode_integer(const struct decoder *d, const struct node *node, int6
 }
 
 static int decode_timestamp(const struct decoder *d, const struct node *node, struct number *ret) {
-    const char *text = arena_copy(d->arena, node->value).data;
-    g_autoptr(GDateTime) time =
-        strlen(text) == node->value.size ? g_date_time_new_from_iso8601(text, NULL) : NULL;
-    if (!time)
+    ret->set = iso_time_parse(node->value, &ret->value);
+    if (!ret->set)
         return decoder_refuse(d, node->path, "a time such as 2026-08-31T07:23:37Z");
-    *ret =
-        NUMBER(g_date_time_to_unix(time) * 1000 + (g_date_time_get_microsecond(time) + 500) / 1000);
     return 0;
 }
 

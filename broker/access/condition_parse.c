@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "broker/access/condition.h"
+#include "protocol/json.h"
 
 /* A value's quotes and comma. */
 #define PUNCTUATION_BYTES 3
@@ -161,11 +162,11 @@ static int parse_keys(struct policy_reader *reader, yyjson_val *keys, const stru
     for (yyjson_val *key; r >= 0 && (key = yyjson_obj_iter_next(&members));) {
         struct condition *c = &list->items[list->count++];
         *c = *model;
-        if (!condition_key_parse(reader->arena, policy_string(key), &c->key))
-            return policy_refuse_text(reader, policy_string(key), "is not a known condition key");
+        if (!condition_key_parse(reader->arena, json_string(key), &c->key))
+            return policy_refuse_text(reader, json_string(key), "is not a known condition key");
         r = parse_values(reader, yyjson_obj_iter_get_val(key), c);
         if (r < 0)
-            return policy_blame(reader, policy_quote(reader, policy_string(key)), r);
+            return policy_blame(reader, policy_quote(reader, json_string(key)), r);
     }
     return r;
 }
@@ -184,8 +185,8 @@ int conditions_parse(struct policy_reader *reader, yyjson_val *element,
     members = yyjson_obj_iter_with(element);
     for (yyjson_val *name; (name = yyjson_obj_iter_next(&members));) {
         struct condition model = {0};
-        if (!parse_operator(policy_string(name), &model))
-            return policy_refuse_text(reader, policy_string(name), "is not a known operator");
+        if (!parse_operator(json_string(name), &model))
+            return policy_refuse_text(reader, json_string(name), "is not a known operator");
         r = parse_keys(reader, yyjson_obj_iter_get_val(name), &model, &list);
         if (r < 0)
             return policy_blame(reader, yyjson_get_str(name), r);

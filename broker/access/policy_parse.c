@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "broker/access/policy_parts.h"
+#include "protocol/json.h"
 
 #define ACCOUNT_DIGITS 12
 #define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")
@@ -12,13 +13,13 @@ static int check_members(struct policy_reader *reader, yyjson_val *object,
     yyjson_obj_iter members = yyjson_obj_iter_with(object);
     for (yyjson_val *key; r >= 0 && (key = yyjson_obj_iter_next(&members));) {
         const char *const *name = known;
-        while (*name && !slice_is(policy_string(key), *name))
+        while (*name && !slice_is(json_string(key), *name))
             name++;
         if (*name)
             continue;
         g_autofree char *choices = g_strjoinv(", ", (char **)known);
-        return policy_refuse(reader, "%s is not one of %s",
-                             policy_quote(reader, policy_string(key)), choices);
+        return policy_refuse(reader, "%s is not one of %s", policy_quote(reader, json_string(key)),
+                             choices);
     }
     return r;
 }
@@ -97,7 +98,7 @@ static int check_services(struct policy_reader *reader, yyjson_val *json) {
 static int parse_principals(struct policy_reader *reader, yyjson_val *json, struct statement *s) {
     if (s->principals.is_negated && !s->is_deny)
         return policy_refuse(reader, "it needs the Effect Deny");
-    if (slice_is(policy_string(json), "*"))
+    if (slice_is(json_string(json), "*"))
         return add_principal(reader, SLICE("*"), &s->principals);
     if (yyjson_obj_size(json) == 0)
         return policy_refuse(reader, "expected \"*\", or an object with AWS or Service");
@@ -190,7 +191,7 @@ static int parse_statement(struct policy_reader *reader, yyjson_val *json, enum 
         r = check_label(reader, json, "Sid");
     if (r < 0)
         return r;
-    struct slice effect = policy_string(yyjson_obj_get(json, "Effect"));
+    struct slice effect = json_string(yyjson_obj_get(json, "Effect"));
     s->is_deny = slice_is(effect, "Deny");
     if (!s->is_deny && !slice_is(effect, "Allow"))
         return policy_refuse(reader, "Effect: expected \"Allow\" or \"Deny\"");
@@ -213,7 +214,7 @@ static int parse_statements(struct policy_reader *reader, yyjson_val *json, enum
     yyjson_arr_iter items = yyjson_arr_iter_with(json);
     for (size_t i = 0; i < policy->count; i++) {
         yyjson_val *item = yyjson_is_obj(json) ? json : yyjson_arr_iter_next(&items);
-        struct slice sid = policy_string(yyjson_obj_get(item, "Sid"));
+        struct slice sid = json_string(yyjson_obj_get(item, "Sid"));
         if (sid.size)
             sids.items[sids.count++] = sid;
         int r = parse_statement(reader, item, kind, &policy->statements[i]);
@@ -236,8 +237,8 @@ static int parse_document(struct policy_reader *reader, yyjson_val *root, enum p
     if (r < 0)
         return r;
     yyjson_val *version = yyjson_obj_get(root, "Version");
-    reader->has_variables = slice_is(policy_string(version), "2012-10-17");
-    if (version && !reader->has_variables && !slice_is(policy_string(version), "2008-10-17"))
+    reader->has_variables = slice_is(json_string(version), "2012-10-17");
+    if (version && !reader->has_variables && !slice_is(json_string(version), "2008-10-17"))
         return policy_refuse(reader, "Version: expected \"2012-10-17\" or \"2008-10-17\"");
     return parse_statements(reader, yyjson_obj_get(root, "Statement"), kind, policy);
 }

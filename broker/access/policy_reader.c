@@ -1,6 +1,7 @@
 #include "broker/access/policy_reader.h"
 
 #include "base/text.h"
+#include "protocol/json.h"
 
 #define QUOTED_BYTES_MAX 100
 
@@ -19,17 +20,13 @@ int policy_blame(struct policy_reader *reader, const char *place, int result) {
     return policy_refuse(reader, "%s: %s", place, cause.text);
 }
 
-struct slice policy_string(yyjson_val *value) {
-    return slice_make(yyjson_get_str(value), yyjson_is_str(value) ? yyjson_get_len(value) : 0);
-}
-
 int policy_check_object(struct policy_reader *reader, yyjson_val *value) {
     if (!yyjson_is_obj(value))
         return policy_refuse(reader, "expected an object");
     struct text_list keys = {ARENA_NEW(reader->scratch, struct slice, yyjson_obj_size(value)), 0};
     yyjson_obj_iter members = yyjson_obj_iter_with(value);
     for (yyjson_val *key; (key = yyjson_obj_iter_next(&members));)
-        keys.items[keys.count++] = policy_string(key);
+        keys.items[keys.count++] = json_string(key);
     struct slice repeat = text_list_find_repeat(&keys);
     return repeat.data ? policy_refuse_text(reader, repeat, "is given twice") : 0;
 }
@@ -39,7 +36,7 @@ static struct slice scalar_text(yyjson_val *value) {
         return yyjson_is_true(value) ? SLICE("true") : SLICE("false");
     if (yyjson_is_raw(value))
         return slice_make(yyjson_get_raw(value), yyjson_get_len(value));
-    return policy_string(value);
+    return json_string(value);
 }
 
 int policy_read_list(struct policy_reader *reader, yyjson_val *value, bool any_scalar,
@@ -52,7 +49,7 @@ int policy_read_list(struct policy_reader *reader, yyjson_val *value, bool any_s
     yyjson_arr_iter elements = yyjson_arr_iter_with(value);
     for (size_t i = 0; i < count; i++) {
         yyjson_val *item = is_list ? yyjson_arr_iter_next(&elements) : value;
-        items[i] = any_scalar ? scalar_text(item) : policy_string(item);
+        items[i] = any_scalar ? scalar_text(item) : json_string(item);
         if (!items[i].data)
             return policy_refuse(reader, "expected a %s, or a list of them",
                                  any_scalar ? "string, number or boolean" : "string");

@@ -25,9 +25,6 @@ const char *policy_quote(struct policy_reader *reader, struct slice text);
 /* Returns `result`. If that is a failure, `place` is put before its message. */
 MUST_USE int policy_blame(struct policy_reader *reader, const char *place, int result);
 
-/* Borrows from the document. Absent unless `value` is a string. */
-struct slice policy_string(yyjson_val *value);
-
 /* Refuses all but an object with no repeated key. */
 MUST_USE int policy_check_object(struct policy_reader *reader, yyjson_val *value);
 

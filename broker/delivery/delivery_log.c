@@ -4,6 +4,8 @@
 #include <yyjson.h>
 
 #include "base/clock.h"
+#include "base/iso_time.h"
+#include "protocol/json.h"
 #include "storage/log_keys.h"
 
 /* A line's ARN ends within this many bytes. */
@@ -143,13 +145,10 @@ void delivery_log_attempt(struct delivery_log *log, const struct resource *subsc
 
 static int open_members(const struct resource *subscriber, yyjson_val *members, int64_t since_ms,
                         struct buffer *out, int64_t *ret_time_ms, struct error *error) {
-    const char *timestamp = yyjson_get_str(yyjson_obj_get(members, "timestamp"));
     const char *encoded = yyjson_get_str(yyjson_obj_get(members, "sealed"));
-    g_autoptr(GDateTime) time = timestamp ? g_date_time_new_from_iso8601(timestamp, NULL) : NULL;
-    if (!time || !encoded)
+    int64_t time_ms;
+    if (!encoded || !iso_time_parse(json_string(yyjson_obj_get(members, "timestamp")), &time_ms))
         return error_set(error, EBADMSG, "A line of the subscribers' log is damaged");
-    int64_t time_ms =
-        g_date_time_to_unix(time) * SECOND_MS + g_date_time_get_microsecond(time) / 1000;
     if (time_ms < since_ms)
         return 0;
     gsize size;

@@ -1,6 +1,7 @@
 #include "broker/event/envelope.h"
 
 #include "base/clock.h"
+#include "base/iso_time.h"
 #include "base/varint.h"
 #include "broker/event/event_json.h"
 
@@ -32,10 +33,7 @@ static void open_envelope(struct slice envelope, struct arena *arena, struct env
                                 &head, &error);
     ASSERT(r == 0);
     ret->resources = head.resources;
-    g_autoptr(GDateTime) time =
-        g_date_time_new_from_iso8601(arena_copy(arena, head.time).data, NULL);
-    if (time)
-        ret->time_ms = NUMBER(g_date_time_to_unix(time) * SECOND_MS);
+    ret->time_ms.set = iso_time_parse(head.time, &ret->time_ms.value);
 }
 
 static struct list list_strings(struct slice strings, struct arena *arena) {

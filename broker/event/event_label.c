@@ -2,10 +2,10 @@
 
 #include <yyjson.h>
 
+#include "protocol/json.h"
+
 static struct slice string_at(yyjson_val *root, const char *key) {
-    yyjson_val *value = yyjson_obj_get(root, key);
-    return yyjson_is_str(value) ? slice_make(yyjson_get_str(value), yyjson_get_len(value))
-                                : (struct slice){0};
+    return json_string(yyjson_obj_get(root, key));
 }
 
 struct event_label event_label_of_json(yyjson_val *root) {

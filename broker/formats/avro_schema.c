@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "broker/formats/avro.h"
+#include "protocol/json.h"
 
 struct compiler {
     struct schema *schema;
@@ -20,14 +21,9 @@ static const char *const kind_names[] = {
 static int compile(struct compiler *c, yyjson_val *json, struct slice space,
                    const struct avro_type **ret);
 
-static struct slice text_of(yyjson_val *json) {
-    return yyjson_is_str(json) ? slice_make(yyjson_get_str(json), yyjson_get_len(json))
-                               : (struct slice){0};
-}
-
 /* Avro's rule is narrower, but registries hold schemas from writers that do not apply it. */
 static int read_name(struct compiler *c, yyjson_val *json, const char *what, struct slice *ret) {
-    *ret = text_of(json);
+    *ret = json_string(json);
     bool is_plain = ret->size > 0;
     for (size_t i = 0; i < ret->size; i++)
         is_plain &= !g_ascii_iscntrl(ret->data[i]) && !strchr("\"\\", ret->data[i]);
@@ -45,7 +41,7 @@ static int define(struct compiler *c, yyjson_val *json, struct avro_type *type,
     int r = read_name(c, yyjson_obj_get(json, "name"), "a record, enum or fixed", &name);
     if (r < 0)
         return r;
-    struct slice scope = slice_or(text_of(yyjson_obj_get(json, "namespace")), *space);
+    struct slice scope = slice_or(json_string(yyjson_obj_get(json, "namespace")), *space);
     r = schema_names_add(c->names, is_full_name(name) ? SLICE("") : scope, name, type, &name,
                          c->error);
     if (r < 0)

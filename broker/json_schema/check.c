@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "broker/json_schema/rules.h"
+#include "protocol/json.h"
 
 /* In rough nanoseconds. */
 #define BUDGET_FOR_EACH_VALUE 200000
@@ -90,13 +91,13 @@ static bool fits_format(struct checker *c, const struct rule *rule, yyjson_val *
     if (!yyjson_is_str(value))
         return fits_number(c, rule, value);
     return !rule->format->admits_text || (spend(c, DIVISION_COST + 2 * yyjson_get_len(value)) &&
-                                          rule->format->admits_text(json_text_of(value)));
+                                          rule->format->admits_text(json_string(value)));
 }
 
 static bool check_size(struct checker *c, const struct rule *rule, yyjson_val *value) {
     size_t size = yyjson_get_len(value);
     if (yyjson_is_str(value) && spend(c, size))
-        size = text_length(json_text_of(value));
+        size = text_length(json_string(value));
     bool is_least = (rule->keyword - KEY_MIN_LENGTH) % 2 == 0;
     return judge(c, is_least ? size >= rule->number : size <= rule->number, rule, value, size);
 }
@@ -162,7 +163,7 @@ static bool check_member(struct checker *c, const struct rules *rules, yyjson_va
     const struct rule *named = rules_find(rules, KEY_PROPERTIES);
     const struct rule *patterns = rules_find(rules, KEY_PATTERN_PROPERTIES);
     const struct rule *others = rules_find(rules, KEY_ADDITIONAL_PROPERTIES);
-    struct slice name = json_text_of(key);
+    struct slice name = json_string(key);
     const struct member *m =
         named ? bsearch(&name, named->members, named->count, sizeof *m, compare_slices) : NULL;
     if (!spend(c, SEARCH_COST + name.size / 8) || (m && !check(c, m->schema, key + 1, NULL)))
@@ -215,9 +216,9 @@ static bool check_required(struct checker *c, const struct rule *rule, yyjson_va
     size_t i, count;
     yyjson_val *name;
     yyjson_arr_foreach(names, i, count, name) {
-        if (find_member(c, object, json_text_of(name)))
+        if (find_member(c, object, json_string(name)))
             continue;
-        c->flaw = (struct flaw){object, rule, .missing = json_text_of(name), .key = needed_by};
+        c->flaw = (struct flaw){object, rule, .missing = json_string(name), .key = needed_by};
         return false;
     }
     return true;
@@ -282,8 +283,7 @@ static bool check_rule(struct checker *c, const struct rules *rules, const struc
     case KEY_MIN_LENGTH ... KEY_MAX_PROPERTIES:
         return check_size(c, rule, value);
     case KEY_PATTERN:
-        return judge(c, js_regex_test(rule->regex, json_text_of(value), &c->budget), rule, value,
-                     0);
+        return judge(c, js_regex_test(rule->regex, json_string(value), &c->budget), rule, value, 0);
     case KEY_FORMAT:
         return judge(c, fits_format(c, rule, value), rule, value, 0);
     case KEY_PREFIX_ITEMS:

@@ -175,7 +175,7 @@ static int read_regex(struct compiler *c, yyjson_val *pattern, yyjson_val *at,
         return refuse(c, at, "must be a string");
     struct js_regex *regex;
     struct jsonata_error cause;
-    if (js_regex_compile(json_text_of(pattern), &c->effort, &regex, &cause) < 0) {
+    if (js_regex_compile(json_string(pattern), &c->effort, &regex, &cause) < 0) {
         g_autofree char *complaint = g_strconcat("is refused: ", cause.text, NULL);
         return refuse(c, at, complaint);
     }
@@ -187,7 +187,7 @@ static int read_regex(struct compiler *c, yyjson_val *pattern, yyjson_val *at,
 static int read_format(struct compiler *c, struct rule *rule) {
     if (!yyjson_is_str(rule->given))
         return refuse(c, rule->given, "must be a string");
-    rule->format = json_format_named(json_text_of(rule->given));
+    rule->format = json_format_named(json_string(rule->given));
     AUTO_BUFFER complaint = {0};
     buffer_add(&complaint, SLICE("is "));
     json_add_brief(&complaint, rule->given);
@@ -233,7 +233,7 @@ static int read_map(struct compiler *c, struct rule *rule, enum operand operand)
     yyjson_val *key, *item;
     yyjson_obj_foreach(rule->given, i, rule->count, key, item) {
         struct member *m = &rule->members[i];
-        m->name = json_text_of(key);
+        m->name = json_string(key);
         if (operand == DEPENDENCIES && (yyjson_is_arr(item) || rule->keyword != KEY_DEPENDENCIES))
             r = r ?: check_names(c, m->names = item);
         else
@@ -300,7 +300,7 @@ static int modernise(struct compiler *c, yyjson_val **given) {
 
 static int sort_keyword(struct compiler *c, struct rules *rules, yyjson_val *key,
                         yyjson_val **given) {
-    struct slice name = json_text_of(key);
+    struct slice name = json_string(key);
     yyjson_val *value = key + 1;
     for (enum keyword k = 0; k < KEY_COUNT; k++) {
         if (!slice_is(name, keywords[k].name))
@@ -446,5 +446,5 @@ void json_schema_free(struct json_schema *schema) {
 
 struct slice json_schema_annotation(const struct json_schema *schema, const char *keyword) {
     yyjson_val *value = yyjson_obj_get(schema->root->given, keyword);
-    return yyjson_is_str(value) ? json_text_of(value) : (struct slice){0};
+    return yyjson_is_str(value) ? json_string(value) : (struct slice){0};
 }

@@ -139,10 +139,6 @@ struct flaw {
 
 extern const char *const json_type_names[TYPE_COUNT];
 
-static inline struct slice json_text_of(yyjson_val *string) {
-    return slice_make(yyjson_get_str(string), yyjson_get_len(string));
-}
-
 /* A whole number has two. */
 unsigned json_types_of(yyjson_val *value);
 long double json_number_of(yyjson_val *number);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "broker/json_schema/rules.h"
+#include "protocol/json.h"
 
 #define HASH_COST 40
 #define SHOWN_BYTES_MAX 60
@@ -114,7 +115,7 @@ void json_add_path(struct buffer *out, size_t start, yyjson_val *root, yyjson_va
         for (; unsafe_yyjson_get_next(item) <= value; index++)
             item = unsafe_yyjson_get_next(item) + key_count;
         if (key_count)
-            json_add_step(out, start, json_text_of(item - 1));
+            json_add_step(out, start, json_string(item - 1));
         else
             buffer_printf(out, "[%zu]", index);
         root = item;
@@ -123,7 +124,7 @@ void json_add_path(struct buffer *out, size_t start, yyjson_val *root, yyjson_va
 
 void json_add_brief(struct buffer *out, yyjson_val *value) {
     if (yyjson_is_str(value)) {
-        add_quoted(out, json_text_of(value));
+        add_quoted(out, json_string(value));
         return;
     }
     if (yyjson_is_ctn(value)) {

@@ -1,5 +1,6 @@
 /* A flaw as a sentence: the field, what it is, and what the contract wants. */
 #include "broker/json_schema/rules.h"
+#include "protocol/json.h"
 
 #define CHOICES_SHOWN_MAX 5
 
@@ -104,7 +105,7 @@ void json_add_flaw(struct buffer *out, const struct flaw *flaw, yyjson_val *root
         return;
     }
     if (flaw->key) {
-        json_add_step(out, start, json_text_of(flaw->key));
+        json_add_step(out, start, json_string(flaw->key));
         buffer_add(out, SLICE(" has a name that the contract does not allow"));
         return;
     }

@@ -9,14 +9,8 @@ static struct template *template_of(struct piece piece, bool is_json, struct are
     return t;
 }
 
-static bool is_json(struct slice text) {
-    AUTO_BUFFER scratch = {0};
-    struct error error;
-    return json_check(text, &scratch, &error) == 0;
-}
-
 struct template *template_of_constant(struct slice text, struct arena *arena) {
-    return template_of((struct piece){.text = arena_copy(arena, text)}, is_json(text), arena);
+    return template_of((struct piece){.text = arena_copy(arena, text)}, json_is_valid(text), arena);
 }
 
 struct template *template_of_path(struct slice path, bool as_text, struct arena *arena) {
@@ -141,7 +135,7 @@ static int settle_places(struct compiler *c) {
     struct template *t = c->template;
     bool is_quoted =
         !c->has_unquoted_text && !c->is_in_string && slice_trim(buffer_slice(&c->outline)).size > 0;
-    t->is_json = is_json(buffer_slice(&c->outline));
+    t->is_json = json_is_valid(buffer_slice(&c->outline));
     if (t->is_json && c->has_placeholder_in_key)
         return error_set(c->error, EINVAL, "has a placeholder in a key");
     if (!t->is_json && !is_quoted && !c->names->is_for_pipe)

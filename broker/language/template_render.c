@@ -1,16 +1,13 @@
 #include "base/text.h"
 #include "broker/language/template_parts.h"
-
-static struct slice text_of(yyjson_val *value) {
-    return slice_make(unsafe_yyjson_get_str(value), yyjson_get_len(value));
-}
+#include "broker/language/term.h"
 
 /* Compactly, and with `is_quoted` false as it would be with every string's quotes removed. */
 static void add_value(struct buffer *out, yyjson_val *value, bool is_quoted) {
     if (yyjson_is_str(value) && is_quoted) {
-        text_add_json_string(out, text_of(value));
+        text_add_json_string(out, string_of(value));
     } else if (yyjson_is_str(value) || yyjson_is_raw(value)) {
-        buffer_add(out, text_of(value));
+        buffer_add(out, string_of(value));
     } else if (!yyjson_is_ctn(value)) {
         buffer_add(out, yyjson_is_null(value)    ? SLICE("null")
                         : yyjson_get_bool(value) ? SLICE("true")

@@ -4,6 +4,7 @@
 #include <yyjson.h>
 
 #include "base/text.h"
+#include "protocol/json.h"
 
 #define ATTRIBUTE_BYTES_MAX (32 * KiB)
 #define RECEIVE_COUNT_MAX 1000
@@ -119,11 +120,6 @@ static yyjson_val *member_of(yyjson_doc *doc, const char *name) {
     return yyjson_obj_get(yyjson_doc_get_root(doc), name);
 }
 
-static struct slice text_of(yyjson_val *value) {
-    return yyjson_is_str(value) ? slice_make(yyjson_get_str(value), yyjson_get_len(value))
-                                : (struct slice){0};
-}
-
 static int bad_policy(struct error *error, const char *name, const char *reason) {
     return error_set(error, FAULT_INVALID_INPUT, "Value for parameter %s is invalid. Reason: %s.",
                      name, reason);
@@ -137,13 +133,13 @@ static int parse_redrive_policy(struct queue_settings *s, struct arena *arena,
     g_autoptr(yyjson_doc) doc = read_object(s->redrive_policy);
     if (!doc)
         return bad_policy(error, "RedrivePolicy", "Redrive policy is not a valid JSON map");
-    s->dead_letter_arn = arena_copy(arena, text_of(member_of(doc, "deadLetterTargetArn")));
+    s->dead_letter_arn = arena_copy(arena, json_string(member_of(doc, "deadLetterTargetArn")));
     yyjson_val *count = member_of(doc, "maxReceiveCount");
     if (s->dead_letter_arn.size == 0 || !count || yyjson_obj_size(yyjson_doc_get_root(doc)) != 2)
         return bad_policy(error, "RedrivePolicy",
                           "It must have deadLetterTargetArn and maxReceiveCount, and nothing else");
     uint64_t number = yyjson_is_uint(count) ? yyjson_get_uint(count) : 0;
-    if ((yyjson_is_str(count) && !text_parse_decimal(text_of(count), &number)) || number < 1 ||
+    if ((yyjson_is_str(count) && !text_parse_decimal(json_string(count), &number)) || number < 1 ||
         number > RECEIVE_COUNT_MAX)
         return bad_policy(error, "RedrivePolicy",
                           "Invalid value for maxReceiveCount: valid values are from 1 to 1000 both "
@@ -154,7 +150,7 @@ static int parse_redrive_policy(struct queue_settings *s, struct arena *arena,
 
 static int check_allow_policy(struct slice text, struct error *error) {
     g_autoptr(yyjson_doc) doc = read_object(text);
-    struct slice permission = text_of(member_of(doc, "redrivePermission"));
+    struct slice permission = json_string(member_of(doc, "redrivePermission"));
     yyjson_val *sources = member_of(doc, "sourceQueueArns");
     size_t count = yyjson_arr_size(sources);
     if (slice_is(permission, "byQueue") ? count >= 1 && count <= ALLOWED_SOURCES_MAX
@@ -170,10 +166,10 @@ bool queue_settings_allow_source(const struct queue_settings *settings, struct s
     if (!settings->redrive_allow_policy.data)
         return true;
     g_autoptr(yyjson_doc) doc = read_object(settings->redrive_allow_policy);
-    bool allows = slice_is(text_of(member_of(doc, "redrivePermission")), "allowAll");
+    bool allows = slice_is(json_string(member_of(doc, "redrivePermission")), "allowAll");
     yyjson_arr_iter each = yyjson_arr_iter_with(member_of(doc, "sourceQueueArns"));
     for (yyjson_val *source; (source = yyjson_arr_iter_next(&each));)
-        allows |= slice_equal(text_of(source), source_arn);
+        allows |= slice_equal(json_string(source), source_arn);
     return allows;
 }
 

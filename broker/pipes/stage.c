@@ -1,6 +1,7 @@
 #include "broker/pipes/stage.h"
 
 #include "base/clock.h"
+#include "base/iso_time.h"
 #include "protocol/json.h"
 
 #define refuse(error, ...) error_set(error, FAULT_INVALID_INPUT, __VA_ARGS__)
@@ -158,14 +159,6 @@ int pipe_stage_recipe(struct recipe *r, const struct resource_record *pipe, enum
     return 0;
 }
 
-/* As RFC 3339 has it. */
-static bool parse_time(struct slice text, struct number *ret) {
-    g_autofree char *string = g_strndup(text.data, text.size);
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(string, NULL);
-    *ret = NUMBER(time ? g_date_time_to_unix(time) * SECOND_MS : 0);
-    return time && ret->value >= TIME_MS_MIN && ret->value <= TIME_MS_MAX;
-}
-
 static int read_envelope(const struct consignment *item, struct envelope_entry *ret,
                          struct error *error) {
     const struct list *list = &item->invoke->http.path_values;
@@ -177,7 +170,8 @@ static int read_envelope(const struct consignment *item, struct envelope_entry *
     if (!slice_starts_with(slice_trim(item->payload), SLICE("{")) ||
         json_check(item->payload, &scratch, error) < 0)
         return error_set(error, EINVAL, "a classic bus takes only a JSON object");
-    if (values[BUS_TIME].size > 0 && !parse_time(values[BUS_TIME], &ret->time_ms))
+    ret->time_ms.set = values[BUS_TIME].size > 0;
+    if (ret->time_ms.set && !iso_time_parse(values[BUS_TIME], &ret->time_ms.value))
         return error_set(error, EINVAL, "the path for Time gave no RFC 3339 time");
     if (slice_starts_with(ret->source, SLICE("aws.")))
         return error_set(error, EINVAL, "the path for Source gave one that starts with aws.");

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <yyjson.h>
 
+#include "base/iso_time.h"
 #include "broker/targets/log_group_files.h"
 #include "broker/targets/target.h"
 #include "protocol/json.h"
@@ -47,11 +48,7 @@ static bool read_time(yyjson_val *value, int64_t *ret_ms) {
         *ret_ms = (int64_t)ms;
         return ms <= TIME_MS_MAX;
     }
-    g_autoptr(GDateTime) time =
-        yyjson_is_str(value) ? g_date_time_new_from_iso8601(text, NULL) : NULL;
-    if (time)
-        *ret_ms = g_date_time_to_unix(time) * 1000 + g_date_time_get_microsecond(time) / 1000;
-    return time != NULL;
+    return iso_time_parse(json_string(value), ret_ms);
 }
 
 void log_group_add_line(struct buffer *out, int64_t time_ms, struct slice message) {

@@ -121,18 +121,12 @@ void consignment_add_text(struct buffer *out, const struct consignment *item) {
     (item->form == PAYLOAD_BYTES ? text_add_base64 : buffer_add)(out, item->payload);
 }
 
-static bool is_json(struct slice text) {
-    AUTO_BUFFER scratch = {0};
-    struct error error;
-    return json_check(text, &scratch, &error) == 0;
-}
-
 void consignment_add_json(struct buffer *out, const struct consignment *item) {
     if (item->form == PAYLOAD_BYTES) {
         buffer_add_byte(out, '"');
         text_add_base64(out, item->payload);
         buffer_add_byte(out, '"');
-    } else if (item->form == PAYLOAD_JSON || is_json(item->payload)) {
+    } else if (item->form == PAYLOAD_JSON || json_is_valid(item->payload)) {
         buffer_add(out, item->payload);
     } else {
         text_add_json_string(out, item->payload);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/iso_time.h"
 #include "base/text.h"
 #include "protocol/json.h"
 #include "protocol/shape_decode.h"
@@ -43,7 +44,7 @@ static int read_integer(struct reader *r, yyjson_val *json, bool is_long, struct
 }
 
 static int read_float(struct reader *r, yyjson_val *json, struct sdk_value *v) {
-    struct slice word = sdk_text(json);
+    struct slice word = json_string(json);
     bool is_word =
         slice_is(word, "NaN") || slice_is(word, "Infinity") || slice_is(word, "-Infinity");
     v->text = is_word ? arena_copy(r->arena, word) : number_text(r, json);
@@ -51,15 +52,10 @@ static int read_float(struct reader *r, yyjson_val *json, struct sdk_value *v) {
 }
 
 static int read_time(struct reader *r, yyjson_val *json, struct sdk_value *v) {
-    struct slice text = sdk_text(json);
-    g_autoptr(GDateTime) time = text.data && strlen(text.data) == text.size
-                                    ? g_date_time_new_from_iso8601(text.data, NULL)
-                                    : NULL;
-    double ms = (double)TIME_MS_MAX + 1;
-    if (time)
-        ms = (double)g_date_time_to_unix(time) * 1e3 + g_date_time_get_microsecond(time) / 1e3;
-    else if (yyjson_is_raw(json))
-        ms = g_ascii_strtod(number_text(r, json).data, NULL) * 1e3;
+    if (iso_time_parse(json_string(json), &v->time_ms))
+        return 0;
+    double ms = yyjson_is_raw(json) ? g_ascii_strtod(number_text(r, json).data, NULL) * 1e3
+                                    : (double)TIME_MS_MAX + 1;
     if (ms < (double)TIME_MS_MIN || ms > (double)TIME_MS_MAX)
         return refuse(r, "must be a time such as 2026-08-31T07:23:37Z, or seconds since 1970");
     v->time_ms = (int64_t)(ms + (ms < 0 ? -0.5 : 0.5));
@@ -67,8 +63,8 @@ static int read_time(struct reader *r, yyjson_val *json, struct sdk_value *v) {
 }
 
 static int read_blob(struct reader *r, yyjson_val *json, struct sdk_value *v) {
-    v->text = arena_copy(r->arena, sdk_text(json));
-    struct slice base64 = sdk_text(yyjson_obj_get(json, "Base64"));
+    v->text = arena_copy(r->arena, json_string(json));
+    struct slice base64 = json_string(yyjson_obj_get(json, "Base64"));
     if (v->text.data ||
         (yyjson_obj_size(json) == 1 && decoder_read_base64(&(struct decoder){r->arena, r->error},
                                                            SLICE(""), base64, &v->text) == 0))
@@ -122,7 +118,7 @@ static int read_structure(struct reader *r, yyjson_val *json, struct slice token
     struct sdk_value **end = &v->first;
     yyjson_obj_iter keys = yyjson_obj_iter_with(json);
     for (yyjson_val *key; (key = yyjson_obj_iter_next(&keys)); r->path.size = path_size) {
-        struct slice name = sdk_text(key);
+        struct slice name = json_string(key);
         enter(r, name);
         const struct sdk_member *m =
             shape->member_count
@@ -187,7 +183,7 @@ static int read_map(struct reader *r, yyjson_val *json, struct sdk_value *v) {
     yyjson_obj_iter keys = yyjson_obj_iter_with(json);
     for (yyjson_val *key; (key = yyjson_obj_iter_next(&keys)); r->path.size = path_size) {
         struct sdk_value *item = append(r, &end, &shape->item);
-        item->key = arena_copy(r->arena, sdk_text(key));
+        item->key = arena_copy(r->arena, json_string(key));
         enter(r, item->key);
         if (read_item(r, yyjson_obj_iter_get_val(key), shape, item) < 0)
             return -FAULT_INVALID_INPUT;
@@ -206,7 +202,7 @@ static int read_by_type(struct reader *r, yyjson_val *json, struct sdk_value *v)
     case SDK_DOCUMENT:
         return read_as_json(r, json, v);
     case SDK_STRING:
-        v->text = arena_copy(r->arena, sdk_text(json));
+        v->text = arena_copy(r->arena, json_string(json));
         return v->text.data ? 0 : refuse(r, "must be a string");
     case SDK_BLOB:
         return read_blob(r, json, v);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
+#include "protocol/json.h"
 
 #define FIND(text, names) find_name(text, names, G_N_ELEMENTS(names))
 
@@ -16,7 +17,7 @@ struct compiler {
 static const char DAMAGED[] = "its model is damaged";
 
 static struct slice text_at(yyjson_val *object, const char *key) {
-    return sdk_text(yyjson_obj_get(object, key));
+    return json_string(yyjson_obj_get(object, key));
 }
 
 static bool flag_at(yyjson_val *object, const char *key) {
@@ -60,11 +61,11 @@ static struct sdk_member compile_member(struct compiler *c, struct slice name,
     static const char *const places[] = {"", "uri", "querystring", "header", "headers"};
     static const char *const formats[] = {"", "iso8601", "unixTimestamp", "rfc822"};
     yyjson_val *shape = shape_of(c, reference);
-    int place = FIND(sdk_text(trait(reference, shape, "location")), places);
-    int format = FIND(sdk_text(trait(reference, shape, "timestampFormat")), formats);
+    int place = FIND(json_string(trait(reference, shape, "location")), places);
+    int format = FIND(json_string(trait(reference, shape, "timestampFormat")), formats);
     if (place < 0 || format < 0)
         c->obstacle = "its model has an unknown location or time format";
-    struct slice wire_name = sdk_text(trait(reference, shape, "locationName"));
+    struct slice wire_name = json_string(trait(reference, shape, "locationName"));
     struct sdk_member m = {
         .name = keep(c, name),
         .wire_name = keep(c, slice_or(wire_name, place == IN_HEADERS ? SLICE("") : name)),
@@ -83,7 +84,7 @@ static struct sdk_member compile_member(struct compiler *c, struct slice name,
 static bool has_text(yyjson_val *array, struct slice text) {
     yyjson_arr_iter items = yyjson_arr_iter_with(array);
     for (yyjson_val *item; (item = yyjson_arr_iter_next(&items));) {
-        if (slice_equal(sdk_text(item), text))
+        if (slice_equal(json_string(item), text))
             return true;
     }
     return false;
@@ -94,9 +95,9 @@ static void compile_members(struct compiler *c, yyjson_val *source, struct sdk_s
     shape->members = allocate(c, yyjson_obj_size(members) * sizeof *shape->members);
     yyjson_obj_iter keys = yyjson_obj_iter_with(members);
     for (yyjson_val *key; (key = yyjson_obj_iter_next(&keys));) {
-        struct sdk_member m = compile_member(c, sdk_text(key), yyjson_obj_iter_get_val(key));
-        m.is_required = has_text(yyjson_obj_get(source, "required"), sdk_text(key));
-        m.is_payload = slice_equal(text_at(source, "payload"), sdk_text(key));
+        struct sdk_member m = compile_member(c, json_string(key), yyjson_obj_iter_get_val(key));
+        m.is_required = has_text(yyjson_obj_get(source, "required"), json_string(key));
+        m.is_payload = slice_equal(text_at(source, "payload"), json_string(key));
         shape->members[shape->member_count++] = m;
     }
     if (shape->member_count > 1)
@@ -226,8 +227,8 @@ static int choose_protocol(yyjson_val *metadata) {
     static const char *const names[] = {"json", "query", "rest-json"};
     yyjson_arr_iter items = yyjson_arr_iter_with(yyjson_obj_get(metadata, "protocols"));
     for (yyjson_val *item; (item = yyjson_arr_iter_next(&items));) {
-        if (FIND(sdk_text(item), names) >= 0)
-            return FIND(sdk_text(item), names);
+        if (FIND(json_string(item), names) >= 0)
+            return FIND(json_string(item), names);
     }
     return FIND(text_at(metadata, "protocol"), names);
 }

@@ -109,9 +109,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SdkOperation, sdk_operation_unref)
 
 /* Whether `name`, in lower case and with only its letters and digits, is `service`. */
 bool sdk_names_service(const char *name, const char *service);
-
-/* Absent unless it is a string. */
-static inline struct slice sdk_text(yyjson_val *value) {
-    return yyjson_is_str(value) ? slice_make(yyjson_get_str(value), yyjson_get_len(value))
-                                : (struct slice){0};
-}

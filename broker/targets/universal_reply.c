@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "broker/targets/aws/kind.h"
+#include "protocol/json.h"
 #include "protocol/xml.h"
 
 static void fail(const struct sdk_sign *sign, struct slice words, struct call_result *result) {
@@ -32,9 +33,9 @@ static yyjson_val *find_in_json(const struct sdk_sign *sign, yyjson_val *reply) 
 
 static void judge_json(const struct sdk_sign *sign, yyjson_val *reply, struct call_result *result) {
     if (sign->kind == SIGN_STATUS) {
-        struct slice status = sdk_text(yyjson_obj_get(reply, sign->name));
-        struct aws_error words = {slice_or(sdk_text(yyjson_obj_get(reply, "error")), status),
-                                  sdk_text(yyjson_obj_get(reply, "cause"))};
+        struct slice status = json_string(yyjson_obj_get(reply, sign->name));
+        struct aws_error words = {slice_or(json_string(yyjson_obj_get(reply, "error")), status),
+                                  json_string(yyjson_obj_get(reply, "cause"))};
         if (!slice_is(status, sign->detail))
             kind_fail_computation("the execution did not succeed", words, result);
         return;

@@ -3,6 +3,7 @@
 
 #include "broker/targets/aws/kind.h"
 #include "broker/targets/batch_failures.h"
+#include "protocol/json.h"
 
 #define WAITING_BYTES_MAX (6 * MiB)
 #define QUEUED_BYTES_MAX MiB
@@ -57,9 +58,7 @@ static size_t measure(const struct consignment *item) {
 }
 
 static struct slice text_of(yyjson_val *object, const char *name) {
-    yyjson_val *value = yyjson_obj_get(object, name);
-    return yyjson_is_str(value) ? slice_make(yyjson_get_str(value), yyjson_get_len(value))
-                                : (struct slice){0};
+    return json_string(yyjson_obj_get(object, name));
 }
 
 /* False unless every item names an event of the call. */
