@@ -33,7 +33,9 @@ static int command_create(int argc, char **argv) {
     struct account_view request = {0};
     const struct usage usage = {
         "NAME", 1, 1,
-        .summary = "Create an account, and print its first key. A quota of 0 is none."};
+        .summary = "Create an account, and print its first key. A quota of 0 is none.",
+        .examples = WORDS("trestle account create payments",
+                          "trestle account create payments --max-storage 10GiB --max-events 5000")};
     const char *name = parse_quotas(&s, usage, argc, argv, &request.quotas);
     request.name = slice_from_string(name);
     if (!g_str_is_ascii(name) ||
@@ -73,17 +75,19 @@ static int command_update(int argc, char **argv) {
     AUTO_SESSION s = {0};
     struct account_view request = {0};
     const struct usage usage = {
-        "ACCOUNT", 1, 1, .summary = "Change the given quotas of an account. A quota of 0 is none."};
+        "ACCOUNT", 1, 1, .summary = "Change the given quotas of an account. A quota of 0 is none.",
+        .examples = WORDS("trestle account update payments --max-storage 50GiB")};
     const char *given = parse_quotas(&s, usage, argc, argv, &request.quotas);
     if (!request.quotas.set)
         usage_error("name at least one quota to change");
     return change(&s, given, request, "Updated");
 }
 
-static int switch_account(bool is_enabled, const char *summary, int argc, char **argv) {
+static int switch_account(bool is_enabled, const char *summary, const char *const *examples,
+                          int argc, char **argv) {
     AUTO_SESSION s = {0};
     const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
-    const struct usage usage = {"ACCOUNT", 1, 1, summary, options};
+    const struct usage usage = {"ACCOUNT", 1, 1, summary, options, examples};
     return change(&s, options_parse(&usage, argc, argv)[0],
                   (struct account_view){.is_enabled = NUMBER(is_enabled)},
                   is_enabled ? "Enabled" : "Disabled");
@@ -91,12 +95,13 @@ static int switch_account(bool is_enabled, const char *summary, int argc, char *
 
 static int command_disable(int argc, char **argv) {
     return switch_account(
-        false, "Refuse all of an account's keys, and pause its subscribers. Its data stays.", argc,
-        argv);
+        false, "Refuse all of an account's keys, and pause its subscribers. Its data stays.",
+        WORDS("trestle account disable payments"), argc, argv);
 }
 
 static int command_enable(int argc, char **argv) {
-    return switch_account(true, "Let a disabled account work again.", argc, argv);
+    return switch_account(true, "Let a disabled account work again.",
+                          WORDS("trestle account enable payments"), argc, argv);
 }
 
 static struct slice rate_text(struct arena *arena, struct number limit) {
@@ -130,7 +135,8 @@ static int command_list(int argc, char **argv) {
     AUTO_SESSION s = {0};
     const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
     const struct usage usage = {.summary = "List the accounts, with their quotas and their use.",
-                                .options = options};
+                                .options = options,
+                                .examples = WORDS("trestle account list")};
     options_parse(&usage, argc, argv);
     struct account_list all = {0};
     int r = session_open(&s);
@@ -187,8 +193,13 @@ static int command_rotate(int argc, char **argv) {
     const char *grace = NULL;
     const struct option_row options[] = {GRACE_OPTION(grace), SESSION_OPTIONS(s), {0}};
     const struct usage usage = {
-        "ACCOUNT", 1, 1, "Replace each of an account's working keys, and print the new ones.",
-        options};
+        "ACCOUNT",
+        1,
+        1,
+        "Replace each of an account's working keys, and print the new ones.",
+        options,
+        WORDS("# Let the old keys work for one more day",
+              "trestle account rotate payments --grace 1d")};
     const char *given = options_parse(&usage, argc, argv)[0];
     return session_status(&s, rotate_all(&s, given, keys_parse_grace(grace)));
 }

@@ -1,5 +1,7 @@
 #include "cli/accounts.h"
 
+#include "cli/names.h"
+
 int accounts_list(struct session *s, struct account_list *ret) {
     return session_call(s, &operation_list_accounts, &(struct opaque){0}, ret);
 }
@@ -29,8 +31,9 @@ int accounts_find(struct session *s, const char *given, struct slice *ret_id) {
             return 0;
         }
     }
-    return error_set(&s->error, ENOENT,
-                     "there is no account named '%s'; see 'trestle account list'", given);
+    error_format(&s->error, ENOENT, "there is no account named '%s'; see 'trestle account list'",
+                 given);
+    return names_suggest(s, "ACCOUNT", given);
 }
 
 int accounts_open(struct session *s, const char *given, struct slice *ret_id) {

@@ -49,7 +49,7 @@ int command_audit(int argc, char **argv) {
     AUTO_SESSION s = {0};
     struct audit_request request = {.max_results = NUMBER(AUDIT_PAGE_MAX)};
     struct audit_settings settings = {0};
-    const char *since = "24h", *until = NULL, *outcome = NULL;
+    const char *since = "24h", *until = NULL;
     bool is_for_all = false;
     const struct option_row options[] = {
         OPTION_STRING("since", &since, "TIME", "A time or an age (24h)"),
@@ -57,7 +57,8 @@ int command_audit(int argc, char **argv) {
         OPTION_TEXT("operation", &request.operation, "NAME", "Such as DeleteEventBus"),
         OPTION_TEXT("key", &request.access_key_id, "ID", "Only calls with this access key"),
         OPTION_TEXT("resource", &request.resource_arn, "ARN", "Only calls on this resource"),
-        OPTION_STRING("outcome", &outcome, "WORD", "succeeded, denied or failed"),
+        OPTION_TEXT("outcome", &request.outcome, "WORD", "Only calls that ended so",
+                    .choices = WORDS(AUDIT_SUCCEEDED, AUDIT_DENIED, AUDIT_FAILED)),
         OPTION_TEXT("publishes-to", &request.publishes_to, "BUS_ARN",
                     "Show other accounts' publishes to this bus instead"),
         OPTION_FLAG("all-accounts", &is_for_all, "Every account's records (root only)"),
@@ -67,18 +68,16 @@ int command_audit(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {
-        .summary = "Show configuration changes, refused calls and payload look-ups, oldest first. "
-                   "For example: trestle audit --since 1h --outcome denied",
+        .summary = "Show configuration changes, refused calls and payload look-ups, oldest first.",
         .options = options,
+        .examples =
+            WORDS("trestle audit --since 1h --outcome denied", "# Who deleted a bus this week?",
+                  "trestle audit --since 7d --operation DeleteEventBus --all-accounts"),
     };
     options_parse(&usage, argc, argv);
     request.start_ms = position_parse_time("--since", since);
     request.end_ms = position_parse_time("--until", until);
     request.is_for_all = NUMBER(is_for_all);
-    static const char *const outcomes[] = {AUDIT_SUCCEEDED, AUDIT_DENIED, AUDIT_FAILED, NULL};
-    if (outcome)
-        request.outcome =
-            slice_from_string(outcomes[options_choose("--outcome", outcome, outcomes)]);
     int r = session_open(&s);
     if (r == 0 && settings.retention_days.set)
         r = session_call(&s, &operation_update_audit_settings, &settings, &(struct opaque){0});

@@ -82,7 +82,15 @@ static int command_create(int argc, char **argv) {
     AUTO_SESSION s = {0};
     struct bus_changes c = {0};
     const struct option_row options[] = {CHANGE_OPTIONS(c), SESSION_OPTIONS(s), {0}};
-    const struct usage usage = {"NAME", 1, 1, "Create a bus.", options};
+    const struct usage usage = {
+        "NAME",
+        1,
+        1,
+        "Create a bus.",
+        options,
+        WORDS("trestle bus create orders",
+              "# Keep events for a month, and recognise repeats for a day",
+              "trestle bus create orders --retention-days 30 --deduplication-window 86400")};
     c.bus.name = resource_check_name(options_parse(&usage, argc, argv)[0]);
     resource_check_key(c.bus.encryption.kms_key);
     check_window(&c, RETENTION_DAYS_DEFAULT);
@@ -128,7 +136,10 @@ static int command_update(int argc, char **argv) {
         SESSION_OPTIONS(s),
         {0},
     };
-    const struct usage usage = {"BUS", 1, 1, "Change the given settings of a bus.", options};
+    const struct usage usage = {
+        "BUS",   1,
+        1,       "Change the given settings of a bus.",
+        options, WORDS("trestle bus update orders --retention-days 7 --tag team=shop")};
     const char *name = options_parse(&usage, argc, argv)[0];
     if (!c.bus.description.data && !c.bus.encryption.kms_key.data &&
         !c.bus.storage.retention_days.set && !c.settings.deduplication_window_s.set &&
@@ -152,28 +163,32 @@ static int rotate_key(struct session *s, struct slice arn) {
     return resource_rotate_key(s, "bus", resource_name(arn), arn);
 }
 
-static int run_on_bus(int (*act)(struct session *, struct slice), const char *summary, int argc,
-                      char **argv) {
+static int run_on_bus(int (*act)(struct session *, struct slice), const char *summary,
+                      const char *const *examples, int argc, char **argv) {
     AUTO_SESSION s = {0};
     const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
-    const char *name = options_parse(&(struct usage){"BUS", 1, 1, summary, options}, argc, argv)[0];
+    const char *name =
+        options_parse(&(struct usage){"BUS", 1, 1, summary, options, examples}, argc, argv)[0];
     struct slice arn;
     int r = resource_open_any_bus(&s, name, &arn);
     return session_status(&s, r < 0 ? r : act(&s, arn));
 }
 
 static int command_describe(int argc, char **argv) {
-    return run_on_bus(show, "Show a bus's settings and tags.", argc, argv);
+    return run_on_bus(show, "Show a bus's settings and tags.",
+                      WORDS("trestle bus describe orders",
+                            "trestle bus describe orders --json | jq -r .EventBusArn"),
+                      argc, argv);
 }
 
 static int command_delete(int argc, char **argv) {
-    return run_on_bus(erase, "Delete a bus that has no subscribers, with all its events.", argc,
-                      argv);
+    return run_on_bus(erase, "Delete a bus that has no subscribers, with all its events.",
+                      WORDS("trestle bus delete orders"), argc, argv);
 }
 
 static int command_rotate_key(int argc, char **argv) {
-    return run_on_bus(rotate_key, "Seal a bus's events with a new data key from now on.", argc,
-                      argv);
+    return run_on_bus(rotate_key, "Seal a bus's events with a new data key from now on.",
+                      WORDS("trestle bus rotate-key orders"), argc, argv);
 }
 
 static void print_table(const struct list *buses) {
@@ -198,7 +213,11 @@ static int command_list(int argc, char **argv) {
         SESSION_OPTIONS(s),
         {0},
     };
-    options_parse(&(struct usage){.summary = "List the buses.", .options = options}, argc, argv);
+    options_parse(
+        &(struct usage){.summary = "List the buses.",
+                        .options = options,
+                        .examples = WORDS("trestle bus list", "trestle bus list --classic")},
+        argc, argv);
     int r = session_open(&s);
     if (r == 0)
         r = classic ? bus_classic_list(&s)

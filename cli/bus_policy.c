@@ -57,10 +57,14 @@ int bus_policy(int argc, char **argv) {
         SESSION_OPTIONS(s),
         {0},
     };
-    const struct usage usage = {"BUS", 1, 1,
+    const struct usage usage = {"BUS",
+                                1,
+                                1,
                                 "Show, set or delete a bus's default policy.\n"
                                 "What 'trestle bus share' grants is kept apart from it.",
-                                options};
+                                options,
+                                WORDS("trestle bus policy orders > policy.json",
+                                      "trestle bus policy orders --set policy.json")};
     const char *bus = options_parse(&usage, argc, argv)[0];
     if (path && is_deleting)
         usage_error("--set and --delete exclude each other");

@@ -1,4 +1,5 @@
 #include "broker/model/sharing.h"
+#include "broker/model/source.h"
 #include "broker/model/subscriber.h"
 #include "cli/accounts.h"
 #include "cli/bus.h"
@@ -41,7 +42,15 @@ static void print_shares(struct session *s, const struct share_request *bus) {
     report_print_table(&table);
 }
 
-/* A subscriber is checked only when it is made, which is easy to overlook here. */
+static bool is_among(const struct list *shares, struct slice account) {
+    for (size_t i = 0; i < shares->count; i++) {
+        if (slice_equal(account, ((struct share *)shares->items)[i].account))
+            return true;
+    }
+    return false;
+}
+
+/* Subscribers and sources are checked only when they are made, which is easy to overlook here. */
 static void warn_of_subscribers(struct session *s, const struct share_request *request) {
     struct page page = {0};
     if (resource_list(s, &operation_list_subscribers,
@@ -49,12 +58,24 @@ static void warn_of_subscribers(struct session *s, const struct share_request *r
         complain("any subscribers that they have go on until they are revoked");
     for (size_t i = 0; i < page.items.count; i++) {
         const struct subscriber_view *v = (struct subscriber_view *)page.items.items + i;
-        for (size_t j = 0; j < request->shares.count && !v->is_revoked.value; j++) {
-            if (slice_equal(v->account, ((struct share *)request->shares.items)[j].account))
-                complain("a subscriber still gets the events; to stop it: "
-                         "trestle subscriber revoke %.*s",
-                         SLICE_ARGS(v->arn));
-        }
+        if (!v->is_revoked.value && is_among(&request->shares, v->account))
+            complain("a subscriber still gets the events; to stop it: "
+                     "trestle subscriber revoke %.*s",
+                     SLICE_ARGS(v->arn));
+    }
+}
+
+static void warn_of_sources(struct session *s, const struct share_request *request) {
+    struct page page = {0};
+    if (resource_list(s, &operation_list_sources, (struct list_request){.bus_arn = request->arn},
+                      &page) < 0)
+        complain("any event sources that they have stay until they are revoked");
+    for (size_t i = 0; i < page.items.count; i++) {
+        const struct source_view *v = (struct source_view *)page.items.items + i;
+        if (!v->is_revoked.value && is_among(&request->shares, v->account))
+            complain("an event source can still feed the bus; to stop it: "
+                     "trestle source revoke %.*s",
+                     SLICE_ARGS(v->arn));
     }
 }
 
@@ -75,37 +96,45 @@ static int share(struct session *s, char **operands, const char *access) {
         print_shares(s, &reply);
     if (g_str_equal(access, "none") || g_str_equal(access, "publish"))
         warn_of_subscribers(s, &request);
+    if (g_str_equal(access, "none") || g_str_equal(access, "subscribe"))
+        warn_of_sources(s, &request);
     return 0;
 }
 
 int bus_share(int argc, char **argv) {
-    static const char *const levels[] = {"publish", "subscribe", "full", NULL};
     AUTO_SESSION s = {0};
     const char *access = NULL;
     const struct option_row options[] = {
-        OPTION_STRING("access", &access, "LEVEL", "publish, subscribe, or full for both (full)"),
+        OPTION_STRING("access", &access, "LEVEL", "What they may do (full)",
+                      .choices = WORDS("publish", "subscribe", "full")),
         SESSION_OPTIONS(s),
         {0},
     };
     const struct usage usage = {
-        "BUS [ACCOUNT...]", 1, SIZE_MAX,
+        "BUS [ACCOUNT...]",
+        1,
+        SIZE_MAX,
         "Let other accounts use a bus, and list all that it is shared with.\n"
         "An ACCOUNT is an id; root can also give a name.",
-        options};
+        options,
+        WORDS("trestle bus share orders 482910573366 --access publish", "# Only list the shares",
+              "trestle bus share orders")};
     char **operands = options_parse(&usage, argc, argv);
     if (access && !operands[1])
         usage_error("--access needs an account to share with");
-    access = levels[options_choose("access", access ?: "full", levels)];
-    return session_status(&s, share(&s, operands, access));
+    return session_status(&s, share(&s, operands, access ?: "full"));
 }
 
 int bus_unshare(int argc, char **argv) {
     AUTO_SESSION s = {0};
     const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
     const struct usage usage = {
-        "BUS ACCOUNT...", 2, SIZE_MAX,
+        "BUS ACCOUNT...",
+        2,
+        SIZE_MAX,
         "End accounts' shares in a bus, and list the shares that are left.\n"
-        "Their subscribers go on until 'trestle subscriber revoke'.",
-        options};
+        "Their subscribers and event sources go on until they are revoked, so it names them.",
+        options,
+        WORDS("trestle bus unshare orders 482910573366")};
     return session_status(&s, share(&s, options_parse(&usage, argc, argv), "none"));
 }

@@ -32,6 +32,7 @@ static int command_token(int argc, char **argv) {
         .summary = "Print a token with which new nodes can join, by 'trestle serve --join'.\n"
                    "Keep it secret: a node that joins gets all the data and the root key.",
         .options = options,
+        .examples = WORDS("trestle cluster token --lifetime 10m"),
     };
     options_parse(&usage, argc, argv);
     struct join_token_request request = {.lifetime_s = parse_lifetime(lifetime)};
@@ -92,13 +93,15 @@ static int run_on_node(int (*act)(struct session *, struct node_choice), struct 
 
 static int command_remove(int argc, char **argv) {
     const struct usage usage = {
-        "NODE", 1, 1, .summary = "Take a node out of the cluster for good. If it runs, it stops."};
+        "NODE", 1, 1, .summary = "Take a node out of the cluster for good. If it runs, it stops.",
+        .examples = WORDS("trestle cluster remove 3")};
     return run_on_node(remove_node, usage, argc, argv);
 }
 
 static int command_transfer(int argc, char **argv) {
     const struct usage usage = {
-        "[NODE]", 0, 1, .summary = "Make a node the leader: by default the most up to date."};
+        "[NODE]", 0, 1, .summary = "Make a node the leader: by default the most up to date.",
+        .examples = WORDS("trestle cluster transfer", "trestle cluster transfer 2")};
     return run_on_node(transfer, usage, argc, argv);
 }
 

@@ -102,6 +102,8 @@ int cluster_status(int argc, char **argv) {
     const struct usage usage = {
         .summary = "Show the cluster as one node sees it. It answers even without a majority.",
         .options = options,
+        .examples = WORDS("trestle cluster status",
+                          "trestle cluster status --endpoint http://10.0.0.2:4590"),
     };
     options_parse(&usage, argc, argv);
     struct cluster_view view = {0};

@@ -6,7 +6,10 @@
 
 static int command_version(int argc, char **argv) {
     const struct option_row none[] = {{0}};
-    options_parse(&(struct usage){.summary = "Print the version.", .options = none}, argc, argv);
+    options_parse(&(struct usage){.summary = "Print the version.",
+                                  .options = none,
+                                  .examples = WORDS("trestle version")},
+                  argc, argv);
     puts("trestle " TRESTLE_VERSION);
     return EXIT_SUCCESS;
 }
@@ -35,7 +38,10 @@ static const struct command commands[] = {
     {"doctor", command_doctor, "Look for what is wrong, and say what to run next"},
     {"match", command_match, "Test an event against a pattern"},
     {"eval", command_eval, "Evaluate a JSONata expression"},
-    {"--version", command_version, "Print the version"},
+    {"completion", command_completion, "Print a shell's completion script"},
+    {"manual", command_manual, "Print the man page"},
+    {"version", command_version, "Print the version"},
+    {"--version", command_version, NULL},
     {0},
 };
 

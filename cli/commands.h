@@ -26,3 +26,5 @@ int command_cluster(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_match(int argc, char **argv);
 int command_eval(int argc, char **argv);
+int command_completion(int argc, char **argv);
+int command_manual(int argc, char **argv);

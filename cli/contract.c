@@ -66,10 +66,15 @@ static int describe(int argc, char **argv) {
     AUTO_SESSION s = {0};
     struct binding request = {0};
     const struct option_row options[] = {LABEL_OPTIONS(request), SESSION_OPTIONS(s), {0}};
-    const struct usage usage = {"BUS", 1, 1,
-                                "Show a bus's contract, and the proposals that wait.\n"
-                                "With --source and --type, also show that binding's schema.",
-                                options};
+    const struct usage usage = {
+        "BUS",
+        1,
+        1,
+        "Show a bus's contract, and the proposals that wait.\n"
+        "With --source and --type, also show that binding's schema.",
+        options,
+        WORDS("trestle contract describe orders",
+              "trestle contract describe orders --source shop --type order.created")};
     struct contract_view view = {0};
     int r = resource_open_any_bus(&s, options_parse(&usage, argc, argv)[0], &request.bus_arn)
                 ?: session_call(&s, &operation_describe_contract, &request, &view);
@@ -85,31 +90,36 @@ static int describe(int argc, char **argv) {
     return session_status(&s, r);
 }
 
+#define MODES WORDS("off", "report", "reject")
+
 /* Absent if the option is. */
-static struct slice choose_mode(const char *option, const char *given) {
-    return slice_from_string(
-        given
-            ? shape_contract_mode.choices[OPTIONS_CHOOSE(option, given, "off", "report", "reject")]
-            : NULL);
+static struct slice mode_name(struct number choice) {
+    return slice_from_string(choice.set ? shape_contract_mode.choices[choice.value] : NULL);
 }
 
 static int set(int argc, char **argv) {
     AUTO_SESSION s = {0};
-    const char *unknown_types = NULL, *bad_payloads = NULL;
+    struct number unknown_types = {0}, bad_payloads = {0};
     const struct option_row options[] = {
-        OPTION_STRING("unknown-types", &unknown_types, "MODE", "off, report or reject"),
-        OPTION_STRING("bad-payloads", &bad_payloads, "MODE", "off, report or reject"),
+        OPTION_CHOICE("unknown-types", &unknown_types, MODES, "MODE",
+                      "For a source and type with no binding"),
+        OPTION_CHOICE("bad-payloads", &bad_payloads, MODES, "MODE",
+                      "For a payload that breaks its schema"),
         SESSION_OPTIONS(s),
         {0},
     };
-    const struct usage usage = {"BUS", 1, 1,
-                                "Say what a bus does with events that break its contract.\n"
-                                "A new contract reports both kinds.",
-                                options};
+    const struct usage usage = {
+        "BUS",
+        1,
+        1,
+        "Say what a bus does with events that break its contract.\n"
+        "A new contract reports both kinds.",
+        options,
+        WORDS("trestle contract set orders --unknown-types reject --bad-payloads report")};
     const char *bus = options_parse(&usage, argc, argv)[0];
     struct contract_view view = {0};
-    struct contract_view request = {.unknown_types = choose_mode("unknown-types", unknown_types),
-                                    .bad_payloads = choose_mode("bad-payloads", bad_payloads)};
+    struct contract_view request = {.unknown_types = mode_name(unknown_types),
+                                    .bad_payloads = mode_name(bad_payloads)};
     int r = resource_open_any_bus(&s, bus, &request.bus_arn)
                 ?: session_call(&s, &operation_put_contract, &request, &view);
     if (r == 0 && s.json)
@@ -148,24 +158,30 @@ static int approve(int argc, char **argv) {
         OPTION_FLAG("proposal", &takes_proposal, "The discovered schema that waits for the type"),
         OPTION_TEXT("schema", &request.schema_arn, "ARN", "A schema in a registry"),
         OPTION_TEXT("version", &request.schema_version, "N", "Which version of that"),
-        OPTION_STRING("describes", &part, "PART", "detail, or envelope as discovered schemas do"),
+        OPTION_STRING("describes", &part, "PART",
+                      "What the schema is of; a discovered one is of the envelope",
+                      .choices = WORDS("detail", "envelope")),
         SESSION_OPTIONS(s),
         {0},
     };
     const struct usage usage = {
-        "BUS", 1, 1,
+        "BUS",
+        1,
+        1,
         "Bind a source and type to a schema, which is copied as it is now.\n"
         "With no schema, the type is known and any payload will do.",
-        options};
+        options,
+        WORDS(
+            "trestle contract approve orders --source shop --type order.created --file order.json",
+            "# Take the schema that was discovered",
+            "trestle contract approve orders --source shop --type order.created --proposal")};
     const char *bus = options_parse(&usage, argc, argv)[0];
     if (!!path + takes_proposal + (request.schema_arn.data || request.schema_version.data) > 1)
         usage_error("--file, --proposal and --schema with --version exclude each other");
     if (!request.type.data && !path && !request.schema_arn.data)
         usage_error("--type is required");
     if (part)
-        request.describes = OPTIONS_CHOOSE("describes", part, "detail", "envelope")
-                                ? SLICE("ENVELOPE")
-                                : SLICE("DETAIL");
+        request.describes = g_str_equal(part, "envelope") ? SLICE("ENVELOPE") : SLICE("DETAIL");
     int r =
         path ? text_file_read(path, CONTRACT_SCHEMA_BYTES_MAX, &s.arena, &request.schema, &s.error)
              : 0;
@@ -187,7 +203,10 @@ static int remove_binding(int argc, char **argv) {
     AUTO_SESSION s = {0};
     struct binding request = {0};
     const struct option_row options[] = {LABEL_OPTIONS(request), SESSION_OPTIONS(s), {0}};
-    const struct usage usage = {"BUS", 1, 1, "Make a source and type unknown again.", options};
+    const struct usage usage = {
+        "BUS",   1,
+        1,       "Make a source and type unknown again.",
+        options, WORDS("trestle contract remove orders --source shop --type order.created")};
     const char *bus = options_parse(&usage, argc, argv)[0];
     if (!request.type.data)
         usage_error("--type is required");
@@ -204,8 +223,9 @@ static int delete_contract(int argc, char **argv) {
     AUTO_SESSION s = {0};
     struct arn_request request = {0};
     const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
-    const struct usage usage = {"BUS", 1, 1, "Delete a bus's contract, with its bindings.",
-                                options};
+    const struct usage usage = {"BUS",   1,
+                                1,       "Delete a bus's contract, with its bindings.",
+                                options, WORDS("trestle contract delete orders")};
     int r = resource_open_any_bus(&s, options_parse(&usage, argc, argv)[0], &request.arn)
                 ?: session_call(&s, &operation_delete_contract, &request, NULL);
     if (r == 0 && s.json)
@@ -219,8 +239,9 @@ static int violations(int argc, char **argv) {
     AUTO_SESSION s = {0};
     const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
     const struct usage usage = {
-        "BUS", 1, 1, "List the stored events that broke a bus's contract, by source and type.",
-        options};
+        "BUS",   1,
+        1,       "List the stored events that broke a bus's contract, by source and type.",
+        options, WORDS("trestle contract violations orders")};
     struct slice arn;
     int r = resource_open_any_bus(&s, options_parse(&usage, argc, argv)[0], &arn)
                 ?: unmatched_show(&s, &operation_list_violations, arn, "broke the contract");

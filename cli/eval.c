@@ -84,10 +84,14 @@ int command_eval(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {
-        "[EXPRESSION]", 0, 1,
+        "[EXPRESSION]",
+        0,
+        1,
         "Evaluate a JSONata expression. The JSON on standard input is both $ and $events.\n"
         "Prints the result as JSON, or nothing if there is none. Exits with 2 on an error.",
-        options};
+        options,
+        WORDS("echo '{\"price\": 4, \"count\": 3}' | trestle eval 'price * count'",
+              "trestle eval --file transform.jsonata < event.json")};
     const char *operand = options_parse(&usage, argc, argv)[0];
     if (!operand == !path)
         usage_error("expected either EXPRESSION or --file FILE");

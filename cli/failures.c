@@ -95,10 +95,14 @@ int command_failures(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {
-        "SUBSCRIBER", 1, 1,
+        "SUBSCRIBER",
+        1,
+        1,
         "Show the events that a subscriber could not deliver, oldest first, each with its last\n"
         "error and its data. See also 'trestle redrive' and 'trestle discard'.\n" RECIPIENT_HELP,
-        options};
+        options,
+        WORDS("trestle failures billing --from 1h",
+              "trestle failures billing --json | jq -r .ErrorCode | sort | uniq -c")};
     const char *name = options_parse(&usage, argc, argv)[0];
     struct event_selection request = selection_of_span(span);
     int r = resource_open_recipient(&s, name, bus, &request.arn);
@@ -106,24 +110,28 @@ int command_failures(int argc, char **argv) {
 }
 
 int command_redrive(int argc, char **argv) {
-    static const struct selection_command command = {
+    const struct selection_command command = {
         .operation = &operation_redrive_failures,
         .summary = "Send events on a subscriber's failure list again, with their ids.\n"
                    "Each leaves the list once it is delivered.\n" RECIPIENT_HELP,
         .done = "Redriving",
         .takes_times = true,
+        .examples = WORDS("trestle redrive billing --all",
+                          "trestle redrive billing 5b1f0c7e-2a43-4d19-9c60-7e8a1f3b2d45"),
     };
     return selection_run(&command, argc, argv);
 }
 
 int command_discard(int argc, char **argv) {
-    static const struct selection_command command = {
+    const struct selection_command command = {
         .operation = &operation_discard_failures,
         .summary =
             "Take FAILED events off a subscriber's failure list, undelivered.\n" RECIPIENT_HELP,
         .done = "Discarded",
         .takes_times = true,
         .why_left = "they are still being tried; 'trestle subscriber skip' gives up on them",
+        .examples =
+            WORDS("# Those published more than a week ago", "trestle discard billing --to 7d"),
     };
     return selection_run(&command, argc, argv);
 }

@@ -11,18 +11,16 @@ struct narrowing {
 };
 
 #define NARROWING_OPTIONS(n)                                                                       \
-    OPTION_STRING("preset", &(n).preset, "PRESET",                                                 \
-                  "Narrow it to publish-only, consume-only or read-only"),                         \
+    OPTION_STRING(                                                                                 \
+        "preset", &(n).preset, "PRESET", "Narrow it to one kind of work",                          \
+        .choices = shape_find_field(operation_create_key.input, SLICE("Preset"))->shape->choices), \
         OPTION_STRING("policy", &(n).policy_path, "FILE",                                          \
                       "Narrow it by this IAM policy; - is standard input")
 
 static int narrow(struct session *s, const struct narrowing *n, struct key_view *key) {
-    const char *const *presets =
-        shape_find_field(operation_create_key.input, SLICE("Preset"))->shape->choices;
     if (n->preset && n->policy_path)
         usage_error("--preset and --policy exclude each other");
-    if (n->preset)
-        key->preset = slice_from_string(presets[options_choose("preset", n->preset, presets)]);
+    key->preset = slice_from_string(n->preset);
     if (n->is_removed)
         key->policy = SLICE("");
     return n->policy_path
@@ -52,10 +50,13 @@ static int command_create(int argc, char **argv) {
         SESSION_OPTIONS(s),
         {0},
     };
-    const struct usage usage = {.summary =
-                                    "Create an access key, and print it.\n"
-                                    "Unless it is narrowed, it can do all that its account can.",
-                                .options = options};
+    const struct usage usage = {
+        .summary = "Create an access key, and print it.\n"
+                   "Unless it is narrowed, it can do all that its account can.",
+        .options = options,
+        .examples =
+            WORDS("trestle key create --account payments --preset publish-only",
+                  "trestle key create --account payments --user auditor --policy auditor.json")};
     options_parse(&usage, argc, argv);
     if (!account)
         usage_error("--account is required");
@@ -136,7 +137,8 @@ static int command_list(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {.summary = "List the access keys. --json shows their policies too.",
-                                .options = options};
+                                .options = options,
+                                .examples = WORDS("trestle key list --account payments")};
     options_parse(&usage, argc, argv);
     return session_status(&s, list(&s, account));
 }
@@ -162,7 +164,10 @@ static int command_update(int argc, char **argv) {
         SESSION_OPTIONS(s),
         {0},
     };
-    const struct usage usage = {"KEY", 1, 1, "Replace what narrows an access key.", options};
+    const struct usage usage = {
+        "KEY",   1,
+        1,       "Replace what narrows an access key.",
+        options, WORDS("trestle key update TRSTQ7M2X4N6P3R5W2YZ --preset read-only")};
     struct key_view request = {.id = parse_id(&usage, argc, argv)};
     if (!!n.preset + !!n.policy_path + n.is_removed != 1)
         usage_error("give one of --preset, --policy and --no-policy");
@@ -170,11 +175,12 @@ static int command_update(int argc, char **argv) {
     return session_status(&s, r < 0 ? r : change(&s, &request, "Updated"));
 }
 
-static int run_on_key(int (*act)(struct session *, struct slice), const char *summary, int argc,
-                      char **argv) {
+static int run_on_key(int (*act)(struct session *, struct slice), const char *summary,
+                      const char *const *examples, int argc, char **argv) {
     AUTO_SESSION s = {0};
     const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
-    struct slice id = parse_id(&(struct usage){"KEY", 1, 1, summary, options}, argc, argv);
+    struct slice id =
+        parse_id(&(struct usage){"KEY", 1, 1, summary, options, examples}, argc, argv);
     return session_status(&s, act(&s, id));
 }
 
@@ -200,15 +206,18 @@ static int erase(struct session *s, struct slice id) {
 }
 
 static int command_disable(int argc, char **argv) {
-    return run_on_key(disable, "Refuse an access key from now on, on every node.", argc, argv);
+    return run_on_key(disable, "Refuse an access key from now on, on every node.",
+                      WORDS("trestle key disable TRSTQ7M2X4N6P3R5W2YZ"), argc, argv);
 }
 
 static int command_enable(int argc, char **argv) {
-    return run_on_key(enable, "Let a disabled access key work again.", argc, argv);
+    return run_on_key(enable, "Let a disabled access key work again.",
+                      WORDS("trestle key enable TRSTQ7M2X4N6P3R5W2YZ"), argc, argv);
 }
 
 static int command_delete(int argc, char **argv) {
-    return run_on_key(erase, "Delete an access key for good.", argc, argv);
+    return run_on_key(erase, "Delete an access key for good.",
+                      WORDS("trestle key delete TRSTQ7M2X4N6P3R5W2YZ"), argc, argv);
 }
 
 static int command_rotate(int argc, char **argv) {
@@ -216,8 +225,9 @@ static int command_rotate(int argc, char **argv) {
     const char *grace = NULL;
     const struct option_row options[] = {GRACE_OPTION(grace), SESSION_OPTIONS(s), {0}};
     const struct usage usage = {
-        "KEY", 1, 1, "Replace an access key by one with the same user and policy, and print that.",
-        options};
+        "KEY",   1,
+        1,       "Replace an access key by one with the same user and policy, and print that.",
+        options, WORDS("trestle key rotate TRSTQ7M2X4N6P3R5W2YZ --grace 10m")};
     struct slice id = parse_id(&usage, argc, argv);
     int64_t grace_s = keys_parse_grace(grace);
     int r = session_open(&s);

@@ -66,24 +66,26 @@ static int rewrap(struct session *s) {
     return 0;
 }
 
-static int run(int (*act)(struct session *), const char *summary, int argc, char **argv) {
+static int run(int (*act)(struct session *), const char *summary, const char *const *examples,
+               int argc, char **argv) {
     AUTO_SESSION s = {0};
     const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
-    options_parse(&(struct usage){.summary = summary, .options = options}, argc, argv);
+    options_parse(&(struct usage){.summary = summary, .options = options, .examples = examples},
+                  argc, argv);
     int r = session_open(&s);
     return session_status(&s, r < 0 ? r : act(&s));
 }
 
 static int command_status(int argc, char **argv) {
     return run(status, "Show the master keys' versions as the endpoint has them, and their use.",
-               argc, argv);
+               WORDS("trestle keyring status"), argc, argv);
 }
 
 static int command_rewrap(int argc, char **argv) {
     return run(rewrap,
                "Move every bus and queue to the newest version of its master key.\n"
                "Every node must have that version first.",
-               argc, argv);
+               WORDS("trestle keyring rewrap"), argc, argv);
 }
 
 int command_keyring(int argc, char **argv) {

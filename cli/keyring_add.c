@@ -92,10 +92,13 @@ int keyring_command_add(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {
-        "NAME", 1, 1,
+        "NAME",
+        1,
+        1,
         "Make a master key, or add a new version to one. Run it once, and copy the file\n"
         "to the other nodes: each run makes a different key.",
-        options};
+        options,
+        WORDS("trestle keyring add payments --keyring data/keyring")};
     struct addition a = {.name = slice_from_string(options_parse(&usage, argc, argv)[0])};
     if (!keyring_name_is_valid(a.name))
         usage_error("'%s' is not a key's name: use up to 64 ASCII letters, digits, '-' and '_'",

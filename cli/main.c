@@ -1,10 +1,12 @@
 #include <stdio.h>
 
 #include "cli/commands.h"
-#include "cli/options.h"
 #include "cli/progress.h"
+#include "cli/session.h"
 
 int main(int argc, char **argv) {
+    struct session any;
+    options_defer((const struct option_row[]){SESSION_OPTIONS(any), {0}}, argc, argv);
     int status = command_trestle(argc, argv);
     progress_hide();
     if (fflush(stdout) != 0 || ferror(stdout))

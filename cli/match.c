@@ -115,10 +115,16 @@ int command_match(int argc, char **argv) {
         OPTION_FLAG("json", &json, "Print the result and the reasons as JSON"),
         {0},
     };
-    const struct usage usage = {"[PATTERN]", 0, 1,
-                                "Test the JSON event on standard input against an event pattern.\n"
-                                "Exits with 0 if it matches, 1 if not, and 2 if either is invalid.",
-                                options};
+    const struct usage usage = {
+        "[PATTERN]",
+        0,
+        1,
+        "Test the JSON event on standard input against an event pattern.\n"
+        "Exits with 0 if it matches, 1 if not, and 2 if either is invalid.",
+        options,
+        WORDS(
+            "echo '{\"total\": 120}' | trestle match '{\"total\": [{\"numeric\": [\">\", 100]}]}'",
+            "trestle match --file pattern.json --explain < event.json")};
     const char *operand = options_parse(&usage, argc, argv)[0];
     if (!operand == !path)
         usage_error("expected either PATTERN or --file FILE");

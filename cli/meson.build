@@ -26,17 +26,22 @@ commands_library = static_library(
         'commands.c',
         'config_file.c',
         'configuration.c',
+        'completion.c',
+        'completion_words.c',
         'contract.c',
         'doctor.c',
         'event_input.c',
         'eval.c',
         'failures.c',
+        'help.c',
         'interrupt.c',
         'key.c',
         'keyring.c',
         'keyring_add.c',
         'keys.c',
+        'manual.c',
         'match.c',
+        'names.c',
         'options.c',
         'position.c',
         'profile.c',
@@ -88,3 +93,27 @@ trestle = executable(
     dependencies: commands,
     install: true,
 )
+
+man_page = custom_target(
+    output: 'trestle.1',
+    command: [trestle, 'manual'],
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man1',
+)
+
+# Shell: the file's name, and its folder.
+completions = {
+    'bash': ['trestle.bash', 'bash-completion/completions'],
+    'zsh': ['_trestle', 'zsh/site-functions'],
+    'fish': ['trestle.fish', 'fish/vendor_completions.d'],
+}
+foreach shell, place : completions
+    custom_target(
+        output: place[0],
+        command: [trestle, 'completion', shell],
+        capture: true,
+        install: true,
+        install_dir: get_option('datadir') / place[1],
+    )
+endforeach

@@ -1,15 +1,27 @@
 #include "cli/options.h"
 
 #include <inttypes.h>
+#include <setjmp.h>
 #include <stdio.h>
 
+#include "base/spelling.h"
 #include "base/text.h"
+#include "cli/help.h"
 #include "cli/progress.h"
 
 /* The words that led to the running command. */
-static char command_path[64] = "trestle";
+static char command_path[128];
 
 static struct arena values;
+
+struct survey {
+    command_visitor *visit;
+    void *context;
+    jmp_buf end;
+};
+
+/* Set while a command runs only to describe itself. */
+static struct survey *survey;
 
 __attribute__((format(printf, 1, 0))) static void print_message(const char *format,
                                                                 va_list arguments) {
@@ -47,33 +59,125 @@ size_t options_choose(const char *option, const char *given, const char *const *
     usage_error("--%s must be one of %s; not '%s'", option, all, given);
 }
 
-static void print_commands(FILE *out, const struct command *commands, const char *summary) {
-    (void)fprintf(out, "Usage:\n  %s COMMAND ...\n\n%s\n\nCommands:\n", command_path, summary);
-    for (const struct command *c = commands; c->name; c++)
-        (void)fprintf(out, "  %-12s%s\n", c->name, c->summary);
-    (void)fprintf(out, "\n'%s COMMAND --help' describes a command.\n", command_path);
+static void enter(const char *name) {
+    if (*command_path)
+        g_strlcat(command_path, " ", sizeof command_path);
+    g_strlcat(command_path, name, sizeof command_path);
+}
+
+void options_survey(const struct command *command, command_visitor *visit, void *context) {
+    g_autofree char *outer_path = g_strdup(command_path);
+    struct survey this = {.visit = visit, .context = context};
+    if (command->name)
+        enter(command->name);
+    else
+        g_strlcpy(command_path, PROGRAM, sizeof command_path);
+    if (setjmp(this.end) == 0) {
+        survey = &this;
+        command->run(1, (char *[]){(char *)command->name, NULL});
+        g_assert_not_reached();
+    }
+    g_strlcpy(command_path, outer_path, sizeof command_path);
+}
+
+static void answer_survey(const struct command_view *view) {
+    struct survey *asking = g_steal_pointer(&survey);
+    if (!asking)
+        return;
+    asking->visit(view, asking->context);
+    longjmp(asking->end, 1);
+}
+
+/* `help A B` becomes `A B --help`. */
+static void rewrite_help(int argc, char **argv) {
+    for (int turns = argc - 1; turns > 0 && g_str_equal(argv[1], "help"); turns--) {
+        memmove(argv + 1, argv + 2, (argc - 2) * sizeof *argv);
+        argv[argc - 1] = "--help";
+    }
+}
+
+/* What people type for a command out of habit from other tools. */
+static struct slice usual_meaning(const char *word) {
+    static const char *const habits[][2] = {
+        {"ls", "list"},      {"rm", "delete"},   {"del", "delete"},    {"remove", "delete"},
+        {"add", "create"},   {"new", "create"},  {"info", "describe"}, {"show", "describe"},
+        {"get", "describe"}, {"edit", "update"}, {"send", "publish"},  {"produce", "publish"},
+        {"consume", "tail"}, {"topic", "bus"},   {"stream", "bus"},    {"consumer", "subscriber"},
+        {"start", "serve"},  {"stop", "pause"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(habits); i++) {
+        if (g_str_equal(word, habits[i][0]))
+            return slice_from_string(habits[i][1]);
+    }
+    return (struct slice){0};
+}
+
+G_GNUC_NORETURN static void refuse_command(const struct command *commands, const char *word) {
+    if (word[0] == '-')
+        usage_error("a command must come before options such as %.*s", (int)strcspn(word, "="),
+                    word);
+    struct spelling spelling = {.given = slice_from_string(word)};
+    struct slice meant = {0};
+    for (const struct command *c = commands; c->name; c++) {
+        if (!command_is_listed(c))
+            continue;
+        spelling_consider(&spelling, slice_from_string(c->name));
+        if (slice_is(usual_meaning(word), c->name))
+            meant = usual_meaning(word);
+    }
+    meant = slice_or(meant, spelling.nearest);
+    if (meant.data)
+        usage_error("unknown command '%s'; did you mean '%s'?", word, meant.data);
+    usage_error("unknown command '%s'", word);
 }
 
 int options_dispatch(const struct command *commands, const char *summary, int argc, char **argv) {
+    if (!*command_path)
+        enter(PROGRAM);
+    const struct command_view view = {command_path, summary, .commands = commands};
+    answer_survey(&view);
     if (argc < 2) {
-        print_commands(stderr, commands, summary);
+        help_print(stderr, &view);
         return EXIT_USAGE;
     }
-    const char *word = argv[1];
-    if (g_strv_contains((const char *const[]){"--help", "-h", "help", NULL}, word)) {
-        print_commands(stdout, commands, summary);
+    rewrite_help(argc, argv);
+    if (g_strv_contains(WORDS("--help", "-h"), argv[1])) {
+        help_print(stdout, &view);
         return EXIT_SUCCESS;
     }
     for (const struct command *c = commands; c->name; c++) {
-        if (g_str_equal(word, c->name)) {
-            g_strlcat(command_path, " ", sizeof command_path);
-            g_strlcat(command_path, c->name, sizeof command_path);
+        if (c->run && g_str_equal(argv[1], c->name)) {
+            enter(c->name);
             return c->run(argc - 1, argv + 1);
         }
     }
-    if (word[0] == '-')
-        usage_error("a command must come before options such as %s", word);
-    usage_error("unknown command '%s'", word);
+    refuse_command(commands, argv[1]);
+}
+
+const struct option_row *options_find(const struct option_row *rows, const char *word) {
+    struct slice name = slice_make(word, strcspn(word, "="));
+    bool is_long = slice_starts_with(name, SLICE("--"));
+    slice_take(&name, is_long ? 2 : 0);
+    for (const struct option_row *row = rows; row->name; row++) {
+        if (is_long ? slice_is(name, row->name)
+                    : word[0] == '-' && row->letter && word[1] == row->letter && !word[2])
+            return row;
+    }
+    return NULL;
+}
+
+void options_defer(const struct option_row *rows, int argc, char **argv) {
+    int name = 1;
+    for (const struct option_row *row; name < argc && (row = options_find(rows, argv[name]));)
+        name += row->kind == OPTION_KIND_FLAG || strchr(argv[name], '=') ? 1 : 2;
+    int end = name;
+    while (end < argc && !g_str_equal(argv[end], "--"))
+        end++;
+    for (int i = 1; i < name && name < end; i++) {
+        char *first = argv[1];
+        memmove(argv + 1, argv + 2, (end - 2) * sizeof *argv);
+        argv[end - 1] = first;
+    }
 }
 
 static struct slice keep(const char *string) {
@@ -159,8 +263,6 @@ static GOptionEntry entry_for(const struct option_row *row, struct found *found)
         .short_name = row->letter,
         .arg = is_flag ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY,
         .arg_data = is_flag ? (void *)&found->flag : (void *)&found->strings,
-        .description = row->help,
-        .arg_description = row->placeholder,
     };
 }
 
@@ -179,9 +281,19 @@ static char **keep_operands(const struct usage *usage, char **strings) {
     return kept;
 }
 
-/* GLib's own handler turns the help's ellipsis into a question mark in the C locale. */
-static void print_help(const char *text) {
-    (void)fputs(text, stdout);
+/* The value of a misspelt --name=value can be a secret. */
+G_GNUC_NORETURN static void refuse_option(const struct usage *usage, const GError *cause) {
+    const char *word = strchr(cause->message, '-') ?: "";
+    int size = (int)strcspn(word, "=");
+    if (cause->code != G_OPTION_ERROR_UNKNOWN_OPTION)
+        usage_error("%.*s needs a value", size, word);
+    size_t dashes = strspn(word, "-");
+    struct spelling spelling = {.given = slice_make(word + dashes, size - dashes)};
+    for (const struct option_row *row = usage->options; row->name; row++)
+        spelling_consider(&spelling, slice_from_string(row->name));
+    if (spelling.nearest.data)
+        usage_error("unknown option %.*s; did you mean --%s?", size, word, spelling.nearest.data);
+    usage_error("unknown option %.*s", size, word);
 }
 
 /* GOption takes `-n 5`, but not the `-n5` that people know from other tools. */
@@ -206,26 +318,32 @@ static char **split_short_options(const struct usage *usage, int *argc, char **a
 }
 
 char **options_parse(const struct usage *usage, int argc, char **argv) {
+    const struct command_view view = {command_path, usage->summary, .usage = usage};
+    answer_survey(&view);
     size_t count = 0;
     while (usage->options[count].name)
         count++;
     g_autofree struct found *found = g_new0(struct found, count + 1);
-    g_autofree GOptionEntry *entries = g_new0(GOptionEntry, count + 2);
+    g_autofree GOptionEntry *entries = g_new0(GOptionEntry, count + 3);
     for (size_t i = 0; i < count; i++)
         entries[i] = entry_for(&usage->options[i], &found[i]);
     const struct option_row rest = {.kind = OPTION_KIND_TEXTS, .name = G_OPTION_REMAINING};
     entries[count] = entry_for(&rest, &found[count]);
+    const struct option_row help = {.kind = OPTION_KIND_FLAG, .name = "help", .letter = 'h'};
+    struct found wants_help = {0};
+    entries[count + 1] = entry_for(&help, &wants_help);
 
-    g_set_prgname(command_path);
-    g_set_print_handler(print_help);
-    g_autoptr(GOptionContext) context = g_option_context_new(usage->operands);
-    g_option_context_set_summary(context, usage->summary);
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, false);
     g_option_context_add_main_entries(context, entries, NULL);
     g_autoptr(GError) cause = NULL;
     argv = split_short_options(usage, &argc, argv);
-    /* The value of a misspelt --name=value can be a secret. */
     if (!g_option_context_parse(context, &argc, &argv, &cause))
-        usage_error("%.*s", (int)strcspn(cause->message, "="), cause->message);
+        refuse_option(usage, cause);
+    if (wants_help.flag) {
+        help_print(stdout, &view);
+        exit(EXIT_SUCCESS);
+    }
 
     for (size_t i = 0; i < count; i++) {
         store(&usage->options[i], &found[i]);

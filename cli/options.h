@@ -10,13 +10,22 @@
 
 #include "protocol/shape.h"
 
+#define PROGRAM "trestle"
 #define EXIT_USAGE 2
 
 struct command {
     const char *name;
-    int (*run)(int argc, char **argv); /* argv[0] is `name`. Returns the exit status. */
-    const char *summary;
+    /* argv[0] is `name`. Returns the exit status. Without it, the row is a heading in help. */
+    int (*run)(int argc, char **argv);
+    const char *summary; /* NULL hides the command. */
 };
+
+/* Starts the summary of a command that is another's second name. */
+#define ALIAS_OF "The same as "
+
+static inline bool command_is_listed(const struct command *c) {
+    return c->run && c->summary;
+}
 
 /* Runs the command that argv[1] names. A row with no name ends `commands`. */
 int options_dispatch(const struct command *commands, const char *summary, int argc, char **argv);
@@ -41,6 +50,7 @@ struct option_row {
     int64_t min; /* Of a number. */
     int64_t max;
     const char *const *choices; /* If set, the only values. They are taken in any case. */
+    bool is_common;             /* Many commands have it, so help lists it apart. */
 };
 
 /* A list of strings, ended by NULL. */
@@ -88,6 +98,26 @@ struct usage {
 /* Fills in the options' values. Returns the operands, ended by NULL, which live until the process
  * ends. */
 char **options_parse(const struct usage *usage, int argc, char **argv);
+
+/* NULL unless the word is --NAME, --NAME=VALUE or -LETTER for one of the rows. */
+const struct option_row *options_find(const struct option_row *rows, const char *word);
+
+/* Moves any of these options that stand before the command's name behind its other options. */
+void options_defer(const struct option_row *rows, int argc, char **argv);
+
+/* A command, as it describes itself. It lives only during a visit. */
+struct command_view {
+    const char *path; /* Such as "trestle bus create". */
+    const char *summary;
+    const struct command *commands; /* Either this, for a group, or the next. */
+    const struct usage *usage;
+};
+
+typedef void command_visitor(const struct command_view *view, void *context);
+
+/* Lets `visit` see a command without running it. A visit to a group may survey its commands. The
+ * root is the one with no name. */
+void options_survey(const struct command *command, command_visitor *visit, void *context);
 
 /* The index of `given` among the words, in any case. Anything else is a usage error. */
 #define OPTIONS_CHOOSE(option, given, ...)                                                         \

@@ -39,11 +39,12 @@ void progress_update(struct progress *p, uint64_t done) {
     bool is_live =
         ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
     bool is_first = p->next_ms == 0;
-    p->next_ms = now_ms + (is_live ? LIVE_INTERVAL_MS : PLAIN_INTERVAL_MS);
-    if (is_first) {
+    if (is_first)
         p->start_ms = now_ms;
+    p->next_ms =
+        now_ms + (is_live ? LIVE_INTERVAL_MS : MAX(PLAIN_INTERVAL_MS, now_ms - p->start_ms));
+    if (is_first)
         return;
-    }
     AUTO_BUFFER line = {0};
     describe(p, done, now_ms - p->start_ms, &line);
     if (!is_live) {

@@ -1,5 +1,6 @@
 /* How far long work has come, on standard error. A terminal gets one live line, once the work has
- * taken a moment; anything else gets a plain line twice a minute. For the main thread only. */
+ * taken a moment; anything else gets a plain line after 30 seconds, and then ever more seldom. For
+ * the main thread only. */
 #pragma once
 
 #include "base/macros.h"

@@ -200,10 +200,18 @@ int command_publish(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {
-        "BUS [JSON...]", 1, SIZE_MAX,
+        "BUS [JSON...]",
+        1,
+        SIZE_MAX,
         "Publish events, in order: the arguments, or else the lines of --file or standard input.\n"
         "With --json, print each event's result as a line.",
-        options};
+        options,
+        WORDS("trestle publish orders '{\"order\": 1}' --group alice",
+              "# Keep each customer's events in order, and drop repeats",
+              "trestle publish orders --file orders.jsonl \\\n"
+              "    --group-field customer.id --deduplication-id-field order",
+              "# In EventBridge's envelope",
+              "producer | trestle publish orders --source shop --detail-type order.created")};
     char **operands = options_parse(&usage, argc, argv);
     check_usage(&p, &labels, operands + 1, file);
 

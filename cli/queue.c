@@ -116,8 +116,14 @@ static int command_create(int argc, char **argv) {
         SESSION_OPTIONS(s),
         {0},
     };
-    const struct usage usage = {"NAME", 1, 1, "Create a queue. It is FIFO if NAME ends in .fifo.",
-                                options};
+    const struct usage usage = {
+        "NAME",
+        1,
+        1,
+        "Create a queue. It is FIFO if NAME ends in .fifo.",
+        options,
+        WORDS("trestle queue create jobs-dead",
+              "trestle queue create jobs --dead-letter-queue jobs-dead --max-receives 5")};
     const char *name = options_parse(&usage, argc, argv)[0];
     c.name = queues_check_name(name);
     c.is_fifo = g_str_has_suffix(name, ".fifo");
@@ -179,7 +185,8 @@ static int command_list(int argc, char **argv) {
     AUTO_SESSION s = {0};
     const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
     const struct usage usage = {.summary = "List the queues, and count their messages.",
-                                .options = options};
+                                .options = options,
+                                .examples = WORDS("trestle queue list")};
     options_parse(&usage, argc, argv);
     AUTO_BUFFER queues = {0};
     int r = session_open(&s);
@@ -196,10 +203,10 @@ static int command_list(int argc, char **argv) {
 
 /* The call is not repeatable: a second try could take what was sent after the first. */
 static int destroy(const struct operation *operation, const char *done, const char *summary,
-                   int argc, char **argv) {
+                   const char *const *examples, int argc, char **argv) {
     AUTO_SESSION s = {0};
     const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
-    const struct usage usage = {"QUEUE", 1, 1, summary, options};
+    const struct usage usage = {"QUEUE", 1, 1, summary, options, examples};
     struct queue_view queue = {0};
     int r = queues_open(&s, options_parse(&usage, argc, argv)[0], &queue);
     if (r == 0)
@@ -213,20 +220,21 @@ static int destroy(const struct operation *operation, const char *done, const ch
 
 static int command_purge(int argc, char **argv) {
     return destroy(&operation_purge_queue, "Purged",
-                   "Delete all of a queue's messages, also those delayed or in flight.", argc,
-                   argv);
+                   "Delete all of a queue's messages, also those delayed or in flight.",
+                   WORDS("trestle queue purge jobs"), argc, argv);
 }
 
 static int command_delete(int argc, char **argv) {
     return destroy(&operation_delete_queue, "Deleted", "Delete a queue, with all its messages.",
-                   argc, argv);
+                   WORDS("trestle queue delete jobs"), argc, argv);
 }
 
 static int command_rotate_key(int argc, char **argv) {
     AUTO_SESSION s = {0};
     const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
-    const struct usage usage = {
-        "QUEUE", 1, 1, "Seal a queue's messages with a new data key from now on.", options};
+    const struct usage usage = {"QUEUE", 1,
+                                1,       "Seal a queue's messages with a new data key from now on.",
+                                options, WORDS("trestle queue rotate-key jobs")};
     const char *given = options_parse(&usage, argc, argv)[0];
     struct slice name = queues_check_name(given);
     struct slice arn = {0};

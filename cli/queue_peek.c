@@ -74,10 +74,13 @@ int queue_peek(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {
-        "QUEUE", 1, 1,
+        "QUEUE",
+        1,
+        1,
         "Show a queue's oldest messages, also those delayed or in flight. It hides none\n"
         "of them, and counts as no receive.",
-        options};
+        options,
+        WORDS("trestle queue peek jobs-dead -n 3")};
     struct queue_view queue = {0};
     int r = queues_open(&s, options_parse(&usage, argc, argv)[0], &queue);
     request.queue_url = queue.queue_url;

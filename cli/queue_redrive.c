@@ -2,12 +2,12 @@
 #include <inttypes.h>
 
 #include "cli/interrupt.h"
+#include "cli/progress.h"
 #include "cli/queue.h"
 #include "cli/queues.h"
 #include "cli/report.h"
 
 #define POLL_MS 100
-#define PROGRESS_MS (5 * SECOND_MS)
 #define TASKS_LISTED_MAX 10
 #define PER_SECOND_MAX 500
 
@@ -77,7 +77,7 @@ static int conclude(struct session *s, const struct move_task_view *task) {
 }
 
 static int follow(struct session *s, struct following *f) {
-    for (int64_t told_ms = clock_steady_ms();;) {
+    for (struct progress progress = {.doing = "Moving", .unit = "messages"};;) {
         AUTO_ARENA arena = {0};
         struct move_task_view task = {0};
         int r = look(s, f, &arena, &task);
@@ -85,11 +85,8 @@ static int follow(struct session *s, struct following *f) {
             return r;
         if (!slice_is(task.status, "RUNNING") && !slice_is(task.status, "CANCELLING"))
             return conclude(s, &task);
-        if (clock_steady_ms() - told_ms >= PROGRESS_MS) {
-            complain("moved %" PRId64 " of %" PRId64 " so far", task.moved_count.value,
-                     task.total_count.value);
-            told_ms = clock_steady_ms();
-        }
+        progress.total = task.total_count.value;
+        progress_update(&progress, task.moved_count.value);
         if (interrupt_requested() && !f->is_cancelled)
             r = cancel(s, f);
         else
@@ -119,10 +116,14 @@ int queue_redrive(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {
-        "QUEUE", 1, 1,
+        "QUEUE",
+        1,
+        1,
         "Move the messages of a dead-letter queue back to the queues that they came from,\n"
         "and wait until that is done. Ctrl-C cancels the move.",
-        options};
+        options,
+        WORDS("trestle queue redrive jobs-dead",
+              "trestle queue redrive jobs-dead --to jobs --rate 50")};
     struct queue_view source = {0};
     int r = queues_open(&s, options_parse(&usage, argc, argv)[0], &source);
     if (r == 0)

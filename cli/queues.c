@@ -1,6 +1,7 @@
 #include "cli/queues.h"
 
 #include "cli/accounts.h"
+#include "cli/names.h"
 
 static bool is_arn(const char *given) {
     return g_str_has_prefix(given, "arn:");
@@ -42,7 +43,8 @@ int queues_describe(struct session *s, struct slice url, struct queue_view *ret)
 }
 
 static int explain_absence(struct session *s, const char *given) {
-    return error_set(&s->error, ENOENT, "there is no queue '%s'; see 'trestle queue list'", given);
+    error_format(&s->error, ENOENT, "there is no queue '%s'; see 'trestle queue list'", given);
+    return names_suggest(s, "QUEUE", given);
 }
 
 static int locate(struct session *s, const char *given, struct queue_view *ret) {

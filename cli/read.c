@@ -19,10 +19,15 @@ int command_read(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {
-        "BUS", 1, 1,
+        "BUS",
+        1,
+        1,
         "Search a bus's stored events by time, group or pattern, and print them oldest first.\n"
         "A line is the event's data; with --json, also its id, group, time and other metadata.",
-        options};
+        options,
+        WORDS("trestle read orders --from 2h --to 1h", "trestle read orders --group alice --json",
+              "trestle read orders --pattern '{\"total\": [{\"numeric\": [\">\", 500]}]}' "
+              "--newest-first -n 5")};
     const char *bus = options_parse(&usage, argc, argv)[0];
     if (from)
         reading_start_from(&request, from);

@@ -65,6 +65,19 @@ void report_print_gap(void) {
     putchar('\n');
 }
 
+/* The columns of a terminal that the text takes, once it is escaped. */
+static size_t width_of(struct slice text) {
+    AUTO_BUFFER printable = {0};
+    text_add_printable(&printable, text);
+    g_autofree char *valid = g_utf8_make_valid(buffer_string(&printable), -1);
+    size_t width = 0;
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+        width += g_unichar_iszerowidth(c) ? 0 : 1 + !!g_unichar_iswide(c);
+    }
+    return width;
+}
+
 static void print_members(yyjson_mut_val *object, int indent) {
     yyjson_mut_obj_iter members = yyjson_mut_obj_iter_with(object);
     for (yyjson_mut_val *key; (key = yyjson_mut_obj_iter_next(&members));) {
@@ -81,7 +94,7 @@ static void print_members(yyjson_mut_val *object, int indent) {
             report_print_line("%*s%s", indent, "", label);
             print_members(value, indent + 2);
         } else if (!yyjson_mut_is_obj(value)) {
-            int gap = MAX(LABEL_COLUMNS - indent - (int)g_utf8_strlen(label, -1), 2);
+            int gap = MAX(LABEL_COLUMNS - indent - (int)width_of(slice_from_string(label)), 2);
             report_print_line("%*s%s%*s%s", indent, "", label, gap, "", text);
         }
     }
@@ -119,17 +132,22 @@ struct slice report_count(struct arena *arena, int64_t count) {
 void report_print_table(const struct table *t) {
     const struct slice *cells = (const void *)t->cells.data;
     size_t columns = t->columns;
-    size_t rows = t->cells.size / sizeof *cells / columns;
+    size_t count = t->cells.size / sizeof *cells;
     g_autofree size_t *widths = g_new0(size_t, columns);
-    for (size_t i = 0; i < rows * columns; i++)
-        widths[i % columns] = MAX(widths[i % columns], cells[i].size);
-    for (size_t row = 0; row < rows; row++) {
-        AUTO_BUFFER line = {0};
-        for (size_t column = 0; column < columns; column++) {
-            struct slice cell = cells[row * columns + column];
-            int gap = column + 1 < columns ? (int)(widths[column] - cell.size) + 2 : 0;
-            buffer_printf(&line, "%.*s%*s", SLICE_ARGS(cell), gap, "");
+    for (size_t i = 0; i < count; i++)
+        widths[i % columns] = MAX(widths[i % columns], width_of(cells[i]));
+    AUTO_BUFFER line = {0};
+    size_t gap = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (cells[i].size > 0) {
+            memset(buffer_extend(&line, gap), ' ', gap);
+            text_add_printable(&line, cells[i]);
+            gap = 0;
         }
-        report_print_line("%.*s", SLICE_ARGS(slice_trim(buffer_slice(&line))));
+        gap += widths[i % columns] - width_of(cells[i]) + 2;
+        if ((i + 1) % columns == 0) {
+            report_print_line("%s", buffer_string(&line));
+            line.size = gap = 0;
+        }
     }
 }

@@ -32,7 +32,7 @@ PRINTF(1) void report_print_line(const char *format, ...);
 
 void report_print_gap(void);
 
-/* All zeros is an empty table. Every column but the last must be ASCII, to line up. */
+/* All zeros is an empty table. */
 struct table {
     struct buffer cells; /* struct slice */
     size_t columns;

@@ -1,6 +1,7 @@
 #include "cli/resources.h"
 
 #include "broker/model/keys.h"
+#include "cli/names.h"
 #include "cli/rules.h"
 
 #define CLASSIC_PREFIX "classic:"
@@ -115,10 +116,10 @@ int resource_find_bus(struct session *s, const char *name, struct slice *ret_arn
         return error_set(&s->error, EINVAL,
                          "%zu accounts share a bus named '%s' with this one; give its ARN: %s",
                          matches, name, buffer_string(&arns));
-    if (matches == 0)
-        return error_set(&s->error, ENOENT, "there is no bus named '%s'; see 'trestle bus list'",
-                         name);
-    return 0;
+    if (matches > 0)
+        return 0;
+    error_format(&s->error, ENOENT, "there is no bus named '%s'; see 'trestle bus list'", name);
+    return names_suggest(s, "BUS", name);
 }
 
 int resource_open_any_bus(struct session *s, const char *name, struct slice *ret_arn) {
@@ -192,13 +193,13 @@ int resource_open_recipient(struct session *s, const char *name, const char *bus
         return explain_lookup(rules_find_route(s, bus_arn, name, ret_arn), "rule");
     r = find_subscriber(s, name, bus, bus_arn, ret_arn);
     if (r != -ENOENT || bus)
-        return r;
+        return r == -ENOENT ? names_suggest(s, "SUBSCRIBER", name) : r;
     struct error no_subscriber = s->error;
     r = rules_find_route(s, bus_arn, name, ret_arn);
     if (r != -ENOENT && r != -FAULT_ACCESS_DENIED && r != -FAULT_INVALID_INPUT)
         return r;
     s->error = no_subscriber;
-    return -ENOENT;
+    return names_suggest(s, "SUBSCRIBER", name);
 }
 
 int resource_open_subscriber(struct session *s, const char *name, const char *bus,

@@ -27,7 +27,9 @@ static int list_schemas(int argc, char **argv) {
         SESSION_OPTIONS(s),
         {0},
     };
-    options_parse(&(struct usage){.summary = "List a registry's schemas.", .options = options},
+    options_parse(&(struct usage){.summary = "List a registry's schemas.",
+                                  .options = options,
+                                  .examples = WORDS("trestle schema list")},
                   argc, argv);
     int r =
         session_open(&s)
@@ -46,7 +48,10 @@ static int show_schema(int argc, char **argv) {
         SESSION_OPTIONS(s),
         {0},
     };
-    const struct usage usage = {"NAME", 1, 1, "Print a schema's text.", options};
+    const struct usage usage = {
+        "NAME",  1,
+        1,       "Print a schema's text.",
+        options, WORDS("trestle schema show shop@OrderCreated --version 2")};
     request.name = slice_from_string(options_parse(&usage, argc, argv)[0]);
     if (request.name.size == 0)
         usage_error("NAME must not be empty");
@@ -70,10 +75,16 @@ static int show_schema(int argc, char **argv) {
 static int discover(int argc, char **argv) {
     AUTO_SESSION s = {0};
     const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
-    const struct usage usage = {
-        "BUS on|off", 2, 2, "Start or stop discovering schemas from a bus's new events.", options};
+    const struct usage usage = {"BUS on|off",
+                                2,
+                                2,
+                                "Start or stop discovering schemas from a bus's new events.",
+                                options,
+                                WORDS("trestle schema discover orders on")};
     char **operands = options_parse(&usage, argc, argv);
-    bool is_on = OPTIONS_CHOOSE("the last word", operands[1], "off", "on");
+    bool is_on = g_ascii_strcasecmp(operands[1], "on") == 0;
+    if (!is_on && g_ascii_strcasecmp(operands[1], "off") != 0)
+        usage_error("the last word must be on or off, not '%s'", operands[1]);
     struct schema_view request = {0}, v = {0};
     int r = resource_open_any_bus(&s, operands[0], &request.bus_arn);
     if (r < 0)

@@ -78,8 +78,12 @@ int selection_run(const struct selection_command *command, int argc, char **argv
         SESSION_OPTIONS(s),
         {0},
     };
-    const struct usage usage = {"SUBSCRIBER [EVENT_ID...]", 1, SIZE_MAX, command->summary,
-                                command->takes_times ? options : options + SPAN_OPTION_COUNT};
+    const struct usage usage = {"SUBSCRIBER [EVENT_ID...]",
+                                1,
+                                SIZE_MAX,
+                                command->summary,
+                                command->takes_times ? options : options + SPAN_OPTION_COUNT,
+                                command->examples};
     char **operands = options_parse(&usage, argc, argv);
     struct event_selection request = selection_of_span(span);
     request.event_ids = parse_ids(operands + 1, &s.arena);

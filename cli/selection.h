@@ -20,6 +20,7 @@ struct event_selection selection_of_span(struct selection_span span);
 struct selection_command {
     const struct operation *operation;
     const char *summary;
+    const char *const *examples;
     const char *done; /* As in "Skipped 3 events". */
     bool takes_times;
     const char *why_left; /* If the operation can pass over an event that was named. */

@@ -24,6 +24,10 @@ int session_status(const struct session *s, int r) {
     if (r == -FAULT_UNRECOGNIZED_CLIENT)
         complain("%s; unset AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_PROFILE",
                  HOW_TO_USE_ROOT_KEY);
+    if (r == -FAULT_ACCESS_DENIED)
+        complain("the key came from %s; choose another with --profile, or ask root or the "
+                 "resource's owner to allow this",
+                 s->profile.key_origin);
     if (r == -EKEYREJECTED && s->profile.settings.ca_bundle)
         complain("it was checked against %s", s->profile.settings.ca_bundle);
     else if (r == -EKEYREJECTED)

@@ -22,12 +22,16 @@ struct session {
     bool reached; /* Until a call succeeds, silence more likely means a wrong endpoint. */
 };
 
+/* clang-format off */
 #define SESSION_OPTIONS(s)                                                                         \
-    OPTION_FLAG("json", &(s).json, "Print JSON"),                                                  \
-        OPTION_STRING("endpoint", &(s).endpoint, "URL", "The broker (" ENDPOINT_DEFAULT ")"),      \
-        OPTION_STRING("profile", &(s).profile_name, "NAME", "The AWS profile with the key"),       \
-        OPTION_NUMBER("wait", &(s).retry_s, 0, DAY_MS / SECOND_MS, "SECONDS",                      \
-                      "How long to retry while the broker is busy or away")
+    OPTION_FLAG("json", &(s).json, "Print JSON", .is_common = true),                               \
+    OPTION_STRING("endpoint", &(s).endpoint, "URL", "The broker (" ENDPOINT_DEFAULT ")",           \
+                  .is_common = true),                                                              \
+    OPTION_STRING("profile", &(s).profile_name, "NAME", "The AWS profile with the key",            \
+                  .is_common = true),                                                              \
+    OPTION_NUMBER("wait", &(s).retry_s, 0, DAY_MS / SECOND_MS, "SECONDS",                          \
+                  "How long to retry while the broker is busy or away (60)", .is_common = true)
+/* clang-format on */
 
 void session_close(struct session *s);
 #define AUTO_SESSION __attribute__((cleanup(session_close))) struct session

@@ -33,12 +33,12 @@ static int erase(struct session *s, struct slice arn) {
     return resource_delete(s, &operation_delete_subscriber, "subscriber", arn);
 }
 
-int subscriber_run(int (*act)(struct session *s, struct slice arn), const char *summary, int argc,
-                   char **argv) {
+int subscriber_run(int (*act)(struct session *s, struct slice arn), const char *summary,
+                   const char *const *examples, int argc, char **argv) {
     AUTO_SESSION s = {0};
     const char *bus = NULL;
     const struct option_row options[] = {SUBSCRIBER_BUS_OPTION(bus), SESSION_OPTIONS(s), {0}};
-    const struct usage usage = {"SUBSCRIBER", 1, 1, summary, options};
+    const struct usage usage = {"SUBSCRIBER", 1, 1, summary, options, examples};
     const char *name = options_parse(&usage, argc, argv)[0];
     struct slice arn;
     int r = resource_open_subscriber(&s, name, bus, &arn);
@@ -46,11 +46,13 @@ int subscriber_run(int (*act)(struct session *s, struct slice arn), const char *
 }
 
 static int command_describe(int argc, char **argv) {
-    return subscriber_run(show, "Show a subscriber's filters, settings and tags.", argc, argv);
+    return subscriber_run(show, "Show a subscriber's filters, settings and tags.",
+                          WORDS("trestle subscriber describe billing"), argc, argv);
 }
 
 static int command_delete(int argc, char **argv) {
-    return subscriber_run(erase, "Delete a subscriber, which ends its deliveries.", argc, argv);
+    return subscriber_run(erase, "Delete a subscriber, which ends its deliveries.",
+                          WORDS("trestle subscriber delete billing --bus orders"), argc, argv);
 }
 
 /* With its account, unless that is also the bus's. */
@@ -81,7 +83,10 @@ static int command_list(int argc, char **argv) {
         SESSION_OPTIONS(s),
         {0},
     };
-    const struct usage usage = {.summary = "List the subscribers.", .options = options};
+    const struct usage usage = {
+        .summary = "List the subscribers.",
+        .options = options,
+        .examples = WORDS("trestle subscriber list", "trestle subscriber list --bus orders")};
     options_parse(&usage, argc, argv);
     struct list_request request = {0};
     int r = bus ? resource_open_bus(&s, bus, &request.bus_arn) : session_open(&s);
@@ -97,7 +102,7 @@ int command_subscriber(int argc, char **argv) {
         {"describe", command_describe, "Show a subscriber's filters, settings and tags"},
         {"update", subscriber_update, "Change a subscriber's target, filters or settings"},
         {"lag", subscriber_lag, "Show how far subscribers are behind, and why"},
-        {"status", subscriber_lag, "The same as lag"},
+        {"status", subscriber_lag, ALIAS_OF "lag"},
         {"logs", subscriber_logs, "Print what a subscriber has logged"},
         {"pause", subscriber_pause, "Stop delivering"},
         {"resume", subscriber_resume, "Deliver again"},

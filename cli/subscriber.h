@@ -14,8 +14,8 @@ int subscriber_seek(int argc, char **argv);
 int subscriber_skip(int argc, char **argv);
 
 /* A whole command that takes a subscriber and has no options of its own. */
-int subscriber_run(int (*act)(struct session *s, struct slice arn), const char *summary, int argc,
-                   char **argv);
+int subscriber_run(int (*act)(struct session *s, struct slice arn), const char *summary,
+                   const char *const *examples, int argc, char **argv);
 
 /* Adds the subscriber's definition, settings and tags. */
 MUST_USE int subscriber_describe(struct session *s, struct slice arn, struct report *report);

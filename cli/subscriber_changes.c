@@ -29,12 +29,10 @@ void changes_check(struct subscriber_changes *c) {
 
     static const char *const levels[] = {"OFF", "ERROR", "INFO"};
     static const char *const payloads[] = {"ON_ERROR_ONLY", "FULL"};
-    if (c->log_level)
-        c->view.log.level = slice_from_string(
-            levels[OPTIONS_CHOOSE("log-level", c->log_level, "off", "error", "info")]);
-    if (c->log_payloads)
-        c->view.log.include_payload = slice_from_string(
-            payloads[OPTIONS_CHOOSE("log-payloads", c->log_payloads, "on-error", "always")]);
+    if (c->log_level.set)
+        c->view.log.level = slice_from_string(levels[c->log_level.value]);
+    if (c->log_payloads.set)
+        c->view.log.include_payload = slice_from_string(payloads[c->log_payloads.value]);
 }
 
 int changes_resolve(struct session *s, struct subscriber_changes *c) {
@@ -267,7 +265,7 @@ int changes_merge(struct session *s, const struct subscriber_changes *c,
         .on_failure = {c->dead_letter_queue || (c->cleared & CLEAR_DEAD_LETTER_QUEUE),
                        v->on_failure.arn},
         .transformer = transformer_of(s, c),
-        .log = {c->log_level || c->log_payloads, slice_or(v->log.level, present->log.level),
+        .log = {c->log_level.set || c->log_payloads.set, slice_or(v->log.level, present->log.level),
                 slice_or(v->log.include_payload, present->log.include_payload)},
     };
     return merge_invoke(s, c, &present->invoke, &ret->invoke);

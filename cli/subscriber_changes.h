@@ -42,8 +42,8 @@ struct subscriber_changes {
     struct slice target_group;
     struct slice patterns[SCOPE_COUNT];
     struct number timeout_s;
-    const char *log_level;
-    const char *log_payloads;
+    struct number log_level;
+    struct number log_payloads;
     const char *secret_file;
     bool sign;
     bool with_metadata;
@@ -96,9 +96,10 @@ struct subscriber_changes {
                  "Their Metadata there; may be repeated"),                                         \
     OPTION_FLAG("target-deduplicate-content", &(c).deduplicate_content,                            \
                 "Drop events whose bytes are a repeat there"),                                     \
-    OPTION_STRING("log-level", &(c).log_level, "LEVEL", "Log attempts: off, error or info (off)"), \
-    OPTION_STRING("log-payloads", &(c).log_payloads, "WHEN",                                       \
-                  "Log payloads too: on-error or always (on-error)"),                              \
+    OPTION_CHOICE("log-level", &(c).log_level, WORDS("off", "error", "info"), "LEVEL",             \
+                  "Log attempts, for 'trestle subscriber logs' (off)"),                            \
+    OPTION_CHOICE("log-payloads", &(c).log_payloads, WORDS("on-error", "always"), "WHEN",          \
+                  "When that log has payloads (on-error)"),                                        \
     OPTION_TEXT("description", &(c).view.description, "TEXT", "What the subscriber is for"),       \
     OPTION_PAIRS("tag", &(c).view.tags, "KEY=VALUE", "Set a tag; may be repeated"),                \
     OPTION_TEXT("role-arn", &(c).view.invoke.role_arn, "ARN", "The RoleArn to store")

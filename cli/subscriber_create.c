@@ -103,12 +103,20 @@ int subscriber_create(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {
-        "NAME", 1, 1,
+        "NAME",
+        1,
+        1,
         "Deliver a bus's events to a webhook, a queue or another bus, by default those\n"
         "published from now on. An event must match all the filters that are given.\n"
         "Retries go on while they can help, unless a limit or a dead-letter queue is given.\n"
         "Then any limit that is not given is AWS's default: 5 retries, or 300 seconds.",
-        options};
+        options,
+        WORDS("trestle subscriber create billing --bus orders --url https://billing.example/hook "
+              "--fifo",
+              "# Large orders to a queue, from the oldest event on",
+              "trestle subscriber create review --bus orders --target-queue review --from horizon "
+              "\\\n"
+              "    --filter '{\"total\": [{\"numeric\": [\">\", 500]}]}'")};
     id.name = resource_check_name(options_parse(&usage, argc, argv)[0]);
     if (!bus || (!c.url.data && !c.target_bus && !c.target_queue && !c.target_arn.data))
         usage_error("%s is required",

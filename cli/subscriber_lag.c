@@ -169,10 +169,13 @@ int subscriber_lag(int argc, char **argv) {
         SESSION_OPTIONS(s),
         {0},
     };
-    const struct usage usage = {"[SUBSCRIBER]", 0, 1,
+    const struct usage usage = {"[SUBSCRIBER]",
+                                0,
+                                1,
                                 "Show how far a subscriber is behind, and what holds it up.\n"
                                 "With no name, show a line for each subscriber.",
-                                options};
+                                options,
+                                WORDS("trestle subscriber lag", "trestle subscriber lag billing")};
     const char *name = options_parse(&usage, argc, argv)[0];
     if (!name)
         return session_status(&s, show_all(&s, bus));

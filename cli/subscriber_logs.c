@@ -57,10 +57,13 @@ int subscriber_logs(int argc, char **argv) {
         SESSION_OPTIONS(s),
         {0},
     };
-    const struct usage usage = {"SUBSCRIBER", 1, 1,
+    const struct usage usage = {"SUBSCRIBER",
+                                1,
+                                1,
                                 "Print a subscriber's log records, oldest first, as JSON lines.\n"
                                 "In a cluster, each node has those from when it led.",
-                                options};
+                                options,
+                                WORDS("trestle subscriber logs billing --from 10m --follow")};
     const char *name = options_parse(&usage, argc, argv)[0];
     struct log_request request = {.from_ms = position_parse_time("--from", from),
                                   .is_this_node = NUMBER(is_this_node)};

@@ -18,8 +18,8 @@ static int pause_delivery(struct session *s, struct slice arn) {
 }
 
 int subscriber_pause(int argc, char **argv) {
-    return subscriber_run(pause_delivery, "Stop delivering. Events wait until it is resumed.", argc,
-                          argv);
+    return subscriber_run(pause_delivery, "Stop delivering. Events wait until it is resumed.",
+                          WORDS("trestle subscriber pause billing"), argc, argv);
 }
 
 /* The API would ignore the position. */
@@ -43,8 +43,12 @@ int subscriber_resume(int argc, char **argv) {
         SESSION_OPTIONS(s),
         {0},
     };
-    const struct usage usage = {"SUBSCRIBER", 1, 1, "Deliver again, starting with the backlog.",
-                                options};
+    const struct usage usage = {"SUBSCRIBER",
+                                1,
+                                1,
+                                "Deliver again, starting with the backlog.",
+                                options,
+                                WORDS("trestle subscriber resume billing")};
     const char *name = options_parse(&usage, argc, argv)[0];
     if (from && g_ascii_strcasecmp(from, "latest") != 0)
         usage_error("--from can only be latest; for another place, use 'trestle subscriber seek'");
@@ -80,10 +84,14 @@ int subscriber_seek(int argc, char **argv) {
     const char *bus = NULL;
     const struct option_row options[] = {SUBSCRIBER_BUS_OPTION(bus), SESSION_OPTIONS(s), {0}};
     const struct usage usage = {
-        "SUBSCRIBER PLACE", 2, 2,
+        "SUBSCRIBER PLACE",
+        2,
+        2,
         "Deliver afresh from another place: back to repeat events, or ahead to drop them.\n"
         "PLACE is " POSITION_HELP ".",
-        options};
+        options,
+        WORDS("# Deliver the last two hours again", "trestle subscriber seek billing 2h",
+              "# Drop the backlog", "trestle subscriber seek billing latest")};
     char **operands = options_parse(&usage, argc, argv);
     struct position to = position_parse("PLACE", operands[1]);
     struct slice arn;
@@ -92,11 +100,12 @@ int subscriber_seek(int argc, char **argv) {
 }
 
 int subscriber_skip(int argc, char **argv) {
-    static const struct selection_command command = {
+    const struct selection_command command = {
         .operation = &operation_skip_events,
         .summary = "Give up on events that are being retried, so that their groups move on.\n"
                    "They go on the failure list. 'trestle subscriber lag' shows their ids.",
         .done = "Skipped",
+        .examples = WORDS("trestle subscriber skip billing 5b1f0c7e-2a43-4d19-9c60-7e8a1f3b2d45"),
     };
     return selection_run(&command, argc, argv);
 }

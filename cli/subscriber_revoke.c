@@ -50,10 +50,13 @@ int subscriber_revoke(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {
-        "SUBSCRIBER", 1, 1,
+        "SUBSCRIBER",
+        1,
+        1,
         "As a bus's owner, stop any account's subscriber on it. It gets nothing more, and\n"
         "loses its failure list. This cannot be undone.",
-        options};
+        options,
+        WORDS("trestle subscriber revoke billing --bus orders --account 482910573366")};
     const char *name = options_parse(&usage, argc, argv)[0];
     if (!bus && (account || !g_str_has_prefix(name, "arn:")))
         usage_error("give --bus, or the subscriber's ARN alone");

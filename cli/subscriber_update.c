@@ -4,33 +4,34 @@
 #include "cli/subscriber.h"
 #include "cli/subscriber_changes.h"
 
+/* clang-format off */
+#define CLEARABLES(X) \
+    X("filters", CLEAR_FILTERS) \
+    X("filter", CLEAR_FILTER) \
+    X("metadata-filter", CLEAR_METADATA_FILTER) \
+    X("system-filter", CLEAR_SYSTEM_FILTER) \
+    X("retry-limits", CLEAR_RETRY_LIMITS) \
+    X("dead-letter-queue", CLEAR_DEAD_LETTER_QUEUE) \
+    X("with-metadata", CLEAR_TRANSFORMER) \
+    X("transform", CLEAR_TRANSFORMER) \
+    X("signing", CLEAR_SIGNING) \
+    X("headers", CLEAR_HEADERS) \
+    X("timeout", CLEAR_TIMEOUT) \
+    X("target-group", CLEAR_TARGET_GROUP) \
+    X("target-metadata", CLEAR_TARGET_METADATA) \
+    X("target-deduplicate-content", CLEAR_TARGET_DEDUPLICATION)
+/* clang-format on */
+#define WORD_OF(word, bits) word,
+#define BITS_OF(word, bits) bits,
+
+static const char *const clearable_words[] = {CLEARABLES(WORD_OF) NULL};
+
 static unsigned parse_cleared(const struct list *names) {
-    static const struct {
-        const char *word;
-        unsigned bits;
-    } choices[] = {
-        {"filters", CLEAR_FILTERS},
-        {"filter", CLEAR_FILTER},
-        {"metadata-filter", CLEAR_METADATA_FILTER},
-        {"system-filter", CLEAR_SYSTEM_FILTER},
-        {"retry-limits", CLEAR_RETRY_LIMITS},
-        {"dead-letter-queue", CLEAR_DEAD_LETTER_QUEUE},
-        {"with-metadata", CLEAR_TRANSFORMER},
-        {"transform", CLEAR_TRANSFORMER},
-        {"signing", CLEAR_SIGNING},
-        {"headers", CLEAR_HEADERS},
-        {"timeout", CLEAR_TIMEOUT},
-        {"target-group", CLEAR_TARGET_GROUP},
-        {"target-metadata", CLEAR_TARGET_METADATA},
-        {"target-deduplicate-content", CLEAR_TARGET_DEDUPLICATION},
-    };
-    const char *words[G_N_ELEMENTS(choices) + 1] = {0};
-    for (size_t i = 0; i < G_N_ELEMENTS(choices); i++)
-        words[i] = choices[i].word;
+    static const unsigned bits[] = {CLEARABLES(BITS_OF)};
     unsigned cleared = 0;
     for (size_t i = 0; i < names->count; i++)
         cleared |=
-            choices[options_choose("clear", ((struct slice *)names->items)[i].data, words)].bits;
+            bits[options_choose("clear", ((struct slice *)names->items)[i].data, clearable_words)];
     return cleared;
 }
 
@@ -187,7 +188,8 @@ int subscriber_update(int argc, char **argv) {
     const struct option_row options[] = {
         SUBSCRIBER_BUS_OPTION(bus),
         SUBSCRIBER_CHANGE_OPTIONS(c),
-        OPTION_TEXTS("clear", &cleared, "WHAT", "Turn something off; may be repeated"),
+        OPTION_TEXTS("clear", &cleared, "WHAT", "Turn something off; may be repeated",
+                     .choices = clearable_words),
         OPTION_TEXTS("remove-header", &c.removed_headers, "NAME",
                      "Remove a header; may be repeated"),
         OPTION_TEXTS("remove-target-metadata", &c.removed_metadata, "KEY",
@@ -197,13 +199,18 @@ int subscriber_update(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {
-        "SUBSCRIBER", 1, 1,
+        "SUBSCRIBER",
+        1,
+        1,
         "Change the given settings of a subscriber. It keeps its place, also with a new target.\n"
         "New filters apply to events published from now on.\n"
-        "--clear takes filters (all three), filter, metadata-filter, system-filter, retry-limits,\n"
-        "dead-letter-queue, with-metadata, transform, signing, headers, timeout, target-group,\n"
-        "target-metadata or target-deduplicate-content.",
-        options};
+        "--clear comes before the other options, so they can set anew what it turns off.",
+        options,
+        WORDS(
+            "trestle subscriber update billing --filter '{\"total\": [{\"numeric\": [\">\", "
+            "100]}]}'",
+            "trestle subscriber update billing --url https://billing.example/v2 --header Token=new",
+            "trestle subscriber update billing --clear filters --clear signing")};
     const char *name = options_parse(&usage, argc, argv)[0];
     changes_check(&c);
     c.cleared = parse_cleared(&cleared);

@@ -19,10 +19,14 @@ int command_tail(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {
-        "BUS", 1, 1,
+        "BUS",
+        1,
+        1,
         "Print a bus's events, one to a line, and wait for more.\n"
         "A line is the event's data; with --json, also its id, group, time and other metadata.",
-        options};
+        options,
+        WORDS("trestle tail orders",
+              "trestle tail orders --from 10m --pattern '{\"detail-type\": [\"order.created\"]}'")};
     const char *bus = options_parse(&usage, argc, argv)[0];
     if (from && request.last.set)
         usage_error("--last and --from exclude each other");

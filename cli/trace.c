@@ -177,10 +177,15 @@ int command_trace(int argc, char **argv) {
         {0},
     };
     const struct usage usage = {
-        "EVENT_ID", 1, 1,
+        "EVENT_ID",
+        1,
+        1,
         "Show what became of an event or a queue's message: who published it, what each\n"
         "subscriber and rule did with it, and where its copies went.",
-        options};
+        options,
+        WORDS("trestle trace 5b1f0c7e-2a43-4d19-9c60-7e8a1f3b2d45",
+              "# Publish an event, and follow it",
+              "trestle publish orders '{}' --json | jq -r .EventId | xargs trestle trace")};
     request.event_id = slice_from_string(options_parse(&usage, argc, argv)[0]);
     request.name = slice_from_string(name);
     return session_status(&s, trace(&s, &request));

@@ -127,10 +127,13 @@ int command_unmatched(int argc, char **argv) {
     AUTO_SESSION s = {0};
     const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
     const struct usage usage = {
-        "[BUS]", 0, 1,
+        "[BUS]",
+        0,
+        1,
         "Count each bus's events that no subscriber or rule matched.\n"
         "With a BUS, list them by source and type, each with a sample to trace.",
-        options};
+        options,
+        WORDS("trestle unmatched", "trestle unmatched orders")};
     const char *bus = options_parse(&usage, argc, argv)[0];
     if (!bus)
         return session_status(&s, session_open(&s) ?: show_buses(&s));

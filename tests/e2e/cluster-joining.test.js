@@ -159,7 +159,7 @@ describe("joining", { concurrency: true }, () => {
       const token = await cluster.token();
       for (const [word, cause] of [
         [token, /takes only options/],
-        [`--jion=${token}`, /Unknown option --jion\n/],
+        [`--jion=${token}`, /unknown option --jion; did you mean --join\?\n/],
       ]) {
         const node = await cluster.newNode();
         assert.match(await node.startRefused({ args: [word] }, 2), cause);

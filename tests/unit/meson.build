@@ -11,6 +11,7 @@ subdir('jsonata')
 subdir('access')
 subdir('formats')
 subdir('broker')
+subdir('cli')
 
 foreach folder, group : unit_tests
     foreach name : group['names']

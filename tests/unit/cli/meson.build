@@ -1,0 +1,1 @@
+unit_tests += {'cli': {'uses': [commands], 'names': ['commands']}}
