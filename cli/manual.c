@@ -3,9 +3,10 @@
 #include "cli/help.h"
 #include "cli/session.h"
 
+#define SOURCE_COLUMNS 64
+
 /* clang-format off */
 static const char opening[] =
-    ".TH TRESTLE 1 \"\" \"" PROGRAM " " TRESTLE_VERSION "\" \"User Commands\"\n"
     ".nh\n"
     ".ad l\n"
     ".SH NAME\n"
@@ -13,12 +14,15 @@ static const char opening[] =
     ".SH SYNOPSIS\n"
     "\\fBtrestle\\fR \\fICOMMAND\\fR [\\fIOPTION\\fR...] [\\fIOPERAND\\fR...]\n"
     ".SH DESCRIPTION\n"
-    "\\fBtrestle serve\\fR runs the broker, and most other commands are clients of its API.\n"
+    "\\fBtrestle serve\\fR runs the broker,\n"
+    "and most other commands are clients of its API.\n"
     "Results go to standard output, and messages and progress to standard error.\n"
     "Where a resource is named, its ARN works too.\n"
     ".PP\n"
-    "After an option's meaning, (parentheses) hold its default, and [brackets] what it can be.\n"
-    "A \\fITIME\\fR is a time with its zone (2026\\-08\\-31T07:00:00Z) or an age (90s, 10m, 2h, 1d).\n"
+    "After an option's meaning, (parentheses) hold its default,\n"
+    "and [brackets] what it can be.\n"
+    "A \\fITIME\\fR is a time with its zone (2026\\-08\\-31T07:00:00Z)\n"
+    "or an age (90s, 10m, 2h, 1d).\n"
     ".SH COMMON OPTIONS\n"
     "Every command that calls a broker takes these, also before its name.\n";
 
@@ -26,7 +30,8 @@ static const char closing[] =
     ".SH ENVIRONMENT\n"
     ".TP\n"
     ".B AWS_ENDPOINT_URL\n"
-    "The broker, unless \\fB\\-\\-endpoint\\fR, \\fBAWS_ENDPOINT_URL_EVENTBRIDGEV2\\fR or\n"
+    "The broker, unless \\fB\\-\\-endpoint\\fR,\n"
+    "\\fBAWS_ENDPOINT_URL_EVENTBRIDGEV2\\fR or\n"
     "\\fBAWS_ENDPOINT_URL_EVENTSV2\\fR names another.\n"
     ".TP\n"
     "\\fBAWS_ACCESS_KEY_ID\\fR, \\fBAWS_SECRET_ACCESS_KEY\\fR\n"
@@ -36,8 +41,10 @@ static const char closing[] =
     "The profile that has whatever the environment does not.\n"
     ".TP\n"
     "\\fBAWS_SHARED_CREDENTIALS_FILE\\fR, \\fBAWS_CONFIG_FILE\\fR\n"
-    "The files of profiles, by default \\fI\\(ti/.aws/credentials\\fR and \\fI\\(ti/.aws/config\\fR.\n"
-    "A broker that generated its root key keeps it in \\fIcredentials\\fR in its data folder.\n"
+    "The files of profiles,\n"
+    "by default \\fI\\(ti/.aws/credentials\\fR and \\fI\\(ti/.aws/config\\fR.\n"
+    "A broker that generated its root key\n"
+    "keeps it in \\fIcredentials\\fR in its data folder.\n"
     ".TP\n"
     ".B AWS_CA_BUNDLE\n"
     "A PEM file of authorities to trust in place of the system's.\n"
@@ -63,17 +70,40 @@ static void print_line(const char *font, struct slice text) {
     puts(*font ? "\\fR" : "");
 }
 
+/* In short lines, which roff fills again. */
+static void print_prose(struct slice text) {
+    while (text.size > 0) {
+        const char *space =
+            text.size > SOURCE_COLUMNS ? memrchr(text.data, ' ', SOURCE_COLUMNS) : NULL;
+        print_line("", slice_take(&text, space ? (size_t)(space - text.data) : text.size));
+        text = slice_trim(text);
+    }
+}
+
 static void print_lines(const char *text) {
     for (struct slice rest = slice_from_string(text); rest.size > 0;) {
         struct slice line = slice_split(&rest, '\n');
-        bool is_kept = line.size > 0 && line.data[0] == ' ';
-        printf("%s", is_kept ? ".nf\n" : "");
-        if (line.size > 0)
-            print_line("", line);
-        else
+        if (line.size == 0) {
             puts(".PP");
-        printf("%s", is_kept ? ".fi\n" : "");
+        } else if (line.data[0] != ' ') {
+            print_prose(line);
+        } else {
+            puts(".nf");
+            print_line("", line);
+            puts(".fi");
+        }
     }
+}
+
+/* A reproducible build names the date. */
+static void print_title(void) {
+    const char *epoch = g_getenv("SOURCE_DATE_EPOCH");
+    g_autoptr(GDateTime) time =
+        epoch ? g_date_time_new_from_unix_utc(g_ascii_strtoll(epoch, NULL, 10))
+              : g_date_time_new_now_utc();
+    g_autofree char *date = time ? g_date_time_format(time, "%F") : NULL;
+    printf(".TH TRESTLE 1 \"%s\" \"" PROGRAM " " TRESTLE_VERSION "\" \"User Commands\"\n",
+           date ?: "");
 }
 
 static void print_options(const struct option_row *rows, bool common) {
@@ -140,6 +170,7 @@ int command_manual(int argc, char **argv) {
     };
     options_parse(&usage, argc, argv);
     struct session any;
+    print_title();
     printf("%s", opening);
     print_options((const struct option_row[]){SESSION_OPTIONS(any), {0}}, true);
     puts(".SH COMMANDS");

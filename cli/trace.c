@@ -185,7 +185,7 @@ int command_trace(int argc, char **argv) {
         options,
         WORDS("trestle trace 5b1f0c7e-2a43-4d19-9c60-7e8a1f3b2d45",
               "# Publish an event, and follow it",
-              "trestle publish orders '{}' --json | jq -r .EventId | xargs trestle trace")};
+              "trestle trace \"$(trestle publish orders '{}' --json | jq -r .EventId)\"")};
     request.event_id = slice_from_string(options_parse(&usage, argc, argv)[0]);
     request.name = slice_from_string(name);
     return session_status(&s, trace(&s, &request));

@@ -67,7 +67,7 @@ describe("the command line", () => {
       for (const [command, message] of [
         [[], /Commands:/],
         ["buss", /unknown command 'buss'/],
-        ["--json bus list", /command must come before/],
+        ["bus --json list", /command must come before/],
         ["bus create", /expected NAME\nTry 'trestle bus create --help'/],
         ["bus create a b", /unexpected argument 'b'/],
         ["bus create a/b", /'a\/b' is not a name/],
