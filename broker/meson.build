@@ -23,6 +23,7 @@ broker = declare_dependency(
             'api/audit_json.c',
             'api/auditing.c',
             'api/authority.c',
+            'api/away.c',
             'api/buses.c',
             'api/call.c',
             'api/classic.c',

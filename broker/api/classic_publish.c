@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "broker/api/authority.h"
+#include "broker/api/away.h"
 #include "broker/api/classic.h"
 #include "broker/api/handlers.h"
 #include "broker/state/account.h"
@@ -25,7 +26,8 @@ struct publish {
     struct entry_state states[ENTRIES_MAX];
     struct publish_result results[ENTRIES_MAX];
     struct item_result items[ENTRIES_MAX];
-    const struct slice *rejections; /* For the items. See publish_screen(). */
+    struct publish_writer writer;
+    struct screening screening; /* Its reasons are for the items. */
 };
 
 static bool has_result(const struct publish *p, size_t i) {
@@ -155,8 +157,8 @@ static void finish(struct call *call) {
         if (state->bus != call->resource)
             continue;
         size_t item = count++;
-        if (p->rejections && p->rejections[item].data) {
-            fail_entry(p, i, CONTRACT_VIOLATION_CODE, p->rejections[item]);
+        if (p->screening.reasons && p->screening.reasons[item].data) {
+            fail_entry(p, i, CONTRACT_VIOLATION_CODE, p->screening.reasons[item]);
             contract_count_rejection(call->resource->contract);
             continue;
         }
@@ -174,8 +176,8 @@ static void explain(struct call *call) {
         fail_entries(call, p, call->resource);
 }
 
-static int write_command(struct call *call, struct publish *p) {
-    struct publish_writer writer = {
+static void write_command(struct call *call, struct publish *p) {
+    p->writer = (struct publish_writer){
         .command = &call->proposal.command,
         .bodies = &call->proposal.outcome.bodies,
         .hash_key = call->on->api->identity->hash_key,
@@ -186,18 +188,44 @@ static int write_command(struct call *call, struct publish *p) {
         count += p->states[i].bus == call->resource;
         bytes += envelope_entry_bytes(&p->entries[i].envelope);
     }
-    publish_reserve(&writer, bytes, count);
-    publish_begin(&writer, COMMAND_PUBLISH, call->resource->record.number, count);
+    publish_reserve(&p->writer, bytes, count);
+    publish_begin(&p->writer, COMMAND_PUBLISH, call->resource->record.number, count);
     for (size_t i = 0; i < p->count; i++) {
         if (p->states[i].bus != call->resource)
             continue;
         struct envelope_entry entry = p->entries[i].envelope;
         struct event_history history = {.trace_header = p->entries[i].trace_header};
         entry.detail = json_compact(entry.detail, &call->on->scratch);
-        publish_add_envelope(&writer, &entry, NULL, history.trace_header.data ? &history : NULL);
+        publish_add_envelope(&p->writer, &entry, NULL, history.trace_header.data ? &history : NULL);
     }
-    p->rejections = publish_screen(&writer, call->resource, call->on->ids, &call->arena);
-    return publish_end(&writer, call->resource->log, call->error);
+}
+
+static int send_on(struct call *call);
+
+static void screen_away(struct call *call) {
+    screening_finish(&((struct publish *)call->notes)->screening);
+}
+
+static void on_screened(struct call *call) {
+    if (send_on(call) < 0)
+        call_fail(call);
+}
+
+static int send_on(struct call *call) {
+    struct publish *p = call->notes;
+    if (!publish_screen(&p->screening, &p->writer, call->resource, call->on->ids, &call->arena)) {
+        call_work_away(call, TIER_CONTRACTS, screen_away, on_screened);
+        return 0;
+    }
+    int r = publish_end(&p->writer, call->resource->log, call->error);
+    call->proposal.outcome.items = p->items;
+    call->explain = explain;
+    if (r == 0)
+        call_propose(call, finish);
+    if (r == 0 || !p->has_several_buses)
+        return r;
+    fail_entries(call, p, call->resource);
+    return go_on(call);
 }
 
 /* Proposes the next bus's entries, or replies. */
@@ -207,14 +235,8 @@ static int go_on(struct call *call) {
     for (size_t i = 0; i < p->count; i++) {
         if (p->states[i].bus) {
             call_aim(call, p->states[i].bus);
-            int r = write_command(call, p);
-            call->proposal.outcome.items = p->items;
-            call->explain = explain;
-            if (r == 0)
-                call_propose(call, finish);
-            if (r == 0 || !p->has_several_buses)
-                return r;
-            fail_entries(call, p, call->resource);
+            write_command(call, p);
+            return send_on(call);
         }
         reply.failed_count.value += p->results[i].error_code.data != NULL;
     }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "broker/api/authority.h"
+#include "broker/api/away.h"
 #include "broker/api/classic.h"
 #include "broker/api/handlers.h"
 #include "broker/api/unmatched.h"
@@ -178,6 +179,23 @@ static void finish_approval(struct call *call) {
                                                       (struct event_label){b->source, b->type})));
 }
 
+static int commit_approval(struct call *call) {
+    struct binding *b = call->notes;
+    b->approved_by = call->caller.arn;
+    b->access_key_id = call->access_key_id;
+    return check_label(call, b)
+               ?: commit(call, (struct contract_change){.approved = *b}, finish_approval);
+}
+
+static void compile_away(struct call *call) {
+    call->error->code = -read_schema(call, call->notes);
+}
+
+static void on_compiled(struct call *call) {
+    if (call->error->code || commit_approval(call) < 0)
+        call_fail(call);
+}
+
 static int approve_schema(struct call *call) {
     struct binding *b = call->notes = ARENA_NEW(&call->arena, struct binding, 1);
     *b = *(const struct binding *)call->input;
@@ -190,12 +208,10 @@ static int approve_schema(struct call *call) {
     int r = find_bus(call, b->bus_arn);
     if (r == 0 && b->schema_arn.data)
         r = copy_version(call, b);
-    if (r == 0 && b->schema.data)
-        r = read_schema(call, b);
-    b->approved_by = call->caller.arn;
-    b->access_key_id = call->access_key_id;
-    return r ?: check_label(call, b)
-                    ?: commit(call, (struct contract_change){.approved = *b}, finish_approval);
+    if (r < 0 || !b->schema.data)
+        return r ?: commit_approval(call);
+    call_work_away(call, TIER_CONTRACTS, compile_away, on_compiled);
+    return 0;
 }
 
 static int remove_binding(struct call *call) {

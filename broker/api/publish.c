@@ -3,6 +3,7 @@
 #include "broker/api/publish.h"
 
 #include "base/limits.h"
+#include "broker/api/away.h"
 #include "broker/api/handlers.h"
 #include "broker/api/publish_decode.h"
 #include "broker/state/publish_screen.h"
@@ -15,8 +16,8 @@ struct publish {
     struct publish_writer writer;
     struct publish_result *results;
     size_t failed_count;
-    const struct slice *rejections; /* See publish_screen(). */
-    struct decoding *decoding;      /* NULL unless an entry needs a schema. */
+    struct screening screening;
+    struct decoding *decoding; /* NULL unless an entry needs a schema. */
 };
 
 /* How the two operations differ. */
@@ -117,11 +118,11 @@ static void add_raw(struct publish *p, const void *pointer, struct publish_resul
 
 /* Only now are they final: with an older contract than the bus's, the handler would run again. */
 static void fail_rejected(struct publish *p) {
-    for (size_t i = 0; p->rejections && i < p->request->entries.count; i++) {
-        if (!p->rejections[i].data)
+    for (size_t i = 0; p->screening.reasons && i < p->request->entries.count; i++) {
+        if (!p->screening.reasons[i].data)
             continue;
         p->results[i].error_code = SLICE(CONTRACT_VIOLATION_CODE);
-        p->results[i].error_message = p->rejections[i];
+        p->results[i].error_message = p->screening.reasons[i];
         p->failed_count++;
         contract_count_rejection(p->call->resource->contract);
     }
@@ -161,7 +162,7 @@ static void finish(struct call *call) {
                                                  .results = LIST(p->results, count)});
 }
 
-static int write_command(struct publish *p, const struct entry_form *form, size_t billed_bytes) {
+static void write_command(struct publish *p, const struct entry_form *form, size_t billed_bytes) {
     struct call *call = p->call;
     const struct list *entries = &p->request->entries;
     p->writer = (struct publish_writer){
@@ -176,8 +177,33 @@ static int write_command(struct publish *p, const struct entry_form *form, size_
     for (size_t i = 0; i < entries->count; i++)
         form->add(p, (const char *)entries->items + i * form->entry_size, &p->results[i]);
     ASSERT(publish_size(&p->writer) <= COMMAND_BYTES_MAX);
-    p->rejections = publish_screen(&p->writer, call->resource, call->on->ids, &call->arena);
-    return publish_end(&p->writer, call->resource->log, call->error);
+}
+
+static int send_on(struct call *call);
+
+static void screen_away(struct call *call) {
+    screening_finish(&((struct publish *)call->notes)->screening);
+}
+
+static void on_screened(struct call *call) {
+    if (send_on(call) < 0)
+        call_fail(call);
+}
+
+static int send_on(struct call *call) {
+    struct publish *p = call->notes;
+    if (!publish_screen(&p->screening, &p->writer, call->resource, call->on->ids, &call->arena)) {
+        call_work_away(call, TIER_CONTRACTS, screen_away, on_screened);
+        return 0;
+    }
+    int r = publish_end(&p->writer, call->resource->log, call->error);
+    if (r < 0)
+        return r;
+    if (p->writer.bodies->size == 0 && !(p->screening.reasons && call->may_lag))
+        finish(call);
+    else
+        call_propose(call, finish);
+    return 0;
 }
 
 /* One denied entry fails them all. */
@@ -229,14 +255,8 @@ static int publish(struct call *call, const struct entry_form *form, bool is_lon
                           .results = ARENA_NEW(&call->arena, struct publish_result, count),
                           .decoding = p->decoding};
     call->proposal.outcome.items = ARENA_NEW(&call->arena, struct item_result, count);
-    r = write_command(p, form, billed_bytes);
-    if (r < 0)
-        return r;
-    if (p->writer.bodies->size == 0 && !(p->rejections && call->may_lag))
-        finish(call);
-    else
-        call_propose(call, finish);
-    return 0;
+    write_command(p, form, billed_bytes);
+    return send_on(call);
 }
 
 static int put_events(struct call *call) {

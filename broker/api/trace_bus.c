@@ -3,6 +3,7 @@
  * run on the call's loop, and last of all runners are asked about what they still owe. */
 #include "base/clock.h"
 #include "base/varint.h"
+#include "broker/api/away.h"
 #include "broker/api/trace.h"
 #include "broker/delivery/courier.h"
 #include "broker/state/account.h"
@@ -378,11 +379,28 @@ static void show_event(struct trace *t, const struct event *event) {
     if (stop->is_own && event->history.publisher.size > 0)
         trace_show_publisher(t, event->history.publisher);
     stop->may_read &= stop->record.time_ms >= bus_retention_start_ms(bus, clock_wall_ms());
-    struct event_view view = view_of(t, stop);
+}
+
+static void find_violation(struct call *call) {
+    struct stop *stop = ((struct trace *)call->notes)->stop;
+    struct event_ids ids;
+    contract_init_ids(&ids);
+    struct event_view view = view_of(call->notes, stop);
+    view.ids = &ids;
+    struct event event;
+    event_read(&stop->record, &event);
     struct breach breach;
-    if (stop->may_read && contract_find_breach(stop->log->contract, event, &view, CONTRACT_REPORT,
-                                               &t->call->arena, &breach))
+    if (contract_find_breach(stop->log->contract, &event, &view, CONTRACT_REPORT, NULL,
+                             &call->arena, &breach))
         stop->view.violation = breach.text;
+    event_ids_free(&ids);
+}
+
+static void survey_stop(struct call *call) {
+    struct trace *t = call->notes;
+    struct event event;
+    event_read(&t->stop->record, &event);
+    start_survey(t, &event, false);
 }
 
 struct slice trace_bus_payload(struct trace *t, const struct stop *stop) {
@@ -407,5 +425,8 @@ void trace_examine_bus(struct trace *t) {
     struct event event;
     event_read(&t->stop->record, &event);
     show_event(t, &event);
-    start_survey(t, &event, false);
+    if (t->stop->may_read && contract_reaches(t->stop->log->contract, CONTRACT_REPORT))
+        call_work_away(t->call, TIER_CONTRACTS, find_violation, survey_stop);
+    else
+        survey_stop(t->call);
 }

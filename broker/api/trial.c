@@ -3,9 +3,8 @@
 #include "broker/model/trial.h"
 
 #include "base/clock.h"
+#include "broker/api/away.h"
 #include "broker/api/handlers.h"
-#include "broker/delivery/courier.h"
-#include "broker/delivery/runner.h"
 #include "broker/language/explain.h"
 #include "broker/language/filter.h"
 #include "broker/targets/parameters.h"
@@ -16,9 +15,7 @@
 #define MISMATCHES_MAX 20
 
 struct trial {
-    struct task task;
     struct call *call;
-    struct workshop *workshop;
     const atomic_bool *is_abandoned;
     struct filter_set *filters;
     struct jsonata *expression;
@@ -82,7 +79,7 @@ static void try_expression(struct trial *t, struct slice event, struct trial_res
         give_up(result, "Not tried: the events before it used up the request's time");
         return;
     }
-    struct jsonata_machine *m = workshop_machine(t->workshop, TIER_RUNAWAY);
+    struct jsonata_machine *m = workshop_machine(call_workshop(t->call), TIER_RUNAWAY);
     struct jsonata_limits limits = JSONATA_LIMITS;
     limits.time_us = t->time_left_us;
     struct jsonata_error cause;
@@ -128,16 +125,16 @@ static int try_event(struct trial *t, size_t index, struct slice text,
     return 0;
 }
 
-static void answer(struct task *task) {
-    struct trial *t = CONTAINER_OF(task, struct trial, task);
+static void answer(struct call *call) {
+    struct trial *t = call->notes;
     if (t->status < 0)
         call_fail(t->call);
     else
         call_reply(t->call, &t->reply);
 }
 
-static void work(struct task *task) {
-    struct trial *t = CONTAINER_OF(task, struct trial, task);
+static void work(struct call *call) {
+    struct trial *t = call->notes;
     const struct trial_request *in = t->call->input;
     const struct slice *events = in->events.items;
     struct trial_result *results =
@@ -148,24 +145,17 @@ static void work(struct task *task) {
         t->status = try_event(t, i, events[i], &results[i]);
     g_clear_pointer(&t->filters, filter_set_free);
     g_clear_pointer(&t->expression, jsonata_free);
-    task->run = answer;
-    loop_post(t->call->on->loop, task);
 }
 
 static int test_events(struct call *call) {
-    struct trial *t = ARENA_NEW(&call->arena, struct trial, 1);
+    struct trial *t = call->notes = ARENA_NEW(&call->arena, struct trial, 1);
     *t = (struct trial){
-        .task.run = work,
         .call = call,
-        .workshop = courier_context(call->on->api->couriers[0])->packers.workshop,
         .is_abandoned = http_client_is_gone(call->connection),
         .time_left_us = JSONATA_LIMITS.time_us,
         .bytes_left = OUTPUT_BYTES_MAX,
     };
-    uint64_t account;
-    bool is_number = text_parse_decimal(call->account, &account);
-    ASSERT(is_number);
-    workshop_post(t->workshop, TIER_RUNAWAY, account, &t->task);
+    call_work_away(call, TIER_RUNAWAY, work, answer);
     return 0;
 }
 

@@ -13,7 +13,7 @@ static void *begin(struct catalog *catalog, const struct resource *bus) {
         return NULL;
     struct inspection *i = g_new0(struct inspection, 1);
     i->contract = bus->contract;
-    event_ids_init(&i->ids, slice_make((char[EVENT_ID_KEY_BYTES]){0}, EVENT_ID_KEY_BYTES));
+    contract_init_ids(&i->ids);
     i->view = (struct event_view){&i->ids, bus->record.number, bus->record.region, 0};
     return i;
 }
@@ -23,7 +23,7 @@ static struct slice inspect(void *inspection, const struct event *event, struct 
     const struct inspection *i = inspection;
     struct breach breach = {0};
     if (event->record->offset >= i->contract->record.first_offset)
-        contract_find_breach(i->contract, event, &i->view, CONTRACT_REPORT, arena, &breach);
+        contract_find_breach(i->contract, event, &i->view, CONTRACT_REPORT, NULL, arena, &breach);
     return breach.text;
 }
 

@@ -323,6 +323,19 @@ bool packing_start_with(struct packing *p, const struct packing_input *inputs, s
     return pack(p);
 }
 
+static void screen(struct task *task) {
+    struct packing *p = CONTAINER_OF(task, struct packing, task);
+    if (!p->is_called_off)
+        screening_finish(p->screening);
+    post(p, TIER_QUICK, come_back);
+}
+
+void packing_finish_screening(struct packing *p, struct screening *screening) {
+    p->screening = screening;
+    p->packers->away_count++;
+    post(p, TIER_CONTRACTS, screen);
+}
+
 void packing_free(struct packing *p) {
     g_clear_pointer(&p->stopped_lanes, g_hash_table_unref);
     arena_free(&p->arena);

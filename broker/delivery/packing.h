@@ -60,6 +60,7 @@ struct packing {
     enum tier tier;
     int64_t spent_us;
     size_t evaluated;
+    struct screening *screening;
     struct task task;
 };
 
@@ -78,5 +79,8 @@ struct packing_input {
 
 /* The same for those, whose text must outlive the packing. */
 bool packing_start_with(struct packing *p, const struct packing_input *inputs, size_t count);
+
+/* For a packed call whose screening has been put off. `on_packed` follows again. */
+void packing_finish_screening(struct packing *p, struct screening *screening);
 
 void packing_free(struct packing *p);

@@ -13,9 +13,7 @@ struct target_call {
 };
 
 static void free_call(struct target_call *call) {
-    buffer_free(&call->shipment.body);
-    buffer_free(&call->shipment.reply);
-    arena_free(&call->shipment.arena);
+    shipment_free(&call->shipment);
     packing_free(&call->packing);
     g_free(call);
 }
@@ -167,7 +165,7 @@ struct batch *runner_send(struct runner *r) {
     struct target_call *call = g_steal_pointer(&r->next_call);
     struct shipment *s = &call->shipment;
     struct call_result failure = call->packing.failure;
-    if (!load(call)) {
+    if (!call->packing.screening && !load(call)) {
         free_call(call);
     } else if (failure.code) {
         end_call(call, &failure);
@@ -181,6 +179,11 @@ struct batch *runner_send(struct runner *r) {
         r->forward = call;
         count_bytes(call, r->save.command.size);
         return call->batch;
+    } else if (shipment_awaits_screening(s)) {
+        buffer_free(&r->save.command);
+        r->next_call = call;
+        call->is_packed = false;
+        packing_finish_screening(&call->packing, &s->screening);
     } else {
         buffer_free(&r->save.command);
         end_call(call, &failure);

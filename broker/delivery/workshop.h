@@ -15,6 +15,9 @@ enum tier {
     TIER_COUNT,
 };
 
+/* Where a contract's schemas are compiled, and the events that take it long are checked. */
+#define TIER_CONTRACTS TIER_SLOW
+
 struct workshop;
 
 struct workshop *workshop_new(void);

@@ -353,10 +353,11 @@ static bool check(struct checker *c, const struct rules *rules, yyjson_val *valu
 }
 
 bool json_schema_check(const struct json_schema *schema, yyjson_val *value, const char *name,
-                       size_t text_bytes, struct buffer *why) {
-    struct checker c = {schema,
-                        .budget = BUDGET_FOR_EACH_VALUE + BUDGET_PER_BYTE * (int64_t)text_bytes};
+                       size_t text_bytes, int64_t *allowance, struct buffer *why) {
+    int64_t budget = MIN(BUDGET_FOR_EACH_VALUE + BUDGET_PER_BYTE * (int64_t)text_bytes, *allowance);
+    struct checker c = {schema, .budget = budget};
     bool holds = check(&c, schema->root, value, NULL);
+    *allowance -= budget - c.budget;
     if (c.budget < 0)
         buffer_printf(why, "%s %s to check against the contract", name ?: "the event",
                       c.is_too_deep ? "is nested too deeply" : "takes too much work");

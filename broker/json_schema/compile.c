@@ -5,6 +5,8 @@
 #include "protocol/json.h"
 
 #define CHAIN_MAX 64
+/* The members and items that all its references may pass on their way. */
+#define REFERENCE_STEPS_MAX 4000000
 
 enum operand {
     TYPES,
@@ -105,6 +107,7 @@ struct compiler {
     struct rules **by_place; /* For each of the document's values. */
     struct rules *first, **last;
     size_t effort;
+    size_t reference_steps;
     bool has_reference;
     yyjson_val *inner_id; /* It would change what a reference means. */
     struct error *error;
@@ -202,12 +205,26 @@ static int check_names(struct compiler *c, yyjson_val *names) {
     return demand(c, is_sound, names, "must be an array of strings");
 }
 
+/* NULL if there is nothing there. */
+static yyjson_val *follow(struct compiler *c, const char *pointer) {
+    yyjson_val *at = c->document;
+    while (at && *pointer) {
+        const char *end = strchrnul(pointer + 1, '/');
+        c->reference_steps += yyjson_is_ctn(at) ? yyjson_get_len(at) : 0;
+        at = yyjson_ptr_getn(at, pointer, end - pointer);
+        pointer = end;
+    }
+    return at;
+}
+
 static int read_reference(struct compiler *c, struct rule *rule) {
     const char *text = yyjson_get_str(rule->given);
     if (!text || text[0] != '#' || (text[1] && text[1] != '/'))
         return refuse(c, rule->given, "must point into this document, as #/$defs/Name does");
     g_autofree char *pointer = g_uri_unescape_string(text + 1, NULL);
-    yyjson_val *target = pointer ? yyjson_ptr_get(c->document, pointer) : NULL;
+    yyjson_val *target = pointer ? follow(c, pointer) : NULL;
+    if (c->reference_steps > REFERENCE_STEPS_MAX)
+        return refuse(c, rule->given, "is one of too many references into too large a document");
     if (!target)
         return refuse(c, rule->given, "points at nothing");
     c->has_reference = true;

@@ -27,6 +27,9 @@ static inline yyjson_doc *json_schema_read(struct slice text) {
 
 /* Whether `value` satisfies the schema. If not, appends why, in a sentence whose paths start with
  * `name`, which may be NULL. A value also fails if it needs more work than its size as text allows.
- * That depends on no clock, so every node agrees. */
+ * That depends on no clock, so every node agrees.
+ *
+ * The work comes off `*allowance`, in rough nanoseconds. If that ends up negative, the check was
+ * cut short and its outcome means nothing. */
 bool json_schema_check(const struct json_schema *schema, yyjson_val *value, const char *name,
-                       size_t text_bytes, struct buffer *why);
+                       size_t text_bytes, int64_t *allowance, struct buffer *why);

@@ -41,9 +41,7 @@ static void drop_items(struct run *r) {
 
 static void end_call(struct run *r) {
     g_autofree struct run_call *call = g_steal_pointer(&r->call);
-    buffer_free(&call->shipment.body);
-    buffer_free(&call->shipment.reply);
-    arena_free(&call->shipment.arena);
+    shipment_free(&call->shipment);
     packing_free(&call->packing);
     g_ptr_array_unref(call->letters);
     g_free(call->inputs);
@@ -229,7 +227,10 @@ static void transfer(struct run *r) {
     struct buffer *command = &r->proposal.command;
     struct call_result failure;
     if (!s->type->write(s, command, &failure)) {
-        take_failure(r, &failure);
+        if (shipment_awaits_screening(s))
+            packing_finish_screening(&r->call->packing, &s->screening);
+        else
+            take_failure(r, &failure);
         return;
     }
     AUTO_BUFFER claims = {0};
@@ -303,6 +304,10 @@ static void on_packed(struct packing *packing) {
     struct plan *plan = packing->plan;
     if (r->is_cancelled) {
         end_call(r);
+        return;
+    }
+    if (packing->screening) {
+        transfer(r);
         return;
     }
     call->view = (struct event_view){w->ids, r->queue, plan->subscriber->record.region, 0};

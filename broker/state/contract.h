@@ -49,7 +49,13 @@ struct breach {
 
 /* Whether the event breaks a part of the contract whose mode is at least `mode`. A schedule's tick
  * breaks nothing, and a replayed event is never rejected. The result borrows from the event and the
- * arena. */
+ * arena.
+ *
+ * An I/O loop gives an `allowance` of work, in rough nanoseconds. If that ends up negative there is
+ * no verdict, and a thread that has time must ask again with none. */
 bool contract_find_breach(const struct contract *c, const struct event *event,
                           const struct event_view *view, enum contract_mode mode,
-                          struct arena *arena, struct breach *ret);
+                          int64_t *allowance, struct arena *arena, struct breach *ret);
+
+/* For the view on such a thread. The envelopes that it checks then have stand-ins for their ids. */
+void contract_init_ids(struct event_ids *ids);

@@ -6,6 +6,10 @@
 #define SEARCH_STEPS_MAX 100000
 #define LABEL_BYTES_SHOWN 256
 
+/* In rough nanoseconds. */
+#define SEARCH_STEP_COST 10
+#define PARSE_COST_PER_BYTE 3
+
 /* The edits that turn one into the other, whatever their case, or `limit` + 1 if there are more. */
 static unsigned count_edits(struct slice a, struct slice b, unsigned limit, size_t *work) {
     if (MAX(a.size, b.size) - MIN(a.size, b.size) > limit)
@@ -29,7 +33,8 @@ static unsigned count_edits(struct slice a, struct slice b, unsigned limit, size
 }
 
 /* NULL if none is near. The same type from quite another source is the last resort. */
-static const struct binding *find_nearest(const struct contract *c, struct event_label label) {
+static const struct binding *find_nearest(const struct contract *c, struct event_label label,
+                                          int64_t *allowance) {
     const struct binding *nearest = NULL;
     unsigned least = TYPO_EDITS_MAX + 2;
     size_t work = 0;
@@ -45,6 +50,7 @@ static const struct binding *find_nearest(const struct contract *c, struct event
             least = edits;
         }
     }
+    *allowance -= (int64_t)work * SEARCH_STEP_COST;
     return nearest;
 }
 
@@ -54,7 +60,8 @@ static void add_label(struct buffer *out, struct slice text) {
     buffer_add_byte(out, '`');
 }
 
-static void tell_unknown(struct buffer *out, const struct contract *c, struct event_label label) {
+static void tell_unknown(struct buffer *out, const struct contract *c, struct event_label label,
+                         int64_t *allowance) {
     buffer_add(out, label.type.size > 0 ? SLICE("The contract has no type ")
                                         : SLICE("The contract has no binding for events without "
                                                 "a type"));
@@ -64,7 +71,7 @@ static void tell_unknown(struct buffer *out, const struct contract *c, struct ev
         buffer_add(out, SLICE(" from "));
         add_label(out, label.source);
     }
-    const struct binding *nearest = label.type.size > 0 ? find_nearest(c, label) : NULL;
+    const struct binding *nearest = label.type.size > 0 ? find_nearest(c, label, allowance) : NULL;
     if (!nearest || nearest->type.size == 0)
         return;
     buffer_add(out, SLICE(": did you mean "));
@@ -91,7 +98,7 @@ static const struct json_schema *schema_of(struct resource *binding) {
 /* `*doc` is the event's data if that is parsed already, and otherwise is set here. */
 static void tell_bad_payload(struct buffer *out, struct resource *binding,
                              const struct event *event, const struct event_view *view,
-                             yyjson_doc **doc) {
+                             yyjson_doc **doc, int64_t *allowance) {
     const struct json_schema *schema = schema_of(binding);
     bool is_whole = slice_is(binding_of(binding)->describes, "ENVELOPE");
     if (!*doc) {
@@ -112,7 +119,7 @@ static void tell_bad_payload(struct buffer *out, struct resource *binding,
     if (name && event->kind != EVENT_ENVELOPE)
         value = yyjson_obj_get(value, name);
     if (value)
-        json_schema_check(schema, value, name, event->data.size, out);
+        json_schema_check(schema, value, name, event->data.size, allowance, out);
     else
         buffer_printf(out, "%s is missing; the contract requires it", name);
 }
@@ -126,8 +133,13 @@ static bool is_exempt(const struct event *event, enum contract_mode mode) {
 
 bool contract_find_breach(const struct contract *c, const struct event *event,
                           const struct event_view *view, enum contract_mode mode,
-                          struct arena *arena, struct breach *ret) {
+                          int64_t *allowance, struct arena *arena, struct breach *ret) {
     if (!contract_reaches(c, mode) || is_exempt(event, mode))
+        return false;
+    int64_t plenty = INT64_MAX;
+    int64_t *left = allowance ?: &plenty;
+    *left -= (int64_t)event->data.size * PARSE_COST_PER_BYTE;
+    if (*left < 0)
         return false;
     bool is_raw_json = !event->source.data && event->kind != EVENT_BYTES;
     yyjson_doc *doc = is_raw_json ? json_schema_read(event->data) : NULL;
@@ -136,13 +148,20 @@ bool contract_find_breach(const struct contract *c, const struct event *event,
     struct resource *binding = contract_find_binding(c, label);
     AUTO_BUFFER text = {0};
     if (!binding && c->record.unknown_types >= mode)
-        tell_unknown(&text, c, label);
-    if (binding && binding_of(binding)->schema.data && c->record.bad_payloads >= mode)
-        tell_bad_payload(&text, binding, event, view, &doc);
+        tell_unknown(&text, c, label, left);
+    bool has_schema = binding && binding_of(binding)->schema.data && c->record.bad_payloads >= mode;
+    if (has_schema && allowance && !binding->schema)
+        *allowance = -1; /* No loop has time to compile it. */
+    else if (has_schema)
+        tell_bad_payload(&text, binding, event, view, &doc, left);
     if (text.size > 0)
         *ret = (struct breach){!binding,
                                {arena_copy(arena, label.source), arena_copy(arena, label.type)},
                                arena_copy(arena, buffer_slice(&text))};
     yyjson_doc_free(doc);
     return text.size > 0;
+}
+
+void contract_init_ids(struct event_ids *ids) {
+    event_ids_init(ids, slice_make((char[EVENT_ID_KEY_BYTES]){0}, EVENT_ID_KEY_BYTES));
 }

@@ -193,9 +193,11 @@ bool forward_give_up(struct call_result *ret, const char *code, const char *caus
     return false;
 }
 
-bool forward_screen(struct shipment *s, struct publish_writer *writer, const struct resource *bus,
+bool forward_screen(struct shipment *s, struct publish_writer *writer, struct resource *bus,
                     struct call_result *ret_failure) {
-    const struct slice *reason = publish_screen(writer, bus, s->view->ids, &s->arena);
+    if (!publish_screen(&s->screening, writer, bus, s->view->ids, &s->arena))
+        return false;
+    const struct slice *reason = s->screening.reasons;
     if (!reason)
         return true;
     while (!reason->data)

@@ -39,8 +39,9 @@ bool forward_give_up(struct call_result *ret, const char *code, const char *caus
 struct publish_writer forward_begin(struct shipment *s, const struct resource *target,
                                     struct buffer *command, bool deduplicates_content);
 
-/* Whether the bus's contract takes every event that has been added. If not, it gives the reason. */
-bool forward_screen(struct shipment *s, struct publish_writer *writer, const struct resource *bus,
+/* Whether the bus's contract takes every event that has been added. If not, it gives the reason,
+ * unless the shipment now awaits its screening. */
+bool forward_screen(struct shipment *s, struct publish_writer *writer, struct resource *bus,
                     struct call_result *ret_failure);
 
 /* Seals the command for the target, or gives the reason why it cannot. */

@@ -90,6 +90,13 @@ void shipment_fail(struct shipment *s, enum call_verdict verdict, const char *co
     s->on_done(s, &result);
 }
 
+void shipment_free(struct shipment *s) {
+    screening_drop(&s->screening);
+    buffer_free(&s->body);
+    buffer_free(&s->reply);
+    arena_free(&s->arena);
+}
+
 void shipment_cancel(struct shipment *s) {
     if (s->type->cancel)
         s->type->cancel(s);

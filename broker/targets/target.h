@@ -5,6 +5,7 @@
 #include "base/loop.h"
 #include "broker/event/event_json.h"
 #include "broker/state/catalog.h"
+#include "broker/state/publish_screen.h"
 #include "broker/targets/http_client.h"
 #include "broker/targets/log_groups.h"
 #include "broker/targets/parameters.h"
@@ -61,6 +62,7 @@ struct shipment {
     struct buffer body;
     struct buffer reply;
     struct http_post post;
+    struct screening screening;
     void *state;
 };
 
@@ -105,7 +107,8 @@ struct target_type {
     void (*cancel)(struct shipment *s);
 
     /* In place of `send`, for a target in this broker: it starts a command with the events, to
-     * which the subscriber's progress is added. False if they cannot go, with the reason. */
+     * which the subscriber's progress is added. False if they cannot go, with the reason; or if
+     * shipment_awaits_screening(), and then it is called again. */
     bool (*write)(struct shipment *s, struct buffer *command, struct call_result *ret_failure);
 
     void (*forget)(void *memo);
@@ -130,6 +133,14 @@ struct call_result call_failure(enum call_verdict verdict, const char *code, con
 PRINTF(4)
 void shipment_fail(struct shipment *s, enum call_verdict verdict, const char *code,
                    const char *format, ...);
+
+/* After `write` has said no: whether that is only until screening_finish() has run elsewhere. */
+static inline bool shipment_awaits_screening(const struct shipment *s) {
+    return s->screening.next < s->screening.count;
+}
+
+/* Of what its kind has used. */
+void shipment_free(struct shipment *s);
 
 /* Ends a call in progress, without `on_done`. */
 void shipment_cancel(struct shipment *s);

@@ -125,6 +125,7 @@ describe("a schema", () => {
       [{ properties: [] }, /properties must be an object/],
       [{ pattern: "(" }, /pattern is refused/],
       [{ openapi: "3.0.0" }, /AWSEvent/],
+      [{ allOf: Array(2000).fill({ $ref: "#/x-/9999" }), "x-": Array(10_000).fill({}) }, /too many references/],
       [{ title: "é".repeat(60_000) }, /exceeds the maximum of 100000/],
     ]) {
       await refused(contract.approve("t", schema), "InvalidInput", why);
@@ -149,6 +150,31 @@ describe("a contract that rejects", () => {
     assert.deepEqual([reply.FailedEntryCount, reply.Entries[0].ErrorCode], [2, "ContractViolation"]);
     const ids = (await bus.read()).map(({ id }) => id);
     assert.deepEqual(ids, [reply.Entries[1].EventId, reply.Entries[3].EventId]);
+  });
+
+  it("comes to the same verdicts when they are too much work for an I/O loop", async () => {
+    const costly = { ...NUMBERED, patternProperties: { "^s$": { not: { pattern: "^(a+)+$" } } } };
+    const heavy = { n: 0, s: `${"a".repeat(60)}b`, ballast: "x".repeat(60_000) };
+    const details = [{ n: 1 }, heavy, { n: "ten" }, { n: 2 }];
+    const events = details.map((detail) => ["t", detail]);
+    const tooMuch = "detail takes too much work to check against the contract";
+    const expected = [undefined, tooMuch, `detail.${NOT_A_NUMBER}`, undefined];
+    const contract = await enforced({ t: costly });
+    await contract.offer(["t", { n: 0 }]); // From here on its schema is compiled.
+    assert.deepEqual(await contract.offer(...events), expected);
+
+    const buses = [await createClassicBus(daemon), await createClassicBus(daemon)];
+    for (const { arn } of buses) await enforce(daemon, arn, { t: costly });
+    const Entries = buses.flatMap((bus) => details.map((d) => bus.entry(d, { DetailType: "t" })));
+    assert.deepEqual(messagesOf(await buses[0].events.putEvents({ Entries })), [...expected, ...expected]);
+
+    const from = new Contract(daemon, await createBus(daemon));
+    const controls = new Controls(daemon, await subscribe(daemon, from.bus, contract.bus));
+    await from.offer(...events);
+    await controls.waitForFailures(2);
+    await controls.caughtUp();
+    const numbers = detailsOf(await readData(daemon, contract.bus)).map(({ n }) => n);
+    assert.deepEqual(numbers.sort(), [0, 1, 1, 2, 2]);
   });
 
   it("checks an envelope or a detail, and has a mode for each kind of breach", async () => {
