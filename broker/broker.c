@@ -197,6 +197,15 @@ static void announce(struct broker *b, const struct node *node) {
     b->has_been_ready = true;
 }
 
+static void withdraw(struct broker *b) {
+    int64_t delay_ms = b->options->drain_delay_ms;
+    if (delay_ms == 0 || !service_withdraw(b->service))
+        return;
+    log_info("serving for %d ms more, while the load balancer turns away", (int)delay_ms);
+    atomic_bool never = false;
+    dialogue_pause(&(struct dialogue){.loop = &b->loop, .is_cancelled = &never}, delay_ms);
+}
+
 static int serve(struct broker *b, struct node *node, struct error *error) {
     struct tcp_listener peers = {0};
     int r = accept_clients(b, error);
@@ -221,6 +230,8 @@ static int serve(struct broker *b, struct node *node, struct error *error) {
         if (view.has_been_ready)
             announce(b, node);
     }
+    if (!view.fate)
+        withdraw(b);
     if (view.fate != FATE_BEHIND) {
         log_info("draining");
         refuse_clients(b);

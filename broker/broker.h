@@ -32,6 +32,7 @@ struct broker_options {
     const char *peer_advertise;  /* HOST:PORT; by default where it listens. */
     const char *join_token;
     int64_t election_timeout_ms;
+    int64_t drain_delay_ms; /* See service_withdraw(). */
     /* How much of the journal it keeps for a node that is behind. Past that, the node needs a
      * snapshot. */
     size_t catch_up_bytes_max;

@@ -16,6 +16,7 @@
 /* No subscriber is served until the lead has moved, so one slow target must not hold that up. */
 #define HAND_OVER_DRAIN_MS (SECOND_MS / 2)
 #define DRAIN_POLL_US 2000
+#define PROBE_INTERVAL_MS_MAX MINUTE_MS
 
 #define SUBSCRIBER_LOG_BYTES (32 * MiB)
 #define LOOP_CALLS_MAX 8192
@@ -204,6 +205,21 @@ static void follow_keyring(void *argument) {
 
 void service_follow_keyring(struct service *s) {
     loop_call(committer_loop(s->api.committer), follow_keyring, s->node);
+}
+
+static void shed_clients(void *server) {
+    http_server_shed(server);
+}
+
+bool service_withdraw(struct service *s) {
+    int64_t probed_ms = s->api.probed_ms;
+    if (committer_is_alone(s->api.committer) || !probed_ms ||
+        clock_steady_ms() - probed_ms > PROBE_INTERVAL_MS_MAX)
+        return false;
+    s->api.is_withdrawn = true;
+    for (size_t i = 0; i < s->worker_count; i++)
+        loop_call(&s->workers[i].loop, shed_clients, s->workers[i].server);
+    return true;
 }
 
 static void await_drain(struct service *s, enum worker_part part, int64_t deadline_ms) {

@@ -33,5 +33,10 @@ struct replica_view service_view(struct service *s);
 /* To follow a reload of the keyring. */
 void service_follow_keyring(struct service *s);
 
+/* Closing a connection can fail a request that is on its way. So if a load balancer has been
+ * asking, and has other members to turn to, this makes /ready answer 503 and gives true. The
+ * service should then go on until the balancer has noticed. */
+bool service_withdraw(struct service *s);
+
 /* Saves the progress of delivery, hands the lead over if it has it, drains, and checkpoints. */
 void service_stop(struct service *s);

@@ -105,12 +105,40 @@ static int command_transfer(int argc, char **argv) {
     return run_on_node(transfer, usage, argc, argv);
 }
 
+static int command_finalize(int argc, char **argv) {
+    AUTO_SESSION s = {0};
+    const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
+    const struct usage usage = {
+        .summary = "End an upgrade: put in force the newest format that every node has. Until then "
+                   "a node can go back to the older Trestle, and afterwards it cannot.",
+        .options = options,
+        .examples = WORDS("trestle cluster finalize"),
+    };
+    options_parse(&usage, argc, argv);
+    struct finalize_reply reply = {0};
+    int r = session_open(&s);
+    if (r == 0)
+        r = session_call(&s, &operation_finalize_upgrade, &(struct node_choice){0}, &reply);
+    if (r < 0)
+        return session_status(&s, r);
+    if (s.json)
+        report_print_value(operation_finalize_upgrade.output, &reply);
+    else if (reply.format.value > reply.previous_format.value)
+        report_print_line("Format %" PRId64 " is now in force, in place of format %" PRId64,
+                          reply.format.value, reply.previous_format.value);
+    else
+        report_print_line("Format %" PRId64 " is in force already, and no node has a newer one",
+                          reply.format.value);
+    return EXIT_SUCCESS;
+}
+
 int command_cluster(int argc, char **argv) {
     static const struct command commands[] = {
         {"status", cluster_status, "Show the nodes and their health"},
         {"token", command_token, "Print a token with which new nodes can join"},
         {"remove", command_remove, "Take a node out of the cluster"},
         {"transfer", command_transfer, "Move the leadership to another node"},
+        {"finalize", command_finalize, "End an upgrade, so that the newer format is written"},
         {"recover", cluster_recover, "Start over from one node, after a majority is lost for good"},
         {0},
     };

@@ -20,13 +20,22 @@ static struct slice index_text(struct session *s, struct number index) {
     return index.set ? report_count(&s->arena, index.value) : SLICE("-");
 }
 
+static struct slice formats_text(struct session *s, const struct cluster_node *node) {
+    int64_t oldest = node->oldest_format.value;
+    if (oldest == node->newest_format.value)
+        return index_text(s, node->newest_format);
+    return arena_printf(&s->arena, "%" PRId64 "-%" PRId64, oldest, node->newest_format.value);
+}
+
 static void print_nodes(struct session *s, const struct cluster_view *view) {
     AUTO_TABLE table = {0};
-    REPORT_ROW(&table, SLICE("NODE"), SLICE("ROLE"), SLICE("STATE"), SLICE("JOURNAL"),
-               SLICE("APPLIED"), SLICE("PEER ADDRESS"), SLICE("URL"));
+    REPORT_ROW(&table, SLICE("NODE"), SLICE("ROLE"), SLICE("STATE"), SLICE("VERSION"),
+               SLICE("FORMATS"), SLICE("JOURNAL"), SLICE("APPLIED"), SLICE("PEER ADDRESS"),
+               SLICE("URL"));
     for (size_t i = 0; i < view->nodes.count; i++) {
         const struct cluster_node *node = node_at(view, i);
         REPORT_ROW(&table, report_count(&s->arena, node->id.value), node->role, state_text(node),
+                   slice_or(node->release, SLICE("-")), formats_text(s, node),
                    index_text(s, node->journal_index), index_text(s, node->applied_index),
                    slice_or(node->peer_address, SLICE("-")), slice_or(node->url, SLICE("-")));
     }
@@ -86,14 +95,20 @@ static void print_disk(const struct cluster_node *node, bool *any_yet) {
 }
 
 static void print_view(struct session *s, const struct cluster_view *view) {
-    report_print_line("Cluster %.*s in term %" PRId64 ", as node %" PRId64 " sees it",
-                      SLICE_ARGS(view->cluster_id), view->term.value, view->node_id.value);
+    report_print_line(
+        "Cluster %.*s in term %" PRId64 " and format %" PRId64 ", as node %" PRId64 " sees it",
+        SLICE_ARGS(view->cluster_id), view->term.value, view->format.value, view->node_id.value);
     report_print_gap();
     print_nodes(s, view);
     bool any_yet = false;
     print_majority(view, &any_yet);
     for (size_t i = 0; i < view->nodes.count; i++)
         print_disk(node_at(view, i), &any_yet);
+    if (view->pending_format.set)
+        PROBLEM(&any_yet,
+                "Every node has format %" PRId64 ". To end the upgrade for good, run: "
+                "trestle cluster finalize",
+                view->pending_format.value);
 }
 
 int cluster_status(int argc, char **argv) {

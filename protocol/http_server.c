@@ -31,6 +31,7 @@ struct http_server {
     struct http_server_options options;
     uv_timer_t sweep;
     GQueue connections;
+    bool shedding;
     bool draining;
     struct buffer head; /* Of the reply being sent. */
     time_t date_s;
@@ -296,7 +297,7 @@ static void build_head(struct http_connection *c, unsigned status, struct slice 
 static void send_reply(struct http_connection *c, unsigned status, struct slice headers,
                        struct slice body, struct buffer *owner) {
     ASSERT(c->phase == PHASE_HANDLING);
-    c->last_reply |= c->server->draining;
+    c->last_reply |= c->server->shedding;
     build_head(c, status, headers, body.size);
     struct slice head = buffer_slice(&c->server->head);
     if (slice_is(c->request.method, "HEAD"))
@@ -411,8 +412,12 @@ void http_server_adopt(struct http_server *s, int fd) {
     resume_reading(c);
 }
 
+void http_server_shed(struct http_server *s) {
+    s->shedding = true;
+}
+
 void http_server_drain(struct http_server *s) {
-    s->draining = true;
+    s->shedding = s->draining = true;
     for_each_connection(s, enforce_timeout);
 }
 

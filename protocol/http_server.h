@@ -31,6 +31,9 @@ struct http_server *http_server_new(uv_loop_t *loop, const struct http_server_op
 /* Takes over an accepted socket. */
 void http_server_adopt(struct http_server *server, int fd);
 
+/* From now on each reply is its connection's last, and says so. */
+void http_server_shed(struct http_server *server);
+
 /* Closes idle connections now, and the others after their reply. */
 void http_server_drain(struct http_server *server);
 

@@ -17,7 +17,7 @@ static int explain(uint32_t refusal, struct error *error) {
     case REFUSAL_NONE:
         return 0;
     case REFUSAL_VERSION:
-        return error_set(error, ENOTSUP, "it runs a version of Trestle with another format");
+        return error_set(error, ENOTSUP, "its Trestle cannot read format %u", format_in_force());
     case REFUSAL_CLUSTER:
         return error_set(error, EKEYREJECTED, "it belongs to another cluster");
     case REFUSAL_NODE:
@@ -55,7 +55,7 @@ static bool derive_keys(struct handshake *h, const struct answer *answer, bool i
 void handshake_begin(struct handshake *h) {
     struct hello *hello = &h->hello;
     memcpy(hello->magic, LINK_MAGIC, sizeof hello->magic);
-    hello->version = FORMAT_VERSION;
+    hello->version = format_in_force();
     hello->raft_group = RAFT_GROUP_ID;
     memcpy(hello->cluster_id, h->self.cluster_id, CLUSTER_ID_BYTES);
     hello->from = h->self.node_id;
@@ -66,7 +66,7 @@ static enum refusal judge(const struct hello *hello, const struct membership *se
     bool joins = hello->purpose == PURPOSE_JOIN;
     if (memcmp(hello->magic, LINK_MAGIC, sizeof hello->magic) != 0)
         return REFUSAL_STRANGER;
-    if (hello->version != FORMAT_VERSION || hello->raft_group != RAFT_GROUP_ID)
+    if (!format_is_known(hello->version) || hello->raft_group != RAFT_GROUP_ID)
         return REFUSAL_VERSION;
     if (hello->purpose < PURPOSE_MEMBER || hello->purpose > PURPOSE_JOIN || joins != !hello->from)
         return REFUSAL_STRANGER;
@@ -78,7 +78,7 @@ static enum refusal judge(const struct hello *hello, const struct membership *se
 }
 
 int handshake_answer(struct handshake *h, struct answer *ret, struct error *error) {
-    *ret = (struct answer){.version = FORMAT_VERSION, .refusal = judge(&h->hello, &h->self)};
+    *ret = (struct answer){.version = format_in_force(), .refusal = judge(&h->hello, &h->self)};
     memcpy(ret->magic, LINK_MAGIC, sizeof ret->magic);
     if (ret->refusal == REFUSAL_NONE) {
         struct membership member = h->self;
@@ -88,6 +88,8 @@ int handshake_answer(struct handshake *h, struct answer *ret, struct error *erro
         if (!derive_keys(h, ret, false))
             ret->refusal = REFUSAL_STRANGER;
     }
+    if (ret->refusal == REFUSAL_VERSION && !format_is_known(h->hello.version))
+        return format_check_version(h->hello.version, "its cluster", error);
     return explain(ret->refusal, error);
 }
 
@@ -95,6 +97,9 @@ int handshake_finish(struct handshake *h, const struct answer *answer, struct er
     bool is_ours = memcmp(answer->magic, LINK_MAGIC, sizeof answer->magic) == 0;
     if (!is_ours || (answer->refusal == REFUSAL_NONE && !derive_keys(h, answer, true)))
         return explain(REFUSAL_STRANGER, error);
+    bool is_own_cluster = answer->refusal == REFUSAL_NONE || answer->refusal == REFUSAL_VERSION;
+    if (is_own_cluster && !format_is_known(answer->version))
+        return format_check_version(answer->version, "its cluster", error);
     return explain(answer->refusal, error);
 }
 

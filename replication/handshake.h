@@ -6,7 +6,10 @@
  *
  *   | struct frame_header | message, sealed with ChaCha20-Poly1305 | tag |
  *
- * Nonces count the frames, so none can be dropped, repeated or moved. */
+ * Nonces count the frames, so none can be dropped, repeated or moved.
+ *
+ * Greetings and frames state their sender's format in force. Any known one is taken, since a member
+ * learns of a newer one only over its links. The greetings' layouts must never change. */
 #pragma once
 
 #include <sodium.h>
@@ -67,7 +70,7 @@ void handshake_begin(struct handshake *h);
 MUST_USE int handshake_answer(struct handshake *h, struct answer *ret, struct error *error);
 
 /* For the dialler. -EKEYEXPIRED: the token has expired. -EKEYREJECTED: it is another cluster.
- * -ENOTSUP: it is another version of Trestle. */
+ * -ENOTSUP: one of the two cannot read the other's format. */
 MUST_USE int handshake_finish(struct handshake *h, const struct answer *answer,
                               struct error *error);
 

@@ -25,6 +25,9 @@ const struct shape shape_status_message = STRUCTURE_OF(struct status_message,
     REQUIRED(report.damaged_count, "damaged_count", shape_counter),
     OPTIONAL(report.damage, "damage", damage),
     OPTIONAL(report.fed_ids, "fed_ids", ids),
+    OPTIONAL(report.release, "release", shape_string),
+    REQUIRED(report.oldest_format, "oldest_format", shape_counter),
+    REQUIRED(report.newest_format, "newest_format", shape_counter),
     OPTIONAL(contacts, "contacts", shape_members));
 
 const struct shape shape_term_message = STRUCTURE_OF(struct term_message,

@@ -23,6 +23,11 @@ struct node_report {
     uint64_t damaged_count;
     struct list damage;  /* struct damaged_block: the first few. */
     struct list fed_ids; /* uint64_t: the members that are fetching a snapshot from it. */
+
+    /* Of its build. The formats are 0 until it has reported on the present link. */
+    struct slice release;
+    uint64_t oldest_format;
+    uint64_t newest_format;
 };
 
 /* To every other member, four times a second. It also keeps the link alive. */

@@ -109,7 +109,10 @@ bool replica_was_removed(const struct replica *r, uint64_t id) {
 
 void replica_on_link(struct replica *r, uint64_t id, bool is_up) {
     read_clock(r);
-    replica_peer(r, id)->is_streaming = false;
+    struct peer *peer = replica_peer(r, id);
+    peer->is_streaming = false;
+    /* It may come back as another build. */
+    peer->status.report.oldest_format = peer->status.report.newest_format = 0;
     if (is_up)
         r->status_due_ms = 0;
     else if (r->raft.state == RAFT_FOLLOWER && r->raft.follower_state.current_leader.id == id)

@@ -53,7 +53,7 @@ struct slice token_issue(const struct membership *member, const struct roster *r
     AUTO_BUFFER packed = {0};
     shape_to_msgpack(&token_shape,
                      &(struct packed_token){
-                         true, FORMAT_VERSION, slice_make(member->cluster_id, CLUSTER_ID_BYTES),
+                         true, format_in_force(), slice_make(member->cluster_id, CLUSTER_ID_BYTES),
                          slice_make(secret, sizeof secret), slice_make(&ticket, sizeof ticket),
                          LIST(addresses, count)},
                      &packed);
@@ -93,9 +93,9 @@ int token_parse(const char *text, struct arena *arena, struct token *ret, struct
     slice_take(&rest, strlen(PREFIX));
     struct packed_token packed = {0};
     bool is_whole = unpack(rest, arena, &packed);
-    if (is_whole && packed.version != FORMAT_VERSION)
+    if (is_whole && !format_is_known(packed.version))
         return format_check_version(packed.version, "the join token", error);
-    *ret = (struct token){.addresses = packed.addresses};
+    *ret = (struct token){.addresses = packed.addresses, .format = packed.version};
     if (!is_whole || packed.addresses.count == 0 ||
         !copy_exactly(ret->guest.cluster_id, CLUSTER_ID_BYTES, packed.cluster_id) ||
         !copy_exactly(ret->guest.secret, PEER_SECRET_BYTES, packed.secret) ||

@@ -23,6 +23,7 @@ struct token {
     struct membership guest; /* With the token's secret, not the cluster's. */
     struct ticket ticket;
     struct list addresses; /* struct slice */
+    uint32_t format;       /* The one in force when it was issued. */
 };
 
 void ticket_derive_secret(const struct ticket *ticket, const struct membership *member,

@@ -127,7 +127,7 @@ void journal_write(struct journal *j, const struct ballot *ballot, uint64_t prev
     memset(body + body_bytes, 0, write_bytes - sizeof *header - body_bytes);
 
     *header = (struct journal_header){
-        .version = FORMAT_VERSION,
+        .version = format_in_force(),
         .raft_group = RAFT_GROUP_ID,
         .position = place_write(j, write_bytes),
         .serial = j->tail.serial,

@@ -13,6 +13,8 @@ storage = declare_dependency(
             'disk.c',
             'excerpt.c',
             'folder.c',
+            'format.c',
+            'format_range.c',
             'group_table.c',
             'incoming.c',
             'journal.c',

@@ -55,7 +55,7 @@ void segment_encode(uint64_t bus, const struct block_bounds *bounds, struct slic
     ASSERT(!ZSTD_isError(frame.size));
     struct segment_span span = {bounds->first_offset, bounds->end_offset};
     struct segment_header header = {
-        .version = FORMAT_VERSION,
+        .version = format_in_force(),
         .raft_group = RAFT_GROUP_ID,
         .key_id = key->id,
         .bus = bus,

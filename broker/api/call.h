@@ -32,6 +32,8 @@ struct api {
     uint64_t node_id;
     struct scrape_token *scrape_token; /* NULL while metrics are off. */
     atomic_uint scrape_count;          /* In progress. */
+    _Atomic int64_t probed_ms;         /* When /ready last answered 200, or 0. */
+    atomic_bool is_withdrawn;          /* It will soon drain, and /ready says so. */
     atomic_bool is_draining;
 };
 

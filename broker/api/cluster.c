@@ -1,8 +1,11 @@
 /* The cluster's status, join tokens, and changes of members and leader. */
 #include "broker/api/cluster.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "base/text.h"
+#include "broker/api/auditing.h"
 #include "broker/api/dispatch.h"
 #include "broker/api/handlers.h"
 
@@ -63,6 +66,11 @@ static struct cluster_node describe_member(const struct node *n, const struct me
     if (!node.is_reachable.value)
         return node;
     node.url = copy_unless_empty(arena, status.report.url);
+    if (status.report.newest_format) {
+        node.release = copy_unless_empty(arena, status.report.release);
+        node.oldest_format = NUMBER((int64_t)status.report.oldest_format);
+        node.newest_format = NUMBER((int64_t)status.report.newest_format);
+    }
     node.is_ready = NUMBER(status.is_ready != 0);
     node.has_disk_room = NUMBER(status.report.has_disk_room != 0);
     node.free_bytes = NUMBER((int64_t)status.report.free_bytes);
@@ -75,6 +83,16 @@ static struct cluster_node describe_member(const struct node *n, const struct me
     return node;
 }
 
+/* The first of those whose newest format is lowest. One that has not told counts as lowest. */
+static const struct cluster_node *find_oldest(const struct cluster_node *nodes, size_t count) {
+    const struct cluster_node *oldest = nodes;
+    for (size_t i = 1; i < count; i++) {
+        if (nodes[i].newest_format.value < oldest->newest_format.value)
+            oldest = &nodes[i];
+    }
+    return oldest;
+}
+
 struct cluster_view cluster_describe(const struct node *n, struct arena *arena) {
     const struct replica_view *seen = replica_view(n->replica);
     const struct roster *roster = n->history->latest;
@@ -84,12 +102,16 @@ struct cluster_view cluster_describe(const struct node *n, struct arena *arena) 
         nodes[count++] = describe_member(n, m, arena);
     char *id = arena_alloc(arena, 2 * CLUSTER_ID_BYTES + 1);
     text_write_hex(id, n->identity.cluster_id);
+    int64_t common_format = find_oldest(nodes, count)->newest_format.value;
     return (struct cluster_view){
         .cluster_id = slice_from_string(id),
         .node_id = NUMBER((int64_t)n->membership.node_id),
         .leader_id = {seen->leader_id != 0, (int64_t)seen->leader_id},
         .term = NUMBER((int64_t)seen->term),
         .nodes = LIST(nodes, count),
+        .format = NUMBER(n->state->format),
+        .pending_format =
+            common_format > n->state->format ? NUMBER(common_format) : (struct number){0},
     };
 }
 
@@ -156,10 +178,50 @@ static int change_cluster(struct call *call) {
                  finish_change);
 }
 
+static int plan_finalizing(struct proposal *proposal, struct node *n) {
+    struct call *call = call_of(proposal);
+    struct cluster_view view = cluster_describe(n, &call->arena);
+    const struct cluster_node *nodes = view.nodes.items;
+    const struct cluster_node *oldest = find_oldest(nodes, view.nodes.count);
+    if (!oldest->newest_format.set)
+        return call_refuse(call,
+                           "Node %" PRId64 " at %.*s %s, so its formats are unknown. Wait until it "
+                           "is ready, or remove it.",
+                           oldest->id.value, SLICE_ARGS(oldest->peer_address),
+                           oldest->is_reachable.value ? "has not reported yet"
+                                                      : "is not reachable");
+    for (size_t i = 0; i < view.nodes.count && !view.pending_format.set; i++) {
+        if (nodes[i].newest_format.value > view.format.value)
+            return call_refuse(call,
+                               "Node %" PRId64 " at %.*s runs Trestle %.*s, which reads only up to "
+                               "format %" PRId64 ". Upgrade it first.",
+                               oldest->id.value, SLICE_ARGS(oldest->peer_address),
+                               SLICE_ARGS(oldest->release), oldest->newest_format.value);
+    }
+    *(struct finalize_reply *)call->notes = (struct finalize_reply){
+        true, view.format, NUMBER(number_or(view.pending_format, view.format.value))};
+    return 0;
+}
+
+static void commit_finalizing(struct call *call) {
+    int64_t format = ((const struct finalize_reply *)call->notes)->format.value;
+    struct buffer *command = &call->proposal.command;
+    command_write(command, COMMAND_FINALIZE, &(struct finalize_command){true, format});
+    call_attach_record(call);
+    ((struct command_header *)command->data)->version = format;
+    call_propose(call, call_reply_with_notes);
+}
+
+static int finalize_upgrade(struct call *call) {
+    return steer(call, ARENA_NEW(&call->arena, struct finalize_reply, 1), plan_finalizing,
+                 commit_finalizing);
+}
+
 const struct handler cluster_handlers[] = {
     {&operation_describe_cluster, describe_cluster, RUNS_EVEN_CUT_OFF, FOR_ROOT, DESCRIBES},
     {&operation_create_join_token, create_join_token, RUNS_CAUGHT_UP, FOR_ROOT},
     {&operation_remove_node, change_cluster, RUNS_ON_LEADER_ONCE, FOR_ROOT},
     {&operation_transfer_leadership, change_cluster, RUNS_ON_LEADER_ONCE, FOR_ROOT},
+    {&operation_finalize_upgrade, finalize_upgrade, RUNS_ON_LEADER, FOR_ROOT},
     {0},
 };

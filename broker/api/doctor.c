@@ -50,6 +50,8 @@ static void reply(struct survey *s, const struct error *error) {
         d->subject = (struct finding){.node_id = node->id};
         doctor_examine_node(d, node);
     }
+    d->subject = (struct finding){0};
+    doctor_examine_versions(d);
     arena_free(&d->arena);
     AUTO_BUFFER findings = {0};
     for (size_t code = 0; code < FINDING_CODES; code++) {

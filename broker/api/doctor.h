@@ -19,6 +19,8 @@
     X(UNMATCHED_EVENTS, SEVERITY_PROBLEM)                                                          \
     X(CONTRACT_VIOLATIONS, SEVERITY_PROBLEM)                                                       \
     X(DEAD_LETTER_QUEUE_MISSING, SEVERITY_PROBLEM)                                                 \
+    X(MIXED_VERSIONS, SEVERITY_WARNING)                                                            \
+    X(FINALIZE_PENDING, SEVERITY_WARNING)                                                          \
     X(NEVER_MATCHED, SEVERITY_WARNING)                                                             \
     X(INVISIBLE_FAILURES, SEVERITY_WARNING)                                                        \
     X(RULE_WITHOUT_TARGETS, SEVERITY_WARNING)                                                      \
@@ -51,6 +53,7 @@ void doctor_find(struct doctor *d, enum finding_code code, struct slice command,
 
 void doctor_examine_resource(struct doctor *d, const struct reading *r);
 void doctor_examine_node(struct doctor *d, const struct cluster_node *node);
+void doctor_examine_versions(struct doctor *d);
 
 /* For "%s": a count and its noun, such as "1 event" or "2 events". */
 const char *doctor_count(struct doctor *d, int64_t count, const char *one, const char *several);

@@ -58,3 +58,29 @@ void doctor_examine_node(struct doctor *d, const struct cluster_node *node) {
                     id,
                     doctor_count(d, node->locked_count.value, "bus or queue", "buses or queues"));
 }
+
+void doctor_examine_versions(struct doctor *d) {
+    const struct cluster_node *nodes = d->cluster.nodes.items;
+    const struct cluster_node *first = NULL;
+    bool is_mixed = false;
+    AUTO_BUFFER each = {0};
+    for (const struct cluster_node *n = nodes; n && n < nodes + d->cluster.nodes.count; n++) {
+        if (!n->newest_format.set)
+            continue;
+        buffer_printf(&each, "%snode %" PRId64 " runs %.*s (up to format %" PRId64 ")",
+                      first ? ", " : "", n->id.value, SLICE_ARGS(n->release),
+                      n->newest_format.value);
+        first = first ?: n;
+        is_mixed |= !slice_equal(n->release, first->release) ||
+                    n->newest_format.value != first->newest_format.value;
+    }
+    if (is_mixed)
+        doctor_find(d, FINDING_MIXED_VERSIONS, STATUS,
+                    "The nodes differ: %.*s. Finish the upgrade, or roll it back.",
+                    SLICE_ARGS(buffer_slice(&each)));
+    if (d->cluster.pending_format.set)
+        doctor_find(d, FINDING_FINALIZE_PENDING, SLICE("trestle cluster finalize"),
+                    "Format %" PRId64 " is in force, though %.*s. Finalize the upgrade once you "
+                    "will not want to roll it back.",
+                    d->cluster.format.value, SLICE_ARGS(buffer_slice(&each)));
+}

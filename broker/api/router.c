@@ -91,7 +91,7 @@ static int serve(struct call *call, const struct http_request *request, bool is_
 
 /* NULL if it is ready. */
 static const char *explain_unreadiness(const struct api *api) {
-    if (api->is_draining)
+    if (api->is_withdrawn || api->is_draining)
         return "draining\n";
     if (!api->committer)
         return "catching up\n";
@@ -104,6 +104,8 @@ void api_on_request(void *context, struct http_connection *connection,
     if (slice_is(request->path, "/ready") &&
         (slice_is(request->method, "GET") || slice_is(request->method, "HEAD"))) {
         const char *objection = explain_unreadiness(on->api);
+        if (!objection)
+            on->api->probed_ms = clock_steady_ms();
         http_reply(connection, objection ? 503 : 200, SLICE("Content-Type: text/plain\r\n"),
                    slice_from_string(objection ?: "ready\n"));
         return;

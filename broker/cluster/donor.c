@@ -6,6 +6,7 @@
 #include "broker/cluster/questions.h"
 #include "replication/dialogue.h"
 #include "storage/excerpt.h"
+#include "storage/format.h"
 
 #define VISITORS_MAX 32
 #define SILENCE_MS_MAX (30 * SECOND_MS)
@@ -123,6 +124,7 @@ static int admit(struct proposal *proposal, struct node *n) {
                                            .roster = arena_copy(&v->arena, roster->packed),
                                            .roster_index = roster->index};
         v->admission.identity.node_id = v->change.id;
+        v->admission.identity.format_version = format_in_force();
         v->admission.identity.journal = (struct journal_layout){0};
     } else if (r == -EREMOTE && leader) {
         v->admission =

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "broker/cluster/questions.h"
+#include "storage/format.h"
 
 #define RETRY_MS 250
 /* Longer than a member takes to give a call up and dial again. */
@@ -83,13 +84,17 @@ int join_cluster(const struct folder *folder, const char *token_text, struct sli
     int r = token_parse(token_text, &arena, &j.token, error);
     if (r < 0)
         return r;
+    format_adopt(j.token.format);
     for (struct error logged = {0}; (r = ask_each(&j, error)) == -EAGAIN;) {
         if (!g_str_equal(error->text, logged.text))
             log_warning("%s; still trying", error->text);
         logged = *error;
         dialogue_pause(dialogue, RETRY_MS);
     }
+    if (r == 0)
+        r = format_check_version(j.reply.identity.format_version, "the cluster", error);
     if (r == 0) {
+        format_adopt(j.reply.identity.format_version);
         log_info("joining as node %" PRIu64, j.reply.identity.node_id);
         r = keep_cluster_key(folder, j.reply.cluster_key, error)
                 ?: genesis_join(folder, &j.reply.identity,

@@ -3,6 +3,7 @@
 #include "broker/commit/audit_tray.h"
 #include "broker/commit/committer_parts.h"
 #include "replication/dialogue.h"
+#include "storage/format.h"
 
 #define TICK_MS 50
 #define STALL_MS SECOND_MS
@@ -145,8 +146,12 @@ int committer_new(struct node *node, const struct committer_options *options,
     c->node = node;
     c->options = *options;
     c->patience_ms = MAX(PATIENCE_MS_MIN, PATIENCE_TIMEOUTS * options->election_timeout_ms);
-    c->report = (struct node_report){
-        .has_disk_room = true, .address = options->peer_address, .url = options->url};
+    c->report = (struct node_report){.has_disk_room = true,
+                                     .address = options->peer_address,
+                                     .url = options->url,
+                                     .release = SLICE(TRESTLE_VERSION),
+                                     .oldest_format = formats_known.oldest,
+                                     .newest_format = formats_known.newest};
     c->mesh = mesh_new(&(struct mesh_options){&c->loop.uv, &node->membership, c->patience_ms,
                                               on_link, on_message, on_visitor, c});
     int r = replica_start(

@@ -17,6 +17,7 @@
 #define DIGITS "0123456789"
 #define IDENTITY_PLACE ((struct seal_place){SEALED_IDENTITY, 0, 0})
 
+/* Every build must be able to read its version, and looks at nothing else first. */
 struct identity_row {
     bool set;
     uint64_t format_version;
@@ -58,7 +59,8 @@ const struct shape shape_checkpoint_record = STRUCTURE_OF(struct checkpoint_reco
     REQUIRED(point.roster, "roster", shape_blob),
     REQUIRED(totals.last_number, "last_number", shape_counter),
     REQUIRED(totals.resource_count, "resource_count", shape_counter),
-    REQUIRED(totals.stamp_ms, "stamp_ms", shape_counter));
+    REQUIRED(totals.stamp_ms, "stamp_ms", shape_counter),
+    REQUIRED(totals.format, "format", shape_counter));
 /* clang-format on */
 
 struct slice random_text(struct arena *arena, const char *alphabet, size_t length) {
@@ -88,6 +90,13 @@ static void put_packed(struct store_txn *txn, struct store_key key, const struct
 
 void checkpoint_record_put(struct store_txn *txn, const struct checkpoint_record *record) {
     put_packed(txn, CHECKPOINT_KEY, &shape_checkpoint_record, record);
+    AUTO_ARENA arena = {0};
+    struct identity_row row = {0};
+    if (shape_from_msgpack(&identity_row_shape, store_get(txn, IDENTITY_KEY), &arena, &row) < 0 ||
+        row.format_version >= record->totals.format)
+        return;
+    row.format_version = record->totals.format;
+    put_packed(txn, IDENTITY_KEY, &identity_row_shape, &row);
 }
 
 void identity_put(const struct folder *folder, struct store_txn *txn,
@@ -100,7 +109,7 @@ void identity_put(const struct folder *folder, struct store_txn *txn,
     shape_to_msgpack(&shape_identity, identity, &packed);
     seal_add(&sealed, &key, IDENTITY_PLACE, buffer_slice(&packed));
     put_packed(txn, IDENTITY_KEY, &identity_row_shape,
-               &(struct identity_row){true, identity->format_version, buffer_slice(&sealed)});
+               &(struct identity_row){true, format_in_force(), buffer_slice(&sealed)});
 }
 
 struct saving {
@@ -169,7 +178,7 @@ static int create(const struct folder *folder, struct first_rows *rows, struct e
     uint64_t bytes =
         MIN(folder->disk_bytes / JOURNAL_SHARE_OF_DISK, folder->journal_bytes_max ?: UINT64_MAX);
     uint64_t file_bytes = bytes / JOURNAL_FILES / MiB * MiB;
-    rows->identity.format_version = FORMAT_VERSION;
+    rows->identity.format_version = format_in_force();
     layout->file_bytes = CLAMP(file_bytes, JOURNAL_FILE_BYTES_MIN, JOURNAL_FILE_BYTES_MAX);
     randombytes_buf(&layout->salt, sizeof layout->salt);
     int r = journal_create(folder->journal_path, layout, error);
@@ -201,7 +210,9 @@ int genesis_found(const struct folder *folder, const struct access_key *root, co
                              .mark = {.index = 1, .ballot.term = 1},
                              .roster_index = 1,
                              .roster = buffer_slice(&roster)},
+        .checkpoint.totals.format = formats_known.newest,
     };
+    format_adopt(formats_known.newest);
     identity_renew_cluster(&rows.identity, &arena);
 
     (void)unlink(folder->credentials_path); /* From a start that was cut short. */
@@ -247,6 +258,7 @@ int identity_load(const struct folder *folder, struct store *store, struct arena
     int r = format_check_version(row.format_version, folder->store_path, error);
     if (r < 0)
         return r;
+    format_adopt(row.format_version);
     struct seal_key key;
     uint32_t id = sealed_key_id(row.sealed);
     if (!keyring_find(folder->keyring, SLICE(CLUSTER_KEY_NAME), id, &key))

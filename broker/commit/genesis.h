@@ -19,11 +19,11 @@ static inline bool access_key_agrees(const struct access_key *given,
            (slice_equal(given->id, stored->id) && slice_equal(given->secret, stored->secret));
 }
 
-/* A joining node gets all but its format and journal from the cluster. It is stored sealed, with
- * the cluster key. */
+/* A joining node gets all but its journal from the cluster. It is stored sealed, with the cluster
+ * key. */
 struct identity {
     bool set;
-    uint64_t format_version;
+    uint64_t format_version; /* In force when the folder was set up. */
     struct journal_layout journal;
     struct slice hash_key; /* For deduplication and group keys. */
     struct slice event_id_key;
@@ -65,7 +65,7 @@ MUST_USE int genesis_join(const struct folder *folder, const struct identity *id
 /* Gives the identity a new cluster id and secret. */
 void identity_renew_cluster(struct identity *identity, struct arena *arena);
 
-/* What they read borrows from `arena`. */
+/* What they read borrows from `arena`. The first puts the folder's format in force. */
 MUST_USE int identity_load(const struct folder *folder, struct store *store, struct arena *arena,
                            struct identity *ret, struct error *error);
 void checkpoint_record_get(struct store *store, struct store_txn *txn, struct arena *arena,
@@ -81,6 +81,7 @@ void identity_put(const struct folder *folder, struct store_txn *txn,
 MUST_USE int identity_follow_keyring(const struct folder *folder, struct store *store,
                                      const struct identity *identity, struct error *error);
 
+/* It also raises the format that the identity's row states, so that must be there. */
 void checkpoint_record_put(struct store_txn *txn, const struct checkpoint_record *record);
 
 /* A new key, with its texts in `arena`. */

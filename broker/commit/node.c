@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "storage/bus_log_checkpoint.h"
 #include "storage/disk.h"
+#include "storage/format.h"
 #include "storage/incoming.h"
 
 static int check_root_key(const struct node *n, const struct access_key *given,
@@ -65,6 +66,19 @@ static int remove_strays(struct node *n, struct error *error) {
     return 0;
 }
 
+/* A write in the old format can hold the command that ends it. */
+static int check_formats(const struct node *n, struct error *error) {
+    const struct history *h = n->history;
+    int r = 0;
+    for (uint64_t index = h->applied_index + 1; r == 0 && index <= h->last_index; index++) {
+        struct journal_entry entry = history_peek(h, index);
+        if (entry.type == ENTRY_COMMAND)
+            r = format_check_version(((const struct command_header *)entry.bytes.data)->version,
+                                     n->home.folder->journal_path, error);
+    }
+    return r;
+}
+
 static int load_history(struct node *n, const struct history_point *point,
                         uint64_t overflow_bytes_max, struct error *error) {
     size_t bytes = n->identity.journal.file_bytes * JOURNAL_FILES;
@@ -87,7 +101,8 @@ static int load(struct node *n, uint64_t overflow_bytes_max, struct error *error
     struct store_txn *txn = store_begin_read(n->home.store);
     checkpoint_record_get(n->home.store, txn, &n->arena, &checkpoint);
     store_end_read(txn);
-    int r = load_history(n, &checkpoint.point, overflow_bytes_max, error);
+    int r =
+        load_history(n, &checkpoint.point, overflow_bytes_max, error) ?: check_formats(n, error);
     if (r < 0)
         return r;
     n->checkpointed_index = checkpoint.point.index;

@@ -18,6 +18,9 @@ static const struct shape node = STRUCTURE_OF(struct cluster_node,
     OPTIONAL(is_fetching, "FetchingSnapshot", shape_boolean),
     OPTIONAL(is_reachable, "Reachable", shape_boolean),
     OPTIONAL(url, "Url", shape_string),
+    OPTIONAL(release, "Version", shape_string),
+    OPTIONAL(oldest_format, "OldestFormat", shape_integer),
+    OPTIONAL(newest_format, "NewestFormat", shape_integer),
     OPTIONAL(is_ready, "Ready", shape_boolean),
     OPTIONAL(has_disk_room, "HasDiskRoom", shape_boolean),
     OPTIONAL(free_bytes, "DiskFreeBytes", shape_integer),
@@ -34,7 +37,13 @@ static const struct shape view = STRUCTURE_OF(struct cluster_view,
     OPTIONAL(node_id, "NodeId", shape_integer),
     OPTIONAL(leader_id, "LeaderId", shape_integer),
     OPTIONAL(term, "Term", shape_integer),
+    OPTIONAL(format, "Format", shape_integer),
+    OPTIONAL(pending_format, "PendingFormat", shape_integer),
     OPTIONAL(nodes, "Nodes", nodes));
+
+static const struct shape finalized = STRUCTURE_OF(struct finalize_reply,
+    OPTIONAL(previous_format, "PreviousFormat", shape_integer),
+    OPTIONAL(format, "Format", shape_integer));
 
 static const struct shape token_request = STRUCTURE_OF(struct join_token_request,
     OPTIONAL(lifetime_s, "LifetimeSeconds", lifetime));
@@ -55,4 +64,6 @@ const struct operation operation_remove_node =
     {SERVICE_TRESTLE, "RemoveNode", &one_node, &shape_opaque};
 const struct operation operation_transfer_leadership =
     {SERVICE_TRESTLE, "TransferLeadership", &any_node, &any_node};
+const struct operation operation_finalize_upgrade =
+    {SERVICE_TRESTLE, "FinalizeUpgrade", &shape_opaque, &finalized};
 /* clang-format on */

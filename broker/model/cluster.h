@@ -24,6 +24,9 @@ struct cluster_node {
     struct number is_fetching; /* It is getting a snapshot, and meanwhile is not reachable. */
     struct number is_reachable;
     struct slice url;
+    struct slice release; /* These three may be absent just after it has been linked. */
+    struct number oldest_format;
+    struct number newest_format;
     struct number is_ready;
     struct number has_disk_room;
     struct number free_bytes;
@@ -40,9 +43,11 @@ struct cluster_view {
     bool set;
     struct slice cluster_id;
     struct number node_id;
-    struct number leader_id; /* Absent if there is none. */
-    struct number term;      /* Grows with each election. */
-    struct list nodes;       /* struct cluster_node, by id */
+    struct number leader_id;      /* Absent if there is none. */
+    struct number term;           /* Grows with each election. */
+    struct list nodes;            /* struct cluster_node, by id */
+    struct number format;         /* In force. */
+    struct number pending_format; /* A newer one that every member is known to have. */
 };
 
 /* NULL if it is not a member. */
@@ -72,6 +77,13 @@ struct node_choice {
     struct number node_id;
 };
 
+struct finalize_reply {
+    bool set;
+    struct number previous_format;
+    struct number format;
+};
+
+extern const struct operation operation_finalize_upgrade;  /* nothing -> finalize_reply */
 extern const struct operation operation_describe_cluster;  /* nothing -> cluster_view */
 extern const struct operation operation_create_join_token; /* join_token_request -> _reply */
 extern const struct operation operation_remove_node;       /* node_choice -> nothing */

@@ -10,6 +10,9 @@ static const struct shape policy = STRUCTURE_OF(struct policy_change,
     OPTIONAL(shares, "shares", shape_shares),
     REQUIRED(revision, "revision", shape_string));
 
+static const struct shape finalize = STRUCTURE_OF(struct finalize_command,
+    REQUIRED(format, "format", shape_counter));
+
 static const struct shape principal = STRUCTURE_OF(struct principal_change,
     OPTIONAL(is_enabled, "enabled", shape_boolean),
     OPTIONAL(quotas, "quotas", shape_quotas),
@@ -161,6 +164,8 @@ const struct shape *command_shape(enum command_kind kind) {
         return &audited;
     case COMMAND_ENROL:
         return &enrol;
+    case COMMAND_FINALIZE:
+        return &finalize;
     case COMMAND_CENSUS:
         return &shape_census_command;
     case COMMAND_DEFINE:
@@ -172,7 +177,7 @@ const struct shape *command_shape(enum command_kind kind) {
 
 void command_write(struct buffer *out, enum command_kind kind, const void *body) {
     out->size = 0;
-    struct command_header header = {.version = FORMAT_VERSION, .kind = kind};
+    struct command_header header = {.version = format_in_force(), .kind = kind};
     buffer_add(out, slice_make(&header, sizeof header));
     if (body)
         shape_to_msgpack(command_shape(kind), body, out);

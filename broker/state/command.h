@@ -34,6 +34,7 @@ enum command_kind {
     COMMAND_DEFINE = 15,   /* struct define_command */
     COMMAND_TRANSFER = 16, /* A publish, and struct transfer_command */
     COMMAND_CENSUS = 17,   /* struct census_command */
+    COMMAND_FINALIZE = 31, /* struct finalize_command */
     COMMAND_AUDITED = 32,  /* struct audited_command */
 };
 
@@ -169,6 +170,13 @@ struct audited_command {
     uint64_t kind; /* Of that command, or 0 if there is none. It must not publish. */
     struct slice body;
     struct list records; /* struct audit_record */
+};
+
+/* Raises the format in force. Its header states the new one, so that a build which lacks that stops
+ * short of it, without having to open it. */
+struct finalize_command {
+    bool set;
+    uint64_t format;
 };
 
 /* Adds an access key, with its account if that is new, or with the change to the key it replaces.

@@ -3,6 +3,7 @@
 #include "broker/state/census_row.h"
 #include "broker/state/contract.h"
 #include "broker/state/data_keys.h"
+#include "storage/format.h"
 
 static void bus_state_free(void *pointer) {
     struct bus_state *bus = pointer;
@@ -162,6 +163,7 @@ struct state *state_load(const struct log_home *home, const struct state_totals 
     s->dead_lettering = g_hash_table_new(NULL, NULL);
     s->last_number = totals->last_number;
     s->stamp_ms = totals->stamp_ms;
+    s->format = totals->format ?: FORMAT_FIRST;
     state_add_root(s, founding);
     load_resources(s);
     load_contracts(s);
@@ -172,7 +174,8 @@ struct state *state_load(const struct log_home *home, const struct state_totals 
 }
 
 struct state_totals state_totals_of(const struct state *s) {
-    return (struct state_totals){s->last_number, catalog_count(s->catalog) - 2, s->stamp_ms};
+    return (struct state_totals){s->last_number, catalog_count(s->catalog) - 2, s->stamp_ms,
+                                 s->format};
 }
 
 void state_free(struct state *s) {
@@ -209,6 +212,14 @@ void state_observe(struct state *s, const struct state_observer *observer) {
             observer->subscriber_added(observer->context, r, state_cursor(s, r));
         }
     }
+}
+
+static void apply_finalize(struct state *s, const struct finalize_command *finalize) {
+    if (finalize->format <= s->format)
+        return;
+    s->format = finalize->format;
+    format_adopt(s->format);
+    log_info("format %u is in force", s->format);
 }
 
 static void apply_opened(struct state *s, enum command_kind kind,
@@ -268,6 +279,9 @@ static void apply_opened(struct state *s, enum command_kind kind,
     case COMMAND_CENSUS:
         apply_census(s, body);
         break;
+    case COMMAND_FINALIZE:
+        apply_finalize(s, body);
+        break;
     case COMMAND_ENROL:
         apply_enrol(s, body, outcome);
         break;
@@ -279,6 +293,10 @@ static void apply_opened(struct state *s, enum command_kind kind,
 
 void state_apply(struct state *s, struct slice command, struct outcome *outcome) {
     const struct command_header *header = (const void *)slice_take(&command, sizeof *header).data;
+    struct error error;
+    /* This node was rolled back just as the cluster was finalized. */
+    if (format_check_version(header->version, "the cluster's journal", &error) < 0)
+        log_fatal("%s", error.text);
     ASSERT(header->stamp_ms >= s->stamp_ms);
     s->stamp_ms = header->stamp_ms;
     if (header->kind == COMMAND_BARRIER)

@@ -57,6 +57,7 @@ struct state_totals {
     uint64_t last_number;
     uint64_t resource_count; /* Besides root and its first key. */
     int64_t stamp_ms;
+    uint64_t format; /* 0 stands for FORMAT_FIRST. */
 };
 
 /* Told on the commit thread. The arguments are borrowed. */
@@ -79,6 +80,7 @@ struct state {
     GHashTable *buses; /* By number: struct bus_state */
     uint64_t last_number;
     int64_t stamp_ms;
+    uint32_t format;       /* In force, as of the last command. */
     GArray *deleted_buses; /* uint64_t: since the last checkpoint began. */
     bool frees_space;      /* The next checkpoint will remove files. */
     size_t queue_count;

@@ -33,18 +33,19 @@ describe("trestle cluster", { concurrency: true }, () => {
   });
 
   it("status shows a lone node as a cluster of one", async () => {
-    const { ClusterId, Term } = await callTrestle(daemon, "DescribeCluster", {});
+    const { ClusterId, Term, Format } = await callTrestle(daemon, "DescribeCluster", {});
     const lines = (await trestle(daemon, "cluster status")).stdout.split("\n");
     assert.deepEqual(
       [...lines.slice(0, 3), ...lines.slice(4)],
       [
-        `Cluster ${ClusterId} in term ${Term}, as node 1 sees it`,
+        `Cluster ${ClusterId} in term ${Term} and format ${Format}, as node 1 sees it`,
         "",
-        "NODE  ROLE    STATE  JOURNAL  APPLIED  PEER ADDRESS  URL",
+        "NODE  ROLE    STATE  VERSION  FORMATS  JOURNAL  APPLIED  PEER ADDRESS  URL",
         "",
       ],
     );
-    assert.match(lines[3], new RegExp(`^1 {5}LEADER {2}READY +\\d+ +\\d+ +- +${daemon.url}$`));
+    const row = `^1 {5}LEADER {2}READY +[\\d.]+ +[\\d-]+ +\\d+ +\\d+ +- +${daemon.url}$`;
+    assert.match(lines[3], new RegExp(row));
     const view = await json(daemon, "cluster status");
     assert.deepEqual([view.ClusterId, view.LeaderId, view.Nodes[0].Ready], [ClusterId, 1, true]);
     await fails(daemon, "cluster token", /--peer-listen/);

@@ -34,19 +34,19 @@ describe("through a follower", { concurrency: true }, () => {
 
   it("every node describes the same cluster", async () => {
     const leader = await cluster.leader();
-    const { ClusterId, Term } = await leader.view();
+    const { ClusterId, Term, Format, Nodes: [{ Version, OldestFormat }] } = await leader.view();
     const expected = cluster.nodes.map((node) => ({
       ...{ NodeId: node.id, PeerAddress: node.peerAddress, Url: node.url },
       ...{ Role: node === leader ? "LEADER" : "FOLLOWER", DamagedBlocks: 0 },
       ...{ Reachable: true, Ready: true, HasDiskRoom: true, FetchingSnapshot: false },
-      LockedResources: 0,
+      ...{ LockedResources: 0, Version, OldestFormat, NewestFormat: Format },
     }));
     for (const node of cluster.nodes) {
       const { Nodes, ...view } = await waitUntil("all are seen to be ready", async () => {
         const seen = await node.view();
         return seen.Nodes.every(({ Ready }) => Ready) && seen;
       });
-      assert.deepEqual(view, { ClusterId, Term, NodeId: node.id, LeaderId: leader.id });
+      assert.deepEqual(view, { ClusterId, Term, Format, NodeId: node.id, LeaderId: leader.id });
       for (const [i, { DiskFreeBytes, DiskBytes, ...row }] of Nodes.entries()) {
         const { JournalIndex, AppliedIndex, Damage = [], ...seen } = row;
         assert.ok(DiskFreeBytes > 0 && DiskFreeBytes <= DiskBytes);

@@ -17,9 +17,14 @@ function followClock(daemon, offsetMs) {
   return daemon;
 }
 
-/** Ends the daemon with "stop" or "kill", and starts it with its clock at `time`, in ms. */
+/** Ends the daemon with "stop" or "kill", and then does as startAt(). */
 export async function restartAt(daemon, time, end = "stop") {
   await daemon[end]();
+  return startAt(daemon, time);
+}
+
+/** Starts the daemon with its clock at `time`, in ms. */
+export async function startAt(daemon, time) {
   const seconds = Math.round((time - Date.now()) / SECOND);
   const FAKETIME = seconds < 0 ? `${seconds}` : `+${seconds}`;
   await daemon.start({ env: { ...FAKED, FAKETIME, FAKETIME_DONT_FAKE_MONOTONIC: "1" } });

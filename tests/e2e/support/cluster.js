@@ -31,6 +31,8 @@ export class Node extends Daemon {
   spawn({ join, args = [], ...overrides } = {}) {
     const own = ["--peer-listen", this.peerListen];
     if (this.peerAddress !== this.peerListen) own.push("--peer-advertise", this.peerAddress);
+    // A test that asks /ready would be taken for a load balancer.
+    if (![...this.#args, ...args].includes("--drain-delay")) own.push("--drain-delay", "0");
     if (join !== undefined) own.push("--join", join);
     super.spawn({ listen: this.listen, ...overrides, args: [...own, ...this.#args, ...args] });
     this.paused = false;

@@ -36,6 +36,7 @@ const SANITIZER_REPORT = /(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error:
  * - `args`: more arguments for `trestle serve`.
  * - `env`: more variables; undefined removes one. The root key is ROOT_KEY unless removed.
  * - `journalBytes`: null for the daemon's own default.
+ * - `program`: in place of TRESTLE.
  * - `wrapper`: a command to put in front. It must exec its arguments, so that signals arrive.
  *
  * `url`, `port`, `pid`, `client` (an SDK client), `stdout` and `stderr` are those of the last run.
@@ -60,7 +61,7 @@ export class Daemon {
     assert.equal(this.#child, null, "The last run has not been stopped");
     const { listen = "127.0.0.1:0", ...options } = { ...this.#options, ...overrides };
     const { args = [], env = {}, wrapper = [], journalBytes = JOURNAL_BYTES } = options;
-    const serve = [TRESTLE, "serve", "--data", this.data, "--listen", listen];
+    const serve = [options.program ?? TRESTLE, "serve", "--data", this.data, "--listen", listen];
     if (journalBytes) serve.push("--journal-size", String(journalBytes >> 20));
     const [program, ...rest] = [...wrapper, ...serve, ...args];
     const child = spawn(program, rest, {

@@ -24,6 +24,7 @@ static const struct operation *const operations[] = {
     &operation_create_source,       &operation_describe_source,
     &operation_update_source,       &operation_delete_source,
     &operation_list_sources,        &operation_rotate_webhook_credentials,
+    &operation_finalize_upgrade,
 };
 
 static const struct operation *const queue_operations[] = {

@@ -21,6 +21,7 @@ const ABOUT_THE_BROKER = {
     ["DescribeCluster", ROOT, nothing],
     ["CreateJoinToken", ROOT, nothing, {}, { mayFail: true }],
     ["TransferLeadership", ROOT, nothing, {}, { mayFail: true }],
+    ["FinalizeUpgrade", ROOT, nothing],
     ["RemoveNode", ROOT, nothing, { NodeId: 99 }, { mayFail: true }],
   ],
 };
