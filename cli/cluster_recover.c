@@ -82,7 +82,7 @@ int cluster_recover(int argc, char **argv) {
         .options = options,
         .examples = WORDS("# On each survivor, to see which had got furthest",
                           "trestle cluster recover --data /var/lib/trestle", "# On that one alone",
-                          "cluster recover --data /var/lib/trestle --force"),
+                          "trestle cluster recover --data /var/lib/trestle --force"),
     };
     options_parse(&usage, argc, argv);
     if (!data_path || !*data_path)

@@ -24,6 +24,8 @@ static const struct command commands[] = {
     {"publish", command_publish, "Publish events to a bus"},
     {"tail", command_tail, "Print a bus's events as they arrive"},
     {"read", command_read, "Search a bus's events by time, group or pattern"},
+    {"export", command_export, "Print a bus's events in the form that import takes"},
+    {"import", command_import, "Publish the events of an export"},
     {"unmatched", command_unmatched, "Show the events that no subscriber or rule matched"},
     {"trace", command_trace, "Show what became of an event"},
     {"contract", command_contract, "Approve schemas, and report or reject events that break them"},

@@ -13,6 +13,8 @@ int command_schema(int argc, char **argv);
 int command_publish(int argc, char **argv);
 int command_tail(int argc, char **argv);
 int command_read(int argc, char **argv);
+int command_export(int argc, char **argv);
+int command_import(int argc, char **argv);
 int command_unmatched(int argc, char **argv);
 int command_trace(int argc, char **argv);
 int command_failures(int argc, char **argv);

@@ -182,9 +182,9 @@ static int approve(int argc, char **argv) {
         usage_error("--type is required");
     if (part)
         request.describes = g_str_equal(part, "envelope") ? SLICE("ENVELOPE") : SLICE("DETAIL");
-    int r =
-        path ? text_file_read(path, CONTRACT_SCHEMA_BYTES_MAX, &s.arena, &request.schema, &s.error)
-             : 0;
+    int r = path ? text_file_read_json(path, CONTRACT_SCHEMA_BYTES_MAX, &s.arena, &request.schema,
+                                       &s.error)
+                 : 0;
     if (r == 0)
         r = resource_open_any_bus(&s, bus, &request.bus_arn);
     if (r == 0 && takes_proposal)

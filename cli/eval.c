@@ -16,22 +16,6 @@
 /* Room for the longest expression, in any script. */
 #define SOURCE_BYTES_MAX MiB
 
-/* It is empty if there is none, and from a terminal. */
-static int read_input(struct arena *arena, struct slice *ret, struct error *error) {
-    g_autoptr(GIOChannel) in = g_io_channel_unix_new(STDIN_FILENO);
-    g_autoptr(GError) cause = NULL;
-    g_autofree char *bytes = NULL;
-    size_t size = 0;
-    g_io_channel_set_encoding(in, NULL, NULL);
-    if (!isatty(STDIN_FILENO) &&
-        g_io_channel_read_to_end(in, &bytes, &size, &cause) == G_IO_STATUS_ERROR)
-        return error_set(error, EIO, "cannot read standard input: %s", cause->message);
-    *ret = arena_copy(arena, without_byte_order_mark(slice_make(size ? bytes : "", size)));
-    if (looks_like_utf16(*ret))
-        return error_set(error, EILSEQ, "the input " UTF16_COMPLAINT);
-    return 0;
-}
-
 static void print_result(struct jsonata_result result) {
     AUTO_BUFFER quoted = {0};
     if (result.kind == JSONATA_STRING) {
@@ -67,7 +51,8 @@ static int evaluate_input(const struct jsonata *expression) {
     AUTO_ARENA arena = {0};
     struct slice input = {0};
     struct error error;
-    if (read_input(&arena, &input, &error) < 0) {
+    if (!isatty(STDIN_FILENO) &&
+        text_file_read_any("-", EVENT_FILE_BYTES_MAX, &arena, &input, &error) < 0) {
         complain("%s", error.text);
         return EXIT_INVALID;
     }

@@ -10,8 +10,11 @@
 #include "protocol/json.h"
 
 #define READ_BYTES (64 * KiB)
-/* White space can make an event's text longer than the event. */
-#define TEXT_BYTES_MAX (4 * PUBLISH_BYTES_MAX)
+
+/* White space can make an event's text longer than the event, and an export's escapes more so. */
+static size_t text_bytes_max(const struct event_input *in) {
+    return (in->is_export ? 8 : 4) * PUBLISH_BYTES_MAX;
+}
 
 void event_input_free(struct event_input *in) {
     buffer_free(&in->unread);
@@ -40,7 +43,7 @@ static int read_more(struct event_input *in, struct error *error) {
     if (!interrupt_wait(in->fd, 0))
         return -EAGAIN;
     struct slice kept = unread_text(in);
-    if (kept.size > TEXT_BYTES_MAX) {
+    if (kept.size > text_bytes_max(in)) {
         in->overlong = true;
         kept.size = 0;
     }
@@ -53,6 +56,7 @@ static int read_more(struct event_input *in, struct error *error) {
     if (size < 0)
         return error_set_errno(error, "cannot read");
     in->unread.size += size;
+    in->read_bytes += size;
     in->at_end = size == 0;
     return 0;
 }
@@ -106,7 +110,7 @@ static enum input_result add_spanning_line(struct event_input *in, struct slice 
     buffer_add(&in->spanning, line);
     buffer_add_byte(&in->spanning, '\n');
     in->open_brackets += bracket_balance(line);
-    if (in->spanning.size > TEXT_BYTES_MAX)
+    if (in->spanning.size > text_bytes_max(in))
         return fail(INPUT_UNUSABLE, error,
                     "the JSON value that starts here is not closed in 1 MiB");
 
@@ -134,8 +138,11 @@ static enum input_result add_spanning_line(struct event_input *in, struct slice 
 
 static enum input_result check(struct event_input *in, struct slice text, struct error *error) {
     struct error cause;
-    if (json_check(text, &in->scratch, &cause) == 0)
+    int r = json_check(text, &in->scratch, &cause);
+    if (r == 0 || (r == -E2BIG && in->is_export))
         return INPUT_EVENT;
+    if (slice_starts_with(text, SLICE("\x1f\x8b")) || slice_starts_with(text, SLICE("(\xb5/\xfd")))
+        return fail(INPUT_BAD, error, "the input is compressed; pipe it through zcat or zstdcat");
     if (looks_like_utf16(text))
         return fail(INPUT_BAD, error, "the input " UTF16_COMPLAINT);
     if (!text_is_utf8(text))
@@ -155,7 +162,8 @@ static enum input_result take_line(struct event_input *in, struct slice line, st
     if (!in->had_event && !in->allow_arrays && line.data[0] == '[')
         return fail(INPUT_UNUSABLE, error,
                     "the input starts with a JSON array. To publish its items, pipe it through "
-                    "jq -c '.[]'; to publish an array as one event, add --allow-arrays");
+                    "jq -c '.[]'%s",
+                    in->is_export ? "" : "; to publish an array as one event, add --allow-arrays");
     if (starts_spanning_value(line)) {
         in->spanning.size = 0;
         return add_spanning_line(in, line, ret, error);

@@ -1,5 +1,5 @@
-/* The events that `publish` is given: arguments, or JSON Lines from a file or pipe. Memory is
- * bounded by the size of one event, whatever the input holds.
+/* The events that `publish` and `import` are given: arguments, or JSON Lines from a file or pipe.
+ * Memory is bounded by the size of one event, whatever the input holds.
  *
  * Blank lines, byte order marks and CRs are passed over. A pretty-printed value counts as one
  * event, and loses its white space; any other event keeps its bytes. */
@@ -13,10 +13,12 @@ struct event_input {
     char **arguments; /* Ended by NULL. If this is NULL, `fd` is read. */
     int fd;
     bool allow_arrays; /* Else a file that starts with an array is refused as ambiguous. */
+    bool is_export;    /* Each value wraps an event, so it can be longer and deeper than one. */
 
     size_t number; /* Of the line or argument, from 1, where the last result starts. */
 
     size_t consumed; /* Lines or arguments. */
+    uint64_t read_bytes;
     bool had_event;
     bool at_end;
     bool overlong; /* The start of the present line has been thrown away. */

@@ -7,6 +7,7 @@
 #include "cli/json_line.h"
 #include "cli/options.h"
 #include "cli/report.h"
+#include "cli/text_file.h"
 #include "protocol/json.h"
 
 enum {
@@ -15,24 +16,8 @@ enum {
     EXIT_INVALID
 };
 
-/* Room for the largest event, however it is indented. */
-#define INPUT_BYTES_MAX (64 * MiB)
-
-/* `what` names the input in messages. */
-static int read_text(FILE *in, const char *what, struct buffer *out, struct slice *ret,
-                     struct error *error) {
-    do {
-        out->size += fread(buffer_reserve(out, 64 * KiB), 1, 64 * KiB, in);
-        if (ferror(in))
-            return error_set_errno(error, "cannot read %s", what);
-        if (out->size > INPUT_BYTES_MAX)
-            return error_set(error, E2BIG, "%s is over %zu MiB", what, INPUT_BYTES_MAX / MiB);
-    } while (!feof(in));
-    *ret = without_byte_order_mark(buffer_slice(out));
-    if (looks_like_utf16(*ret))
-        return error_set(error, EILSEQ, "%s " UTF16_COMPLAINT, what);
-    return 0;
-}
+/* Far more than a pattern may have, so that the compiler names the real limit. */
+#define PATTERN_FILE_BYTES_MAX MiB
 
 /* So that the length limit treats a file alike however its lines end. */
 static void add_without_carriage_returns(struct buffer *out, struct slice text) {
@@ -41,33 +26,23 @@ static void add_without_carriage_returns(struct buffer *out, struct slice text) 
             buffer_add_byte(out, text.data[i]);
 }
 
-static int read_pattern_file(const char *path, struct buffer *out, struct error *error) {
-    FILE *in = fopen(path, "rbe");
-    if (!in)
-        return error_set_errno(error, "cannot open %s", path);
-    AUTO_BUFFER bytes = {0};
-    struct slice text = {0};
-    int r = read_text(in, path, &bytes, &text, error);
-    (void)fclose(in);
-    if (r == 0)
-        add_without_carriage_returns(out, slice_trim(text));
-    return r;
-}
-
 static int load_pattern(const char *operand, const char *path, struct event_pattern **ret,
                         struct error *error) {
+    AUTO_ARENA arena = {0};
+    struct slice given = without_byte_order_mark(slice_from_string(operand));
+    int r = path ? text_file_read_json(path, PATTERN_FILE_BYTES_MAX, &arena, &given, error) : 0;
+    if (r < 0)
+        return r;
     AUTO_BUFFER text = {0};
-    if (operand)
-        add_without_carriage_returns(&text, without_byte_order_mark(slice_from_string(operand)));
-    int r = path ? read_pattern_file(path, &text, error) : 0;
-    return r < 0 ? r : pattern_compile(buffer_slice(&text), PATTERN_STANDARD, ret, error);
+    add_without_carriage_returns(&text, given);
+    return pattern_compile(buffer_slice(&text), PATTERN_STANDARD, ret, error);
 }
 
 static int load_event(yyjson_doc **ret, struct error *error) {
-    AUTO_BUFFER bytes = {0};
+    AUTO_ARENA arena = {0};
     AUTO_BUFFER scratch = {0};
     struct slice text = {0};
-    int r = read_text(stdin, "the event on standard input", &bytes, &text, error);
+    int r = text_file_read_any("-", EVENT_FILE_BYTES_MAX, &arena, &text, error);
     if (r < 0)
         return r;
     if (slice_trim(text).size == 0)
@@ -128,6 +103,8 @@ int command_match(int argc, char **argv) {
     const char *operand = options_parse(&usage, argc, argv)[0];
     if (!operand == !path)
         usage_error("expected either PATTERN or --file FILE");
+    if (g_strcmp0(path, "-") == 0)
+        usage_error("standard input holds the event, so the pattern cannot come from there");
 
     g_autoptr(EventPattern) pattern = NULL;
     g_autoptr(yyjson_doc) event = NULL;

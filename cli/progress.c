@@ -8,8 +8,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 
-#define LIVE_INTERVAL_MS 250
-#define PLAIN_INTERVAL_MS (30 * SECOND_MS)
+#define INTERVAL_MS 250
 #define ERASE_LINE "\r\033[K"
 
 static bool is_shown;
@@ -35,22 +34,16 @@ void progress_update(struct progress *p, uint64_t done) {
     int64_t now_ms = clock_steady_ms();
     if (now_ms < p->next_ms)
         return;
-    struct winsize window = {0};
-    bool is_live =
-        ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
     bool is_first = p->next_ms == 0;
     if (is_first)
         p->start_ms = now_ms;
-    p->next_ms =
-        now_ms + (is_live ? LIVE_INTERVAL_MS : MAX(PLAIN_INTERVAL_MS, now_ms - p->start_ms));
-    if (is_first)
+    p->next_ms = now_ms + INTERVAL_MS;
+    struct winsize window = {0};
+    if (is_first || ioctl(STDERR_FILENO, TIOCGWINSZ, &window) < 0 ||
+        g_strcmp0(g_getenv("TERM"), "dumb") == 0)
         return;
     AUTO_BUFFER line = {0};
     describe(p, done, now_ms - p->start_ms, &line);
-    if (!is_live) {
-        (void)fprintf(stderr, "trestle: %s\n", buffer_string(&line));
-        return;
-    }
     /* Half a line of output would be erased, and a line that wraps would not be. */
     (void)fflush(stdout);
     (void)fprintf(stderr, ERASE_LINE "%.*s", window.ws_col - 1, buffer_string(&line));

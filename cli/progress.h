@@ -1,6 +1,5 @@
-/* How far long work has come, on standard error. A terminal gets one live line, once the work has
- * taken a moment; anything else gets a plain line after 30 seconds, and then ever more seldom. For
- * the main thread only. */
+/* How far long work has come, as one live line on standard error, once the work has taken a moment.
+ * Unless that is a terminal, nothing is printed. For the main thread only. */
 #pragma once
 
 #include "base/macros.h"

@@ -1,19 +1,16 @@
-#include <fcntl.h>
-#include <signal.h>
-#include <unistd.h>
-
 #include "cli/commands.h"
-#include "cli/event_input.h"
-#include "cli/interrupt.h"
 #include "cli/json_line.h"
-#include "cli/publisher.h"
+#include "cli/publishing.h"
 #include "cli/resources.h"
 
-/* Where events get their group and deduplication id. */
+/* What the options add to each event. */
 struct labels {
+    struct slice source; /* With one, an event is the Detail of an envelope. */
+    struct slice detail_type;
     struct system_metadata fixed;
     struct slice group_field;
     struct slice id_field;
+    size_t labelled_count;
 };
 
 /* `path` is names joined by dots. A name may hold dots itself, so the whole rest is tried first. */
@@ -28,92 +25,49 @@ static yyjson_val *find_field(yyjson_val *value, struct slice path) {
     return NULL;
 }
 
-static int take_field(yyjson_doc *doc, struct slice path, struct slice *ret, struct error *error) {
+static int take_field(yyjson_doc *doc, struct slice path, struct arena *arena, struct slice *ret,
+                      struct error *error) {
     if (!path.data)
         return 0;
     yyjson_val *value = find_field(yyjson_doc_get_root(doc), path);
     if (!value)
         return error_set(error, EINVAL, "it has no field '%s'", path.data);
-    *ret = slice_make(yyjson_get_str(value) ?: yyjson_get_raw(value), yyjson_get_len(value));
+    *ret = arena_copy(
+        arena, slice_make(yyjson_get_str(value) ?: yyjson_get_raw(value), yyjson_get_len(value)));
     if (!ret->data)
         return error_set(error, EINVAL, "its field '%s' is not a string or number", path.data);
     return 0;
 }
 
-static int add_event(struct publisher *p, const struct labels *labels, size_t number,
-                     struct slice data) {
-    bool has_fields = labels->group_field.data || labels->id_field.data;
-    g_autoptr(yyjson_doc) doc = has_fields ? json_line_parse(data) : NULL;
-    struct system_metadata system = labels->fixed;
-    struct error error;
-    if (take_field(doc, labels->group_field, &system.group_id, &error) < 0 ||
-        take_field(doc, labels->id_field, &system.deduplication_id, &error) < 0 ||
-        publisher_check(p, data, system, &error) < 0)
-        return publisher_reject(p, number, error.text);
-    return publisher_add(p, number, data, system);
+static struct outgoing_event event_of(const struct labels *labels, struct slice data,
+                                      struct system_metadata system) {
+    if (labels->source.data) {
+        system.set = system.group_id.data || system.deduplication_id.data;
+        return (struct outgoing_event){
+            true, .envelope = {true, labels->source, labels->detail_type, data, .system = system}};
+    }
+    system.set = true;
+    system.content_type = SLICE("application/json");
+    return (struct outgoing_event){.raw = {true, data, .system = system}};
 }
 
 #define ONE_ID_COMPLAINT                                                                           \
     "--deduplication-id is for one event, since a second would be dropped as its duplicate; use "  \
     "--deduplication-id-field or --deduplicate-content"
 
-/* Returns whether it got to the end of the input. It has reported whatever stopped it. */
-static bool publish_all(struct publisher *p, const struct labels *labels, struct event_input *in) {
-    size_t events = 0;
-    int r = 0;
-    while (r == 0 && !interrupt_requested()) {
-        struct slice data = {0};
-        struct error error;
-        enum input_result result = event_input_next(in, &data, &error);
-        if (result == INPUT_EVENT && events++ > 0 && labels->fixed.deduplication_id.data) {
-            error_format(&error, EINVAL, ONE_ID_COMPLAINT);
-            result = INPUT_UNUSABLE;
-        }
-        switch (result) {
-        case INPUT_EVENT:
-            r = add_event(p, labels, in->number, data);
-            break;
-        case INPUT_BAD:
-            r = publisher_reject(p, in->number, error.text);
-            break;
-        case INPUT_IDLE:
-            r = publisher_flush(p);
-            if (r == 0)
-                interrupt_wait(in->fd, -1);
-            break;
-        case INPUT_UNUSABLE:
-            if (publisher_reject(p, in->number, error.text) == 0 && publisher_flush(p) == 0)
-                publisher_report_stop(p, in->number);
-            return false;
-        case INPUT_END:
-            return publisher_flush(p) == 0;
-        }
-    }
-    if (r == 0 && publisher_flush(p) == 0)
-        publisher_report_stop(p, event_input_next_number(in));
-    return false;
-}
-
-static void print_summary(const struct publisher *p) {
-    AUTO_BUFFER rest = {0};
-    if (p->duplicates)
-        buffer_printf(&rest, "; %zu already there", p->duplicates);
-    if (p->failed)
-        buffer_printf(&rest, "; %zu failed", p->failed);
-    if (p->unknown)
-        buffer_printf(&rest, "; %zu in doubt", p->unknown);
-    report_print_line("Published %zu event%s to %.*s%s", p->published, p->published == 1 ? "" : "s",
-                      SLICE_ARGS(resource_name(p->bus_arn)), buffer_string(&rest));
-}
-
-/* Half of the window is left as a margin for the time that the last try takes to arrive. Only a
- * bus's owner can see the window, so others never send a batch twice. */
-static int learn_window(struct publisher *p) {
-    struct bus_settings settings = {0};
-    int r = session_call(p->session, &operation_describe_bus_settings,
-                         &(struct arn_request){.arn = p->bus_arn}, &settings);
-    p->repeatable_ms = settings.deduplication_window_s.value * SECOND_MS / 2;
-    return r == -FAULT_ACCESS_DENIED ? 0 : r;
+static int label_event(void *context, struct slice data, struct arena *arena,
+                       struct outgoing_event *ret, struct error *error) {
+    struct labels *labels = context;
+    if (labels->labelled_count++ > 0 && labels->fixed.deduplication_id.data)
+        return error_set(error, ECANCELED, ONE_ID_COMPLAINT);
+    bool has_fields = labels->group_field.data || labels->id_field.data;
+    g_autoptr(yyjson_doc) doc = has_fields ? json_line_parse(data) : NULL;
+    struct system_metadata system = labels->fixed;
+    int r = take_field(doc, labels->group_field, arena, &system.group_id, error)
+                ?: take_field(doc, labels->id_field, arena, &system.deduplication_id, error);
+    if (r == 0)
+        *ret = event_of(labels, data, system);
+    return r;
 }
 
 static bool deduplicates(const struct publisher *p, const struct labels *labels) {
@@ -121,41 +75,17 @@ static bool deduplicates(const struct publisher *p, const struct labels *labels)
 }
 
 static void check_classic_usage(const struct publisher *p, const struct labels *labels) {
-    if (!p->source.data)
+    if (!labels->source.data)
         usage_error("a classic bus needs --source and --detail-type");
     if (labels->fixed.group_id.data || labels->group_field.data || deduplicates(p, labels))
         usage_error("a classic bus has no groups and no deduplication");
-}
-
-static int publish(struct publisher *p, const char *bus, const struct labels *labels,
-                   struct event_input *in) {
-    struct session *s = p->session;
-    int r = resource_open_any_bus(s, bus, &p->bus_arn);
-    p->is_classic = r == 0 && resource_is_classic_bus(p->bus_arn);
-    if (p->is_classic)
-        check_classic_usage(p, labels);
-    if (r == 0 && deduplicates(p, labels))
-        r = learn_window(p);
-    if (r < 0)
-        return session_status(s, r);
-
-    if (!in->arguments && isatty(in->fd))
-        complain("type one JSON event to a line, and Ctrl-D to end");
-    /* Neither Ctrl-C nor a closed output may leave it unsaid how far the input got. */
-    interrupt_catch();
-    (void)signal(SIGPIPE, SIG_IGN);
-    bool finished = publish_all(p, labels, in);
-    event_input_free(in);
-    if (!s->json)
-        print_summary(p);
-    return finished && p->failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static void check_usage(const struct publisher *p, const struct labels *labels, char **events,
                         const char *file) {
     if (file && events[0])
         usage_error("give events as arguments or with --file, not both");
-    if (!p->source.data != !p->detail_type.data)
+    if (!labels->source.data != !labels->detail_type.data)
         usage_error("--source and --detail-type go together");
     if (labels->fixed.group_id.data && labels->group_field.data)
         usage_error("--group and --group-field exclude each other");
@@ -166,7 +96,8 @@ static void check_usage(const struct publisher *p, const struct labels *labels, 
     if (labels->fixed.deduplication_id.data && events[0] && events[1])
         usage_error(ONE_ID_COMPLAINT);
     struct error error;
-    if (publisher_check(p, SLICE("{}"), labels->fixed, &error) < 0)
+    struct outgoing_event probe = event_of(labels, SLICE("{}"), labels->fixed);
+    if (publisher_check(p, &probe, &error) < 0)
         usage_error("%s", error.text);
     for (; *events; events++) {
         if (g_str_equal(*events, "-") || (strchr(*events, '.') && !strchr(*events, '"') &&
@@ -177,16 +108,21 @@ static void check_usage(const struct publisher *p, const struct labels *labels, 
 
 int command_publish(int argc, char **argv) {
     AUTO_SESSION s = {0};
-    struct publisher p = {.session = &s};
     struct labels labels = {0};
-    struct event_input in = {.fd = STDIN_FILENO};
+    struct publishing job = {.publisher.session = &s,
+                             .doing = "Publishing",
+                             .done = "Published",
+                             .convert = label_event,
+                             .context = &labels};
+    struct publisher *p = &job.publisher;
     const char *file = NULL;
     const struct option_row options[] = {
         OPTION_STRING("file", &file, "PATH", "Read JSON Lines from a file", .letter = 'f'),
-        OPTION_FLAG("allow-arrays", &in.allow_arrays,
+        OPTION_FLAG("allow-arrays", &job.input.allow_arrays,
                     "The first line may be an array, as one event"),
-        OPTION_TEXT("source", &p.source, "TEXT", "Wrap events in an envelope with this source"),
-        OPTION_TEXT("detail-type", &p.detail_type, "TEXT", "The envelope's detail-type"),
+        OPTION_TEXT("source", &labels.source, "TEXT",
+                    "Wrap events in an envelope with this source"),
+        OPTION_TEXT("detail-type", &labels.detail_type, "TEXT", "The envelope's detail-type"),
         OPTION_TEXT("group", &labels.fixed.group_id, "ID", "The group of all the events"),
         OPTION_TEXT("group-field", &labels.group_field, "FIELD",
                     "Take each event's group from a field, such as customer.id"),
@@ -194,7 +130,7 @@ int command_publish(int argc, char **argv) {
                     "The deduplication id of a single event"),
         OPTION_TEXT("deduplication-id-field", &labels.id_field, "FIELD",
                     "Take each event's deduplication id from a field"),
-        OPTION_FLAG("deduplicate-content", &p.deduplicate_content,
+        OPTION_FLAG("deduplicate-content", &p->deduplicate_content,
                     "Drop an event whose bytes repeat a recent one's"),
         SESSION_OPTIONS(s),
         {0},
@@ -213,13 +149,14 @@ int command_publish(int argc, char **argv) {
               "# In EventBridge's envelope",
               "producer | trestle publish orders --source shop --detail-type order.created")};
     char **operands = options_parse(&usage, argc, argv);
-    check_usage(&p, &labels, operands + 1, file);
+    check_usage(p, &labels, operands + 1, file);
 
-    p.from_arguments = operands[1] != NULL;
-    in.arguments = p.from_arguments ? operands + 1 : NULL;
-    if (file && !g_str_equal(file, "-"))
-        in.fd = open(file, O_RDONLY | O_CLOEXEC);
-    if (in.fd < 0)
-        return complain("cannot open %s: %s", file, g_strerror(errno));
-    return publish(&p, operands[0], &labels, &in);
+    p->from_arguments = operands[1] != NULL;
+    job.input.arguments = p->from_arguments ? operands + 1 : NULL;
+    int r = publishing_open(&job, operands[0], file);
+    if (r < 0)
+        return session_status(&s, r);
+    if (p->is_classic)
+        check_classic_usage(p, &labels);
+    return publishing_run(&job, deduplicates(p, &labels));
 }

@@ -25,8 +25,8 @@ static const char *unit(const struct publisher *p) {
     return p->from_arguments ? "argument" : "line";
 }
 
-static const struct operation *operation_of(const struct publisher *p) {
-    return p->source.data ? &operation_put_events : &operation_put_raw_events;
+static const struct operation *operation_for(bool is_envelope) {
+    return is_envelope ? &operation_put_events : &operation_put_raw_events;
 }
 
 /* The classic API's limit is exclusive. */
@@ -34,37 +34,21 @@ static size_t bytes_max(const struct publisher *p) {
     return PUBLISH_BYTES_MAX - p->is_classic;
 }
 
-static size_t counted_bytes(const struct publisher *p, struct slice data) {
-    return data.size + p->source.size + p->detail_type.size;
+static size_t counted_bytes(const struct outgoing_event *event) {
+    return event->is_envelope ? envelope_entry_bytes(&event->envelope)
+                              : raw_entry_bytes(&event->raw);
 }
 
-static struct raw_entry raw_entry(struct slice data, struct system_metadata system) {
-    system.set = true;
-    system.content_type = SLICE("application/json");
-    return (struct raw_entry){.set = true, .data = data, .system = system};
-}
-
-static struct envelope_entry envelope_entry(const struct publisher *p, struct slice data,
-                                            struct system_metadata system) {
-    system.set = system.group_id.data || system.deduplication_id.data;
-    return (struct envelope_entry){true, p->source, p->detail_type, data, .system = system};
-}
-
-int publisher_check(const struct publisher *p, struct slice data, struct system_metadata system,
+int publisher_check(const struct publisher *p, const struct outgoing_event *event,
                     struct error *error) {
-    if (counted_bytes(p, data) > bytes_max(p))
+    if (counted_bytes(event) > bytes_max(p))
         return error_set(error, EMSGSIZE, "%zu bytes, over the 1 MiB an event may have",
-                         counted_bytes(p, data));
+                         counted_bytes(event));
     if (p->is_classic) /* There a bad entry fails alone. */
         return 0;
-    const struct shape *entry =
-        shape_find_field(operation_of(p)->input, SLICE("Entries"))->shape->element;
-    if (p->source.data) {
-        struct envelope_entry envelope = envelope_entry(p, data, system);
-        return shape_validate(entry, &envelope, error);
-    }
-    struct raw_entry raw = raw_entry(data, system);
-    return shape_validate(entry, &raw, error);
+    const struct shape *request = operation_for(event->is_envelope)->input;
+    return shape_validate(shape_find_field(request, SLICE("Entries"))->shape->element, &event->raw,
+                          error);
 }
 
 static void print_outcome(const struct publisher *p, size_t number, struct publish_result result) {
@@ -95,9 +79,15 @@ static void account(struct publisher *p, size_t number, struct publish_result re
     print_outcome(p, number, result);
 }
 
-void publisher_report_stop(const struct publisher *p, size_t number) {
+void publisher_report_stop(struct publisher *p, size_t number) {
+    p->resume_number = number;
     complain("stopped: nothing from %s %zu on was published", unit(p), number);
     print_failure(p, number, "Stopped", "Nothing from here on was published");
+}
+
+static void report_stop_after(struct publisher *p, size_t number, size_t resume_number) {
+    p->resume_number = resume_number;
+    complain("stopped: nothing after %s %zu was published", unit(p), number);
 }
 
 /* `results` has one for each event in the batch, or is NULL if their outcome is unknown. */
@@ -125,7 +115,7 @@ static void account_for_batch(struct publisher *p, const struct publish_result *
                                            : g_strdup_printf("s %zu to %zu", first, last);
     complain("%s%s may or may not have been published%s", unit(p), range,
              p->repeatable_ms ? "" : "; without deduplication, sending again could store twice");
-    complain("stopped: nothing after %s %zu was published", unit(p), last);
+    report_stop_after(p, last, first);
 }
 
 static int send_batch(struct publisher *p) {
@@ -136,7 +126,7 @@ static int send_batch(struct publisher *p) {
         .deduplication = {p->deduplicate_content, SLICE("CONTENT_BASED")},
     };
     struct publish_reply reply = {0};
-    struct call call = {operation_of(p), &request, &reply, &p->arena,
+    struct call call = {operation_for(p->has_envelopes), &request, &reply, &p->arena,
                         .repeatable_ms = p->repeatable_ms};
     struct classic_publish_request classic = {.entries = request.entries};
     if (p->is_classic) {
@@ -157,8 +147,13 @@ static int send_batch(struct publisher *p) {
             publisher_report_stop(p, p->pending[0].number);
         return r;
     }
+    size_t failed = p->failed + p->pending_count - p->count;
     account_for_batch(p, reply.results.items);
-    return 0;
+    if (!p->stops_at_failure || p->failed == failed)
+        return 0;
+    size_t last = p->pending[p->pending_count - 1].number;
+    report_stop_after(p, last, last + 1);
+    return -ECANCELED;
 }
 
 int publisher_flush(struct publisher *p) {
@@ -176,23 +171,52 @@ static int add_pending(struct publisher *p, size_t number, struct slice rejectio
     return full ? publisher_flush(p) : 0;
 }
 
-int publisher_add(struct publisher *p, size_t number, struct slice data,
-                  struct system_metadata system) {
-    int r = p->bytes + counted_bytes(p, data) > bytes_max(p) ? publisher_flush(p) : 0;
+/* For a list of slices, or of pairs of them. */
+static void keep_strings(struct arena *arena, struct list *list, size_t per_item) {
+    const struct slice *given = list->items;
+    struct slice *kept = list->items = ARENA_NEW(arena, struct slice, list->count * per_item);
+    for (size_t i = 0; i < list->count * per_item; i++)
+        kept[i] = arena_copy(arena, given[i]);
+}
+
+static void keep_system(struct arena *arena, struct system_metadata *system) {
+    system->content_type = arena_copy(arena, system->content_type);
+    system->group_id = arena_copy(arena, system->group_id);
+    system->deduplication_id = arena_copy(arena, system->deduplication_id);
+}
+
+static struct raw_entry keep_raw(struct arena *arena, struct raw_entry entry) {
+    entry.data = arena_copy(arena, entry.data);
+    keep_strings(arena, &entry.metadata, 2);
+    keep_system(arena, &entry.system);
+    return entry;
+}
+
+static struct envelope_entry keep_envelope(struct arena *arena, struct envelope_entry entry) {
+    entry.source = arena_copy(arena, entry.source);
+    entry.detail_type = arena_copy(arena, entry.detail_type);
+    entry.detail = arena_copy(arena, entry.detail);
+    keep_strings(arena, &entry.resources, 1);
+    keep_system(arena, &entry.system);
+    return entry;
+}
+
+int publisher_add(struct publisher *p, size_t number, const struct outgoing_event *event) {
+    bool fits = p->bytes + counted_bytes(event) <= bytes_max(p) &&
+                (p->count == 0 || p->has_envelopes == event->is_envelope);
+    int r = fits ? 0 : publisher_flush(p);
     if (r < 0)
         return r;
-    data = arena_copy(&p->arena, data);
-    system.group_id = arena_copy(&p->arena, system.group_id);
-    system.deduplication_id = arena_copy(&p->arena, system.deduplication_id);
     if (p->is_classic)
         p->classic[p->count] =
-            (struct classic_entry){envelope_entry(p, data, system), .bus = p->bus_arn};
-    else if (p->source.data)
-        p->envelopes[p->count] = envelope_entry(p, data, system);
+            (struct classic_entry){keep_envelope(&p->arena, event->envelope), .bus = p->bus_arn};
+    else if (event->is_envelope)
+        p->envelopes[p->count] = keep_envelope(&p->arena, event->envelope);
     else
-        p->raw[p->count] = raw_entry(data, system);
+        p->raw[p->count] = keep_raw(&p->arena, event->raw);
+    p->has_envelopes = event->is_envelope;
     p->count++;
-    p->bytes += counted_bytes(p, data);
+    p->bytes += counted_bytes(event);
     return add_pending(p, number, (struct slice){0});
 }
 

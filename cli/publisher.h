@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "broker/model/classic.h"
+#include "cli/outgoing_event.h"
 #include "cli/session.h"
 
 /* Set the first group of members and leave the rest zero. */
@@ -12,20 +13,21 @@ struct publisher {
     struct session *session;
     struct slice bus_arn;
     bool is_classic;
-    struct slice source; /* With a source, events are sent as the Detail of a PutEvents entry. */
-    struct slice detail_type;
     bool deduplicate_content;
     int64_t repeatable_ms; /* For how long the broker is sure to recognise a batch sent again. */
     bool from_arguments;   /* Events' numbers are those of arguments rather than lines. */
+    bool stops_at_failure; /* No batch follows one in which the broker refused an event. */
 
     size_t published;
     size_t duplicates;
     size_t failed;
     size_t unknown;
+    size_t resume_number; /* Once it has stopped: all events before this one are settled. */
 
     struct arena arena;
     size_t count;
     size_t bytes;
+    bool has_envelopes;
     /* The batch's events and those rejected among them, so that all are reported in order. */
     struct pending_event {
         size_t number;
@@ -40,15 +42,14 @@ struct publisher {
 };
 
 /* Whether the API takes such an entry. One that it does not would fail its whole batch. */
-MUST_USE int publisher_check(const struct publisher *p, struct slice data,
-                             struct system_metadata system, struct error *error);
+MUST_USE int publisher_check(const struct publisher *p, const struct outgoing_event *event,
+                             struct error *error);
 
-/* The next three may send a batch, and fail only if all of it does. They have then said why, and
- * from where on nothing was published. Nothing more may be added. */
+/* The next three may send a batch, and fail if all of it does or if they stop at a failure. They
+ * have then said why, and from where on nothing was published. Nothing more may be added. */
 
 /* Copies an event that has passed publisher_check(). */
-MUST_USE int publisher_add(struct publisher *p, size_t number, struct slice data,
-                           struct system_metadata system);
+MUST_USE int publisher_add(struct publisher *p, size_t number, const struct outgoing_event *event);
 
 /* Notes an event that cannot be sent. It is reported with the batch. */
 MUST_USE int publisher_reject(struct publisher *p, size_t number, const char *cause);
@@ -57,4 +58,4 @@ MUST_USE int publisher_reject(struct publisher *p, size_t number, const char *ca
 MUST_USE int publisher_flush(struct publisher *p);
 
 /* Says that nothing from `number` on was published. */
-void publisher_report_stop(const struct publisher *p, size_t number);
+void publisher_report_stop(struct publisher *p, size_t number);

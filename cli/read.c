@@ -1,5 +1,4 @@
 #include "cli/commands.h"
-#include "cli/position.h"
 #include "cli/reading.h"
 
 int command_read(int argc, char **argv) {
@@ -7,13 +6,13 @@ int command_read(int argc, char **argv) {
     struct read_request request = {0};
     const char *from = NULL;
     const char *to = NULL;
-    struct number limit = {0};
+    struct reading reading = {&s, .doing = "Searching"};
     bool newest_first = false;
     const struct option_row options[] = {
-        OPTION_STRING("from", &from, "TIME", "From a time (2026-08-31T07:00:00Z) or an age (10m)"),
-        OPTION_STRING("to", &to, "TIME", "Up to a time or an age"),
+        READING_RANGE_OPTIONS(from, to),
         READING_OPTIONS(request),
-        OPTION_NUMBER("limit", &limit, 1, INT64_MAX, "N", "Only the first N", .letter = 'n'),
+        OPTION_NUMBER("limit", &reading.limit, 1, INT64_MAX, "N", "Only the first N",
+                      .letter = 'n'),
         OPTION_FLAG("newest-first", &newest_first, "Go back from the end"),
         SESSION_OPTIONS(s),
         {0},
@@ -29,13 +28,8 @@ int command_read(int argc, char **argv) {
               "trestle read orders --pattern '{\"total\": [{\"numeric\": [\">\", 500]}]}' "
               "--newest-first -n 5")};
     const char *bus = options_parse(&usage, argc, argv)[0];
-    if (from)
-        reading_start_from(&request, from);
-    request.to_time_ms = position_parse_time("--to", to);
-    if (request.from_time_ms.set &&
-        request.from_time_ms.value > number_or(request.to_time_ms, INT64_MAX))
-        usage_error("--from must not be after --to");
+    reading_set_range(&request, from, to);
     if (newest_first)
         request.order = SLICE(READ_NEWEST_FIRST);
-    return reading_run(&s, bus, request, number_or(limit, INT64_MAX), false);
+    return reading_run(&reading, bus, request);
 }

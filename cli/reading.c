@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/interrupt.h"
@@ -11,16 +10,6 @@
 #include "cli/resources.h"
 
 #define POLL_MS 100
-#define PROGRESS_EVERY_MS 500
-
-struct reading {
-    struct session *session;
-    int64_t left;      /* How many more events may be printed. */
-    uint64_t expected; /* The sequence number that the next page should start at, or 0. */
-    int64_t scanned_count;
-    int64_t progress_ms;
-    bool shows_progress;
-};
 
 void reading_start_from(struct read_request *request, const char *from) {
     struct position position = position_parse("--from", from);
@@ -28,38 +17,52 @@ void reading_start_from(struct read_request *request, const char *from) {
     request->from_time_ms = (struct number){position.kind == POSITION_TIME, position.time_ms};
 }
 
+void reading_set_range(struct read_request *request, const char *from, const char *to) {
+    if (from)
+        reading_start_from(request, from);
+    request->to_time_ms = position_parse_time("--to", to);
+    if (request->from_time_ms.set &&
+        request->from_time_ms.value > number_or(request->to_time_ms, INT64_MAX))
+        usage_error("--from must not be after --to");
+}
+
 static int bad_reply(struct session *s) {
     return error_set(&s->error, EBADMSG, "the broker's reply to ReadEvents makes no sense");
 }
 
-static void clear_progress(struct reading *r) {
-    if (r->shows_progress)
-        (void)fputs("\r\033[K", stderr);
-    r->shows_progress = false;
+static int64_t count_left(const struct reading *r) {
+    return number_or(r->limit, INT64_MAX) - r->printed_count;
 }
 
 static void show_progress(struct reading *r, const struct read_reply *reply) {
-    int64_t now_ms = clock_steady_ms();
     r->scanned_count += reply->scanned_count.value;
-    if (now_ms - r->progress_ms < PROGRESS_EVERY_MS || !isatty(STDERR_FILENO))
-        return;
-    r->progress_ms = now_ms;
-    r->shows_progress = true;
-    (void)fprintf(stderr, "\r\033[KSearched %" PRId64 " events; up to %" PRId64 " to go",
-                  r->scanned_count, reply->remaining_count.value);
+    r->progress.total = r->scanned_count + reply->remaining_count.value;
+    progress_update(&r->progress, r->scanned_count);
+}
+
+static void restart_progress(struct reading *r) {
+    progress_hide();
+    r->scanned_count = 0;
+    r->progress = (struct progress){.doing = r->doing, .unit = "events"};
+}
+
+static bool print_event(struct slice text, bool whole, struct buffer *line) {
+    g_autoptr(yyjson_doc) doc = json_line_parse(text);
+    yyjson_val *event = yyjson_doc_get_root(doc);
+    yyjson_val *data = yyjson_obj_get(event, "Data");
+    if (!data)
+        return false;
+    json_line_write(whole ? event : data, line);
+    report_print_json(buffer_slice(line));
+    return true;
 }
 
 static int print_events(struct reading *r, const struct list *events) {
     AUTO_BUFFER line = {0};
-    for (size_t i = 0; i < events->count; i++, r->left--) {
-        g_autoptr(yyjson_doc) doc = json_line_parse(((struct slice *)events->items)[i]);
-        yyjson_val *event = yyjson_doc_get_root(doc);
-        yyjson_val *data = yyjson_obj_get(event, "Data");
-        if (!data)
+    for (size_t i = 0; i < events->count; i++, r->printed_count++) {
+        struct slice event = ((struct slice *)events->items)[i];
+        if (!(r->print ? r->print(event) : print_event(event, r->session->json, &line)))
             return bad_reply(r->session);
-        clear_progress(r);
-        json_line_write(r->session->json ? event : data, &line);
-        report_print_json(buffer_slice(&line));
     }
     return 0;
 }
@@ -69,14 +72,14 @@ static void mind_expiry(struct reading *r, const struct read_request *request,
                         const struct read_reply *reply, uint64_t next) {
     uint64_t first = next - reply->scanned_count.value;
     if (r->expected && first > r->expected) {
-        clear_progress(r);
+        r->expired_count += first - r->expected;
         complain("%" PRIu64 " events expired before they were read", first - r->expected);
     }
     bool is_waiting_for_time = request->from_time_ms.set && reply->scanned_count.value == 0;
     r->expected = request->group_id.data || request->order.data || is_waiting_for_time ? 0 : next;
 }
 
-static int print_pages(struct reading *r, struct read_request request, bool follows) {
+static int print_pages(struct reading *r, struct read_request request) {
     struct session *s = r->session;
     AUTO_BUFFER place = {0};
     for (;;) {
@@ -84,7 +87,7 @@ static int print_pages(struct reading *r, struct read_request request, bool foll
         struct read_reply reply = {0};
         struct call call = {&operation_read_events, &request, &reply, &arena,
                             .repeatable_ms = INT64_MAX};
-        request.max_results = NUMBER(MIN(r->left, READ_EVENTS_MAX));
+        request.max_results = NUMBER(MIN(count_left(r), READ_EVENTS_MAX));
         uint64_t next;
         int result = session_perform(s, &call);
         if (result < 0)
@@ -93,8 +96,8 @@ static int print_pages(struct reading *r, struct read_request request, bool foll
             return bad_reply(s);
         mind_expiry(r, &request, &reply, next);
         result = print_events(r, &reply.events);
-        if (result < 0 || fflush(stdout) != 0 || ferror(stdout) || r->left <= 0 ||
-            (!reply.next_token.data && !follows))
+        if (result < 0 || fflush(stdout) != 0 || ferror(stdout) || count_left(r) <= 0 ||
+            (!reply.next_token.data && !r->follows))
             return result;
 
         place.size = 0;
@@ -105,8 +108,7 @@ static int print_pages(struct reading *r, struct read_request request, bool foll
             show_progress(r, &reply);
             continue;
         }
-        clear_progress(r);
-        r->progress_ms = clock_steady_ms();
+        restart_progress(r);
         if (reply.scanned_count.value == 0)
             interrupt_wait(-1, POLL_MS);
         /* A time that is still to come stays the starting place. */
@@ -117,14 +119,10 @@ static int print_pages(struct reading *r, struct read_request request, bool foll
     }
 }
 
-int reading_run(struct session *s, const char *bus, struct read_request request, int64_t limit,
-                bool follows) {
+int reading_run(struct reading *r, const char *bus, struct read_request request) {
     if (request.group_account.data && !request.group_id.data)
         usage_error("--group-account needs --group");
-    struct reading reading = {s, limit, .progress_ms = clock_steady_ms()};
-    int r = resource_open_any_bus(s, bus, &request.bus_arn);
-    if (r == 0)
-        r = print_pages(&reading, request, follows);
-    clear_progress(&reading);
-    return session_status(s, r);
+    restart_progress(r);
+    int result = resource_open_any_bus(r->session, bus, &request.bus_arn);
+    return session_status(r->session, result ?: print_pages(r, request));
 }

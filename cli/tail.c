@@ -34,5 +34,6 @@ int command_tail(int argc, char **argv) {
         reading_start_from(&request, from);
     else
         request.last = NUMBER(number_or(request.last, LAST_DEFAULT));
-    return reading_run(&s, bus, request, INT64_MAX, !no_follow);
+    return reading_run(&(struct reading){&s, .follows = !no_follow, .doing = "Reading"}, bus,
+                       request);
 }

@@ -75,6 +75,23 @@ struct slice json_compact(struct slice text, struct buffer *room) {
     return slice_make(start, out - start);
 }
 
+bool json_take_member(struct slice *object, struct slice *ret_name, struct slice *ret_value) {
+    const char *end = object->data + object->size;
+    const char *name = memchr(object->data, '"', object->size);
+    if (!name)
+        return false;
+    const char *at = skip_string(name, end);
+    *ret_name = slice_make(name + 1, at - name - 2);
+    const char *value = at = (const char *)memchr(at, ':', end - at) + 1;
+    for (ptrdiff_t depth = 0; depth > 0 || (*at != ',' && *at != '}');) {
+        depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
+        at = *at == '"' ? skip_string(at, end) : at + 1;
+    }
+    *ret_value = slice_make(value, at - value);
+    *object = slice_make(at, end - at);
+    return true;
+}
+
 /* Whether `text` starts with an escape from \uD800 to \uDFFF whose second digit is in `digits`. */
 static bool is_surrogate(const char *text, const char *digits) {
     return text[0] == '\\' && text[1] == 'u' && g_ascii_tolower(text[2]) == 'd' &&

@@ -23,6 +23,10 @@ static inline struct slice json_string(yyjson_val *value) {
 /* Valid JSON without the white space between its tokens: `text` itself, or a copy in `room`. */
 struct slice json_compact(struct slice text, struct buffer *room);
 
+/* Takes the next member from the text of a valid object, or from what is left of it. Both
+ * results are as written: the name with its escapes, and the value with white space around it. */
+bool json_take_member(struct slice *object, struct slice *ret_name, struct slice *ret_value);
+
 /* JavaScript writes half of a surrogate pair as an escape, which yyjson refuses. This gives each
  * such escape other digits. `text` ends with a NUL. */
 void json_replace_lone_surrogates(char *text, const char digits[4]);

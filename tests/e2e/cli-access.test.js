@@ -147,7 +147,7 @@ describe("accounts and keys from the command line", { concurrency: true }, () =>
       [saved(t, text.replace('"Allow"', "“Allow”")), /line 5 of .* is not JSON/],
       [saved(t, JSON.stringify(policy.Statement)), /one JSON object/],
       [saved(t, text.replace("Action", "Actions")), /Actions/],
-      [JSON.stringify(policy), /give the policy as a file/],
+      [JSON.stringify(policy), /give the JSON as a file/],
       ["/", /cannot read \/: Is a directory/],
     ]) {
       await fails(daemon, `${create} ${path}`, message);
