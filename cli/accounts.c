@@ -50,11 +50,14 @@ struct slice accounts_name_of(const struct account_list *all, struct slice id) {
     return (struct slice){0};
 }
 
-int accounts_find_own(struct session *s, struct slice *ret_id) {
+int accounts_choose_role(struct session *s, struct slice *role_arn) {
+    if (role_arn->data)
+        return 0;
     struct caller_identity caller = {0};
     int r = session_call(s, &operation_get_caller_identity, &(struct opaque){0}, &caller);
     if (r == 0)
-        *ret_id = caller.account;
+        *role_arn =
+            arena_printf(&s->arena, "arn:aws:iam::%.*s:role/trestle", SLICE_ARGS(caller.account));
     return r;
 }
 

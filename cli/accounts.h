@@ -16,8 +16,8 @@ MUST_USE int accounts_open(struct session *s, const char *given, struct slice *r
 /* The name of the account with that id; absent if it is not in the list. */
 struct slice accounts_name_of(const struct account_list *all, struct slice id);
 
-/* The account of the session's key. */
-MUST_USE int accounts_find_own(struct session *s, struct slice *ret_id);
+/* Unless there is one already, the role `trestle` of the key's account. */
+MUST_USE int accounts_choose_role(struct session *s, struct slice *role_arn);
 
 /* The account within an ARN. */
 struct slice accounts_id_in(struct slice arn);

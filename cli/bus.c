@@ -61,19 +61,23 @@ static void mark_blocks(struct bus_view *bus) {
         bus->encryption.kms_key = (struct slice){0};
 }
 
-static int create(struct session *s, struct bus_changes *c) {
+static int create(struct session *s, struct bus_changes *c, bool is_classic) {
     mark_blocks(&c->bus);
     c->bus.tags = c->tagging.tags;
     c->bus.client_token = session_new_token(s);
     struct bus_view created = {0};
-    int r = session_call(s, &operation_create_bus, &c->bus, &created);
+    int r = is_classic ? bus_classic_create(s, c, &created.arn)
+                       : session_call(s, &operation_create_bus, &c->bus, &created);
     if (r < 0)
         return r;
-    if (c->settings.deduplication_window_s.set) {
+    if (is_classic)
+        c->settings.retention_days = c->bus.storage.retention_days;
+    if (c->settings.deduplication_window_s.set || c->settings.retention_days.set) {
         c->settings.arn = created.arn;
         r = session_call(s, &operation_update_bus_settings, &c->settings, NULL);
         if (r < 0)
-            complain("the bus was created, but setting its deduplication window failed");
+            complain("the bus was created, but setting its %s failed",
+                     is_classic ? "retention" : "deduplication window");
     }
     return r < 0 ? r : show_change(s, "Created", created.arn);
 }
@@ -81,21 +85,29 @@ static int create(struct session *s, struct bus_changes *c) {
 static int command_create(int argc, char **argv) {
     AUTO_SESSION s = {0};
     struct bus_changes c = {0};
-    const struct option_row options[] = {CHANGE_OPTIONS(c), SESSION_OPTIONS(s), {0}};
+    bool is_classic = false;
+    const struct option_row options[] = {
+        OPTION_FLAG("classic", &is_classic, "Make it a classic bus, for rules and archives"),
+        CHANGE_OPTIONS(c),
+        SESSION_OPTIONS(s),
+        {0},
+    };
     const struct usage usage = {
         "NAME",
         1,
         1,
         "Create a bus.",
         options,
-        WORDS("trestle bus create orders",
+        WORDS("trestle bus create orders", "trestle bus create shop --classic",
               "# Keep events for a month, and recognise repeats for a day",
               "trestle bus create orders --retention-days 30 --deduplication-window 86400")};
     c.bus.name = resource_check_name(options_parse(&usage, argc, argv)[0]);
+    if (is_classic && c.settings.deduplication_window_s.set)
+        usage_error("a classic bus has no deduplication");
     resource_check_key(c.bus.encryption.kms_key);
     check_window(&c, RETENTION_DAYS_DEFAULT);
     int r = session_open(&s);
-    return session_status(&s, r < 0 ? r : create(&s, &c));
+    return session_status(&s, r < 0 ? r : create(&s, &c, is_classic));
 }
 
 static int update(struct session *s, struct slice arn, struct bus_changes *c) {
@@ -154,11 +166,6 @@ static int command_update(int argc, char **argv) {
     return session_status(&s, r ?: show_change(&s, "Updated", arn));
 }
 
-static int erase(struct session *s, struct slice arn) {
-    return resource_refuse_classic_bus(s, arn)
-               ?: resource_delete(s, &operation_delete_bus, "bus", arn);
-}
-
 static int rotate_key(struct session *s, struct slice arn) {
     return resource_rotate_key(s, "bus", resource_name(arn), arn);
 }
@@ -181,9 +188,24 @@ static int command_describe(int argc, char **argv) {
                       argc, argv);
 }
 
+/* A bare name will not do for a classic bus, or repeating the command could delete a second bus. */
 static int command_delete(int argc, char **argv) {
-    return run_on_bus(erase, "Delete a bus that has no subscribers, with all its events.",
-                      WORDS("trestle bus delete orders"), argc, argv);
+    AUTO_SESSION s = {0};
+    const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
+    const struct usage usage = {
+        "BUS",   1,
+        1,       "Delete a bus that has no subscribers or rules, with all its events.",
+        options, WORDS("trestle bus delete orders", "trestle bus delete classic:shop")};
+    const char *name = options_parse(&usage, argc, argv)[0];
+    struct slice arn = {0};
+    int r = resource_open_any_bus(&s, name, &arn);
+    if (r < 0 || !resource_is_classic_bus(arn))
+        return session_status(&s, r ?: resource_delete(&s, &operation_delete_bus, "bus", arn));
+    if (!strpbrk(name, ":/"))
+        return complain(
+            "'%s' is a classic bus; to delete it, run: trestle bus delete " CLASSIC_PREFIX "%s",
+            name, name);
+    return session_status(&s, bus_classic_delete(&s, arn));
 }
 
 static int command_rotate_key(int argc, char **argv) {

@@ -3,6 +3,7 @@
 #include "cli/bus.h"
 #include "cli/resources.h"
 #include "cli/steps.h"
+#include "cli/tags.h"
 
 int bus_classic_describe(struct session *s, struct slice arn, struct report *report) {
     struct classic_bus_view view = {0};
@@ -10,6 +11,40 @@ int bus_classic_describe(struct session *s, struct slice arn, struct report *rep
                          &(struct classic_bus_view){.name = arn}, &view);
     if (r == 0)
         report_add(report, operation_describe_classic_bus.output, &view);
+    return r;
+}
+
+int bus_classic_check_own(struct session *s, struct slice arn) {
+    struct slice own = {0};
+    int r = resource_find_classic_bus(s, arena_copy(&s->arena, resource_name(arn)).data, &own);
+    if (r == -FAULT_NOT_FOUND || (r == 0 && !slice_equal(own, arn)))
+        return error_set(&s->error, ENOENT,
+                         "this account has no bus %.*s; see 'trestle bus list --classic'",
+                         SLICE_ARGS(arn));
+    return r;
+}
+
+int bus_classic_create(struct session *s, const struct bus_changes *c, struct slice *ret_arn) {
+    struct classic_bus_view created = {0};
+    struct classic_bus_view bus = {
+        .name = c->bus.name,
+        .description = c->bus.description,
+        .kms_key = c->bus.encryption.kms_key,
+        .tags = tags_to_classic(c->tagging.tags, &s->arena),
+    };
+    int r = session_call_once(s, &operation_create_classic_bus, &bus, &created);
+    *ret_arn = created.arn;
+    return r;
+}
+
+int bus_classic_delete(struct session *s, struct slice arn) {
+    struct classic_bus_view bus = {.name = resource_name(arn)};
+    int r = bus_classic_check_own(s, arn)
+                ?: session_call_once(s, &operation_delete_classic_bus, &bus, NULL);
+    if (r == 0 && s->json)
+        report_print_value(operation_delete_classic_bus.input, &bus);
+    else if (r == 0)
+        report_print_line("Deleted classic bus %.*s", SLICE_ARGS(bus.name));
     return r;
 }
 
@@ -22,10 +57,7 @@ int bus_classic_update(struct session *s, struct slice arn, const struct bus_cha
         bus.kms_key = slice_or(c->bus.encryption.kms_key, SLICE(""));
     struct tagging tagging = c->tagging;
     tagging.arn = arn;
-    const struct pair *pairs = c->tagging.tags.items;
-    struct tag *tags = tagging.tags.items = ARENA_NEW(&s->arena, struct tag, tagging.tags.count);
-    for (size_t i = 0; i < tagging.tags.count; i++)
-        tags[i] = (struct tag){true, pairs[i].key, pairs[i].value};
+    tagging.tags = tags_to_classic(c->tagging.tags, &s->arena);
 
     /* UpdateEventBus takes a name, which for another account's bus would mean one of the caller's.
      * So the settings, which only the owner may see, come first. */

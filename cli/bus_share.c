@@ -83,6 +83,8 @@ static int share(struct session *s, char **operands, const char *access) {
     struct share_request request = {0};
     struct share_request reply = {0};
     int r = resource_open_bus(s, operands[0], &request.arn);
+    if (resource_is_classic_bus(request.arn))
+        complain("to let an account publish to a classic bus, use 'trestle bus policy --set'");
     if (r == 0)
         r = choose_shares(s, operands + 1, access, &request.shares);
     if (r == 0)

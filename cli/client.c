@@ -3,8 +3,10 @@
 #include <curl/curl.h>
 
 #include "base/clock.h"
+#include "broker/model/pipe.h"
 #include "broker/model/queue.h"
 #include "broker/model/schemas.h"
+#include "broker/model/secret.h"
 #include "cli/rest_target.h"
 #include "protocol/pem.h"
 #include "protocol/sigv4.h"
@@ -46,6 +48,15 @@ static const struct dialect classic = {
 static const struct dialect schemas = {
     SCHEMAS_SIGNING_NAME, "application/json",  true,
     shape_to_aws_json,    shape_from_aws_json, &json_error_reply};
+static const struct dialect pipes = {PIPES_SIGNING_NAME, "application/json",  true,
+                                     shape_to_aws_json,  shape_from_aws_json, &json_error_reply};
+static const struct dialect secrets = {
+    SERVICE_SECRETS,   "application/x-amz-json-1.1", true,
+    shape_to_aws_json, shape_from_aws_json,          &json_error_reply};
+
+static bool dialect_is_rest(const struct dialect *dialect) {
+    return dialect == &schemas || dialect == &pipes;
+}
 
 struct client {
     CURL *curl;
@@ -149,6 +160,7 @@ int client_new(const struct client_settings *settings, struct client **ret, stru
     if (g_regex_match_simple("^(localhost|127(\\.\\d+){3}|\\[::1\\])(:|$)", c->host.data, 0, 0))
         curl_easy_setopt(c->curl, CURLOPT_PROXY, "");
     curl_easy_setopt(c->curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(c->curl, CURLOPT_PATH_AS_IS, 1L); /* A pipe can be named "..". */
     curl_easy_setopt(c->curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(c->curl, CURLOPT_USERAGENT, "trestle/" TRESTLE_VERSION);
     curl_easy_setopt(c->curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
@@ -215,7 +227,7 @@ static struct curl_slist *signed_headers(struct client *c, const struct operatio
 static int exchange(struct client *c, const struct operation *operation, const void *input,
                     struct error *error) {
     AUTO_ARENA arena = {0};
-    bool is_rest = c->dialect == &schemas;
+    bool is_rest = dialect_is_rest(c->dialect);
     struct slice method =
         is_rest ? arena_copy(&arena, rest_route_of(operation).method) : SLICE("POST");
     struct slice path = is_rest               ? rest_target(c->prefix, operation, input, &arena)
@@ -274,6 +286,8 @@ static int fault_named(struct client *c, struct slice name) {
         return FAULT_INVALID_INPUT;
     if (slice_is(name, "NotFoundException"))
         return FAULT_NOT_FOUND;
+    if (slice_is(name, "ServiceQuotaExceededException")) /* That of Pipes. */
+        return FAULT_LIMIT_EXCEEDED;
     return FAULT_INTERNAL;
 }
 
@@ -300,9 +314,12 @@ int client_call(struct client *c, const struct operation *operation, const void 
     c->dialect = g_str_equal(operation->service, SERVICE_QUEUES)    ? &queues
                  : g_str_equal(operation->service, SERVICE_CLASSIC) ? &classic
                  : g_str_equal(operation->service, SERVICE_SCHEMAS) ? &schemas
+                 : g_str_equal(operation->service, SERVICE_PIPES)   ? &pipes
+                 : g_str_equal(operation->service, SERVICE_SECRETS) ? &secrets
                                                                     : &events;
     c->dialect->encode(operation->input, input, &c->request);
-    if (c->dialect == &schemas && slice_is(rest_route_of(operation).method, "GET"))
+    bool is_rest = dialect_is_rest(c->dialect);
+    if (is_rest && slice_is(rest_route_of(operation).method, "GET"))
         c->request.size = 0;
     int r = exchange(c, operation, input, error);
     if (r < 0)
@@ -310,8 +327,10 @@ int client_call(struct client *c, const struct operation *operation, const void 
 
     long status = 0;
     curl_easy_getinfo(c->curl, CURLINFO_RESPONSE_CODE, &status);
-    if (status != (c->dialect == &schemas ? rest_route_of(operation).status : 200))
+    if (status != (is_rest ? rest_route_of(operation).status : 200))
         return read_error(c, status, error);
+    if (status == 204)
+        buffer_add(&c->reply, SLICE("{}"));
     size_t size = operation->output->size;
     output = output ? memset(output, 0, size) : arena_alloc(arena, size);
     struct slice body = arena_copy(arena, buffer_slice(&c->reply));

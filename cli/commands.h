@@ -7,7 +7,18 @@ int command_serve(int argc, char **argv);
 int command_audit(int argc, char **argv);
 int command_bus(int argc, char **argv);
 int command_subscriber(int argc, char **argv);
-int command_rule(int argc, char **argv); /* In subscriber_lag.c. */
+int command_rule(int argc, char **argv);
+int command_archive(int argc, char **argv);
+int command_replay(int argc, char **argv);
+int command_pipe(int argc, char **argv);
+int command_source(int argc, char **argv);
+int command_partner(int argc, char **argv);
+int command_offer(int argc, char **argv); /* In partner.c. */
+int command_connection(int argc, char **argv);
+int command_destination(int argc, char **argv);
+int command_tag(int argc, char **argv);
+int command_registry(int argc, char **argv);
+int command_discoverer(int argc, char **argv); /* In registry.c. */
 int command_queue(int argc, char **argv);
 int command_schema(int argc, char **argv);
 int command_publish(int argc, char **argv);

@@ -58,6 +58,8 @@ int command_doctor(int argc, char **argv) {
         .summary = "Look for what is wrong, and say what to run next. The exit status is 1 if "
                    "there is a problem.",
         .options = options,
+        .examples =
+            WORDS("trestle doctor", "# For a scheduled check", "trestle doctor --strict --json"),
     };
     options_parse(&usage, argc, argv);
     struct diagnosis d = {0};

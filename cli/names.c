@@ -5,6 +5,7 @@
 #include "broker/model/archive.h"
 #include "broker/model/classic.h"
 #include "broker/model/connection.h"
+#include "broker/model/partner.h"
 #include "broker/model/pipe.h"
 #include "broker/model/rule.h"
 #include "broker/model/schemas.h"
@@ -29,7 +30,10 @@ static const struct listing {
     {"CONNECTION", &operation_list_connections, "Name"},
     {"DESTINATION", &operation_list_destinations, "Name"},
     {"PIPE", &operation_list_pipes.operation, "Name"},
+    {"EVENT_SOURCE", &operation_list_sources, "Name"},
+    {"OFFER", &operation_list_offers, "Name"},
     {"REGISTRY", &operation_list_registries.operation, "RegistryName"},
+    {"DISCOVERER", &operation_list_discoverers.operation, "DiscovererId"},
 };
 
 bool names_has_kind(const char *kind) {

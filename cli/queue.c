@@ -1,13 +1,11 @@
 #include "cli/queue.h"
 
-#include <inttypes.h>
-
 #include "cli/commands.h"
-#include "cli/json_line.h"
+#include "cli/queue_attributes.h"
 #include "cli/queues.h"
 #include "cli/resources.h"
+#include "cli/tags.h"
 
-#define RECEIVES_DEFAULT 10
 #define LIST_PAGE_MAX 1000
 
 struct queue_listing {
@@ -23,96 +21,40 @@ static const struct shape described = STRUCTURE_OF(struct queue_view,
 static const struct shape described_list = LIST_OF(described);
 static const struct shape listing = STRUCTURE_OF(struct queue_listing,
     OPTIONAL(queues, "Queues", described_list));
+static const struct shape sources = STRUCTURE_OF(struct queue_view,
+    OPTIONAL(queue_urls, "DeadLetterSourceQueues", shape_string_list));
 /* clang-format on */
 
-struct creation {
-    struct slice name;
-    bool is_fifo;
-    struct number visibility_s;
-    struct number delay_s;
-    struct number retention_s;
-    bool deduplicate_content;
-    const char *dead_letter_queue;
-    struct number receives_max;
-    struct slice key;
-};
-
-static struct slice number_text(struct session *s, struct number number) {
-    return number.set ? report_count(&s->arena, number.value) : (struct slice){0};
-}
-
-static struct slice flag_text(bool flag) {
-    return slice_from_string(flag ? "true" : NULL);
-}
-
-static int choose_attributes(struct session *s, const struct creation *c, struct list *ret) {
-    struct slice policy = {0};
-    if (c->dead_letter_queue) {
-        struct slice arn;
-        int r = queues_find_arn(s, c->dead_letter_queue, &arn);
-        if (r < 0)
-            return r;
-        policy = arena_printf(&s->arena,
-                              "{\"deadLetterTargetArn\":\"%.*s\",\"maxReceiveCount\":%" PRId64 "}",
-                              SLICE_ARGS(arn), number_or(c->receives_max, RECEIVES_DEFAULT));
-    }
-    const struct pair all[] = {
-        {SLICE("FifoQueue"), flag_text(c->is_fifo)},
-        {SLICE("ContentBasedDeduplication"), flag_text(c->deduplicate_content)},
-        {SLICE("VisibilityTimeout"), number_text(s, c->visibility_s)},
-        {SLICE("DelaySeconds"), number_text(s, c->delay_s)},
-        {SLICE("MessageRetentionPeriod"), number_text(s, c->retention_s)},
-        {SLICE("RedrivePolicy"), policy},
-        {SLICE("KmsMasterKeyId"), c->key},
-    };
-    struct pair *given = ARENA_NEW(&s->arena, struct pair, G_N_ELEMENTS(all));
-    *ret = LIST(given, 0);
-    for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
-        if (all[i].value.data)
-            given[ret->count++] = all[i];
-    }
-    return 0;
-}
-
-static int create(struct session *s, const struct creation *c) {
-    struct queue_view request = {.name = c->name};
+static int create(struct session *s, struct queue_view request, const struct queue_options *o) {
     struct queue_view queue = {0};
     /* CreateQueue's reply is the same whether or not the queue was there. */
     int r = session_call(s, &operation_get_queue_url, &request, NULL);
     bool existed = r == 0;
     if (r == 0 || r == -FAULT_NO_SUCH_QUEUE)
-        r = choose_attributes(s, c, &request.attributes);
+        r = queue_choose_attributes(s, o, &(struct list){0}, &request.attributes);
     if (r == 0)
         r = session_call(s, &operation_create_queue, &request, &queue);
     if (r == 0 && s->json)
         r = queues_describe(s, queue.queue_url, &queue);
     if (r < 0)
         return r;
+    if (existed && request.tags.set)
+        complain("its tags stay as they were; set them with 'trestle tag add'");
     if (s->json)
         report_print_value(&described, &queue);
     else
         report_print_line("%s queue %.*s at %.*s", existed ? "There is already a" : "Created",
-                          SLICE_ARGS(c->name), SLICE_ARGS(queue.queue_url));
+                          SLICE_ARGS(request.name), SLICE_ARGS(queue.queue_url));
     return 0;
 }
 
 static int command_create(int argc, char **argv) {
     AUTO_SESSION s = {0};
-    struct creation c = {0};
+    struct queue_view request = {0};
+    struct queue_options o = {0};
     const struct option_row options[] = {
-        OPTION_NUMBER("visibility-timeout", &c.visibility_s, 0, VISIBILITY_SECONDS_MAX, "SECONDS",
-                      "How long a receive hides a message (30)"),
-        OPTION_NUMBER("delay", &c.delay_s, 0, DELAY_SECONDS_MAX, "SECONDS",
-                      "How long a new message is hidden (0)"),
-        OPTION_NUMBER("retention", &c.retention_s, 60, 14 * DAY_MS / SECOND_MS, "SECONDS",
-                      "How long a message is kept (345600, or 4 days)"),
-        OPTION_FLAG("deduplicate-content", &c.deduplicate_content,
-                    "On a FIFO queue, a message is a repeat if its body is"),
-        OPTION_STRING("dead-letter-queue", &c.dead_letter_queue, "QUEUE",
-                      "Where a message goes that is received too often"),
-        OPTION_NUMBER("max-receives", &c.receives_max, 1, 1000, "N",
-                      "How often it is received first (" G_STRINGIFY(RECEIVES_DEFAULT) ")"),
-        KEY_OPTION(c.key),
+        QUEUE_OPTIONS(o),
+        OPTION_PAIRS("tag", &request.tags, "KEY=VALUE", "Set a tag; may be repeated"),
         SESSION_OPTIONS(s),
         {0},
     };
@@ -125,17 +67,76 @@ static int command_create(int argc, char **argv) {
         WORDS("trestle queue create jobs-dead",
               "trestle queue create jobs --dead-letter-queue jobs-dead --max-receives 5")};
     const char *name = options_parse(&usage, argc, argv)[0];
-    c.name = queues_check_name(name);
-    c.is_fifo = g_str_has_suffix(name, ".fifo");
-    if (g_str_has_prefix(name, "arn:") || strchr(name, '/'))
+    request.name = queues_check_name(name);
+    o.makes_fifo = g_str_has_suffix(name, ".fifo");
+    if (resource_is_arn(name) || strchr(name, '/'))
         usage_error("a new queue takes a name, not an ARN or URL");
-    if (c.deduplicate_content && !c.is_fifo)
-        usage_error("--deduplicate-content is for a FIFO queue, whose name ends in .fifo");
-    if (c.receives_max.set && !c.dead_letter_queue)
+    if (o.max_receives.set && !o.dead_letter_queue)
         usage_error("--max-receives needs --dead-letter-queue");
-    resource_check_key(c.key);
-    int r = session_open(&s);
-    return session_status(&s, r < 0 ? r : create(&s, &c));
+    queue_check_options(&o, request.name);
+    return session_status(&s, session_open(&s) ?: create(&s, request, &o));
+}
+
+static int add_sources(struct session *s, const struct queue_view *queue, struct report *report) {
+    struct queue_view reply = {0};
+    int r = session_call(s, &operation_list_dead_letter_source_queues,
+                         &(struct queue_view){.queue_url = queue->queue_url}, &reply);
+    if (reply.queue_urls.count > 0)
+        report_add(report, &sources, &reply);
+    if (r == -FAULT_ACCESS_DENIED)
+        complain("any queues whose dead letters it takes are left out, since this key may not list "
+                 "them");
+    return r == -FAULT_ACCESS_DENIED ? 0 : r;
+}
+
+static int show(struct session *s, const char *given) {
+    AUTO_REPORT report = {0};
+    struct queue_view queue = {0};
+    int r = queues_find(s, given, &queue);
+    if (r < 0)
+        return r;
+    report_add(&report, &described, &queue);
+    r = add_sources(s, &queue, &report)
+            ?: tags_add_to_report(s, queues_attribute(&queue.attributes, "QueueArn"), &report);
+    if (r == 0)
+        report_print(&report, s->json);
+    return r;
+}
+
+static int command_describe(int argc, char **argv) {
+    AUTO_SESSION s = {0};
+    const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
+    const struct usage usage = {"QUEUE", 1,
+                                1,       "Show a queue's settings, counts and tags.",
+                                options, WORDS("trestle queue describe jobs")};
+    const char *given = options_parse(&usage, argc, argv)[0];
+    return session_status(&s, session_open(&s) ?: show(&s, given));
+}
+
+static int command_update(int argc, char **argv) {
+    AUTO_SESSION s = {0};
+    struct queue_options o = {0};
+    const struct option_row options[] = {QUEUE_OPTIONS(o), SESSION_OPTIONS(s), {0}};
+    const struct usage usage = {
+        "QUEUE",
+        1,
+        1,
+        "Change the given settings of a queue. An empty --dead-letter-queue removes that.",
+        options,
+        WORDS("trestle queue update jobs --visibility-timeout 300 --max-receives 3",
+              "trestle queue update jobs.fifo --attribute ContentBasedDeduplication=false")};
+    const char *given = options_parse(&usage, argc, argv)[0];
+    queue_check_options(&o, queues_check_name(given));
+    struct queue_view queue = {0};
+    int r = session_open(&s) ?: queues_find(&s, given, &queue);
+    struct queue_view change = {.queue_url = queue.queue_url};
+    r = r ?: queue_choose_attributes(&s, &o, &queue.attributes, &change.attributes);
+    if (r == 0 && change.attributes.count == 0)
+        usage_error("name at least one setting to change");
+    r = r ?: session_call(&s, &operation_set_queue_attributes, &change, NULL);
+    if (r == 0 && !s.json)
+        report_print_line("Updated queue %.*s", SLICE_ARGS(queue.name));
+    return session_status(&s, r == 0 && s.json ? show(&s, given) : r);
 }
 
 /* Appends a `struct queue_view` for each queue, but for those deleted meanwhile. */
@@ -159,13 +160,6 @@ static int describe_all(struct session *s, struct buffer *queues) {
     return 0;
 }
 
-static struct slice dead_letter_queue_of(const struct list *attributes, struct arena *arena) {
-    g_autoptr(yyjson_doc) policy = json_line_parse(queues_attribute(attributes, "RedrivePolicy"));
-    const char *arn =
-        yyjson_get_str(yyjson_obj_get(yyjson_doc_get_root(policy), "deadLetterTargetArn"));
-    return arn ? arena_copy(arena, queues_name_in(slice_from_string(arn))) : SLICE("-");
-}
-
 static void print_table(const struct list *queues, struct arena *arena) {
     AUTO_TABLE table = {0};
     REPORT_ROW(&table, SLICE("NAME"), SLICE("VISIBLE"), SLICE("IN FLIGHT"), SLICE("DELAYED"),
@@ -173,10 +167,11 @@ static void print_table(const struct list *queues, struct arena *arena) {
     for (size_t i = 0; i < queues->count; i++) {
         const struct queue_view *queue = (struct queue_view *)queues->items + i;
         const struct list *attributes = &queue->attributes;
+        struct slice dead_letter_arn = queue_redrive_policy_of(attributes, arena).arn;
         REPORT_ROW(&table, queue->name, queues_attribute(attributes, "ApproximateNumberOfMessages"),
                    queues_attribute(attributes, "ApproximateNumberOfMessagesNotVisible"),
                    queues_attribute(attributes, "ApproximateNumberOfMessagesDelayed"),
-                   dead_letter_queue_of(attributes, arena));
+                   queues_name_in(slice_or(dead_letter_arn, SLICE("-"))));
     }
     report_print_table(&table);
 }
@@ -248,8 +243,16 @@ int command_queue(int argc, char **argv) {
     static const struct command commands[] = {
         {"create", command_create, "Create a queue"},
         {"list", command_list, "List the queues, and count their messages"},
+        {"describe", command_describe, "Show a queue's settings, counts and tags"},
+        {"update", command_update, "Change a queue's settings"},
+        {"policy", queue_policy, "Show, set or delete a queue's policy"},
+        {"send", queue_send, "Send a message"},
+        {"receive", queue_receive, "Receive messages, as a consumer does"},
+        {"delete-message", queue_delete_message, "Delete a message that was received"},
+        {"release", queue_release, "Give back a message that was received"},
         {"peek", queue_peek, "Show a queue's oldest messages without receiving them"},
         {"redrive", queue_redrive, "Move the messages out of a dead-letter queue"},
+        {"moves", queue_moves, "List a queue's last redrives, or cancel one"},
         {"purge", command_purge, "Delete a queue's messages"},
         {"rotate-key", command_rotate_key, "Give a queue a new data key"},
         {"delete", command_delete, "Delete a queue and its messages"},

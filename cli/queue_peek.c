@@ -26,9 +26,9 @@ static void print_text(const struct received_message *message) {
     const struct list *system = &message->system_attributes;
     struct slice receives =
         slice_or(queues_attribute(system, "ApproximateReceiveCount"), SLICE("0"));
-    report_print_line("%.*s  %.*s  %.*s %s", SLICE_ARGS(message->message_id),
-                      SLICE_ARGS(queues_attribute(system, "State")), SLICE_ARGS(receives),
-                      slice_is(receives, "1") ? "receive" : "receives");
+    struct slice state = slice_or(queues_attribute(system, "State"), SLICE("RECEIVED"));
+    report_print_line("%.*s  %.*s  %.*s %s", SLICE_ARGS(message->message_id), SLICE_ARGS(state),
+                      SLICE_ARGS(receives), slice_is(receives, "1") ? "receive" : "receives");
     uint64_t sent_ms;
     if (text_parse_decimal(queues_attribute(system, "SentTimestamp"), &sent_ms)) {
         AUTO_BUFFER time = {0};
@@ -41,27 +41,30 @@ static void print_text(const struct received_message *message) {
         print_line("Came from", queues_name_in(source));
     for (size_t i = 0; i < message->attributes.count; i++)
         print_attribute((struct message_attribute *)message->attributes.items + i);
+    print_line("Handle", message->receipt_handle);
     print_line("Body", message->body);
+}
+
+void queue_print_messages(const struct list *messages, bool json) {
+    for (size_t i = 0; i < messages->count; i++) {
+        const struct received_message *message = (struct received_message *)messages->items + i;
+        if (!json && i > 0)
+            report_print_gap();
+        if (json)
+            report_print_value(operation_peek_messages.output->fields[0].shape->element, message);
+        else
+            print_text(message);
+    }
+    if (messages->count == 0 && !json)
+        report_print_line("No messages");
 }
 
 static int peek(struct session *s, const struct receive_request *request) {
     struct receive_reply reply = {0};
     int r = session_call(s, &operation_peek_messages, request, &reply);
-    if (r < 0)
-        return r;
-    for (size_t i = 0; i < reply.messages.count; i++) {
-        const struct received_message *message =
-            (struct received_message *)reply.messages.items + i;
-        if (!s->json && i > 0)
-            report_print_gap();
-        if (s->json)
-            report_print_value(operation_peek_messages.output->fields[0].shape->element, message);
-        else
-            print_text(message);
-    }
-    if (reply.messages.count == 0 && !s->json)
-        report_print_line("No messages");
-    return 0;
+    if (r == 0)
+        queue_print_messages(&reply.messages, s->json);
+    return r;
 }
 
 int queue_peek(int argc, char **argv) {

@@ -8,7 +8,6 @@
 #include "cli/report.h"
 
 #define POLL_MS 100
-#define TASKS_LISTED_MAX 10
 #define PER_SECOND_MAX 500
 
 struct following {
@@ -35,7 +34,7 @@ static int look(struct session *s, struct following *f, struct arena *arena,
                         .repeatable_ms = INT64_MAX};
     int r = session_perform(s, &call);
     if (r < 0) {
-        complain("the move was started, and may still be going on");
+        complain("the move was started, and may still be going on; see 'trestle queue moves'");
         return r;
     }
     for (size_t i = 0; i < reply.results.count; i++) {

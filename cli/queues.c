@@ -58,7 +58,7 @@ static int locate(struct session *s, const char *given, struct queue_view *ret) 
     return r == -FAULT_NO_SUCH_QUEUE ? explain_absence(s, given) : r;
 }
 
-static int find(struct session *s, const char *given, struct queue_view *ret) {
+int queues_find(struct session *s, const char *given, struct queue_view *ret) {
     int r = locate(s, given, ret);
     if (r == 0)
         r = queues_describe(s, ret->queue_url, ret);
@@ -75,7 +75,7 @@ int queues_open(struct session *s, const char *given, struct queue_view *ret) {
     if (r < 0)
         return r;
     /* Only the attributes tell whether an ARN's region is this broker's. */
-    return is_arn(given) ? find(s, given, ret) : locate(s, given, ret);
+    return is_arn(given) ? queues_find(s, given, ret) : locate(s, given, ret);
 }
 
 int queues_find_arn(struct session *s, const char *given, struct slice *ret) {
@@ -85,7 +85,7 @@ int queues_find_arn(struct session *s, const char *given, struct slice *ret) {
         return 0;
     }
     struct queue_view queue = {0};
-    int r = find(s, given, &queue);
+    int r = queues_find(s, given, &queue);
     if (r == 0)
         *ret = queues_attribute(&queue.attributes, "QueueArn");
     return r;

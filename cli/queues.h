@@ -11,6 +11,9 @@ struct slice queues_check_name(const char *given);
 /* Fills in the name, the URL and all the attributes of the queue at `url`. */
 MUST_USE int queues_describe(struct session *s, struct slice url, struct queue_view *ret);
 
+/* The same for a queue as it was typed. */
+MUST_USE int queues_find(struct session *s, const char *given, struct queue_view *ret);
+
 /* Opens the session, and fills in the name and URL of a queue as it was typed. A URL is taken as it
  * is, so that a key needs no leave to look at the queue. -ENOENT: there is no such queue. */
 MUST_USE int queues_open(struct session *s, const char *given, struct queue_view *ret);

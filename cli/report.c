@@ -6,6 +6,7 @@
 #include <yyjson.h>
 
 #include "base/text.h"
+#include "cli/json_line.h"
 #include "cli/progress.h"
 
 #define LABEL_COLUMNS 30
@@ -47,6 +48,15 @@ void report_print_json(struct slice json) {
     }
     print(json);
     putchar('\n');
+}
+
+void report_print_document(struct slice json) {
+    g_autoptr(yyjson_doc) doc = json_line_parse(json);
+    g_autofree char *text = yyjson_write(doc, YYJSON_WRITE_PRETTY_TWO_SPACES, NULL);
+    if (!text)
+        report_print_line("%.*s", SLICE_ARGS(json));
+    for (struct slice rest = slice_from_string(text); rest.data;)
+        report_print_json(slice_split(&rest, '\n'));
 }
 
 void report_print_line(const char *format, ...) {
@@ -127,6 +137,12 @@ void report_add_row(struct table *t, const struct slice *cells, size_t columns) 
 
 struct slice report_count(struct arena *arena, int64_t count) {
     return arena_printf(arena, "%" PRId64, count);
+}
+
+struct slice report_time(struct arena *arena, int64_t time_ms) {
+    AUTO_BUFFER time = {0};
+    text_add_time(&time, time_ms, TIME_SECONDS);
+    return arena_copy(arena, buffer_slice(&time));
 }
 
 void report_print_table(const struct table *t) {

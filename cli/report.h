@@ -28,6 +28,9 @@ void report_print_value(const struct shape *shape, const void *value);
 /* Prints JSON text that has no line breaks as a line. */
 void report_print_json(struct slice json);
 
+/* Prints JSON text with indentation. */
+void report_print_document(struct slice json);
+
 PRINTF(1) void report_print_line(const char *format, ...);
 
 void report_print_gap(void);
@@ -46,7 +49,8 @@ void report_free_table(struct table *t);
     report_add_row(t, (struct slice[]){__VA_ARGS__}, G_N_ELEMENTS(((struct slice[]){__VA_ARGS__})))
 void report_add_row(struct table *t, const struct slice *cells, size_t columns);
 
-/* A number as a cell. */
+/* A number or a time as a cell. */
 struct slice report_count(struct arena *arena, int64_t count);
+struct slice report_time(struct arena *arena, int64_t time_ms);
 
 void report_print_table(const struct table *t);

@@ -4,12 +4,6 @@
 #include "cli/names.h"
 #include "cli/rules.h"
 
-#define CLASSIC_PREFIX "classic:"
-
-static bool is_arn(const char *text) {
-    return g_str_has_prefix(text, "arn:");
-}
-
 struct slice resource_check_name(const char *name) {
     struct list_request probe = {.name_prefix = slice_from_string(name)};
     struct error ignored;
@@ -30,21 +24,26 @@ struct slice resource_name(struct slice arn) {
     return is_classic ? arn : slice_split(&arn, '/');
 }
 
-int resource_list(struct session *s, const struct operation *operation, struct list_request request,
-                  struct page *ret) {
+int resource_list_pages(struct session *s, const struct operation *operation, void *request,
+                        struct slice *token, struct page *ret) {
     size_t item_size = shape_item_size(operation->output->fields[0].shape);
     AUTO_BUFFER items = {0};
     do {
         struct page page = {0};
-        int r = session_call(s, operation, &request, &page);
+        int r = session_call(s, operation, request, &page);
         if (r < 0)
             return r;
         buffer_add(&items, slice_make(page.items.items, page.items.count * item_size));
-        request.next_token = page.next_token;
-    } while (request.next_token.data);
+        *token = page.next_token;
+    } while (token->data);
     void *kept = (void *)arena_copy(&s->arena, buffer_slice(&items)).data;
     *ret = (struct page){.items = LIST(kept, items.size / item_size)};
     return 0;
+}
+
+int resource_list(struct session *s, const struct operation *operation, struct list_request request,
+                  struct page *ret) {
+    return resource_list_pages(s, operation, &request, &request.next_token, ret);
 }
 
 int resource_print_list(struct session *s, const struct operation *operation,
@@ -86,7 +85,7 @@ int resource_find_classic_bus(struct session *s, const char *name, struct slice 
 }
 
 int resource_find_bus(struct session *s, const char *name, struct slice *ret_arn) {
-    if (is_arn(name)) {
+    if (resource_is_arn(name)) {
         *ret_arn = slice_from_string(name);
         return 0;
     }
@@ -149,7 +148,7 @@ int resource_list_own_subscribers(struct session *s, struct slice bus_arn, struc
 
 static int find_subscriber(struct session *s, const char *name, const char *bus,
                            struct slice bus_arn, struct slice *ret_arn) {
-    struct slice prefix = is_arn(name) ? (struct slice){0} : resource_check_name(name);
+    struct slice prefix = resource_is_arn(name) ? (struct slice){0} : resource_check_name(name);
     struct list own;
     int r = resource_list_own_subscribers(s, bus_arn, prefix, &own);
     if (r < 0)
@@ -185,7 +184,7 @@ int resource_open_recipient(struct session *s, const char *name, const char *bus
         r = (is_route ? resource_find_classic_bus : resource_find_bus)(s, bus, &bus_arn);
     if (r < 0)
         return r;
-    if (is_arn(name) && (!bus || is_route)) {
+    if (resource_is_arn(name) && (!bus || is_route)) {
         *ret_arn = slice_from_string(name);
         return 0;
     }

@@ -7,8 +7,14 @@
 #include "cli/report.h"
 #include "cli/session.h"
 
+#define CLASSIC_PREFIX "classic:"
+
 /* A usage error unless a bus or subscriber can have that name. */
 struct slice resource_check_name(const char *name);
+
+static inline bool resource_is_arn(const char *given) {
+    return g_str_has_prefix(given, "arn:");
+}
 
 /* The name within an ARN. */
 struct slice resource_name(struct slice arn);
@@ -16,6 +22,10 @@ struct slice resource_name(struct slice arn);
 /* All pages of a list, as one. */
 MUST_USE int resource_list(struct session *s, const struct operation *operation,
                            struct list_request request, struct page *ret);
+
+/* The same for a request of any type, which has its next token at `token`. */
+MUST_USE int resource_list_pages(struct session *s, const struct operation *operation,
+                                 void *request, struct slice *token, struct page *ret);
 
 /* Prints that as JSON or with `print_table`. */
 MUST_USE int resource_print_list(struct session *s, const struct operation *operation,

@@ -2,15 +2,15 @@
 
 #include "base/text.h"
 
-/* Absent if it is not set. */
-static struct slice member_of(const struct operation *operation, const void *input,
-                              struct slice name) {
+/* The texts of a member that is one, or a list of them. */
+static struct list texts_of(const struct operation *operation, const void *input,
+                            struct slice name) {
     const struct field *f = shape_find_field(operation->input, name);
-    const void *value = (const char *)input + f->offset;
+    void *value = (char *)input + f->offset;
     if (!shape_is_set(f->shape, value))
-        return (struct slice){0};
-    ASSERT(f->shape->kind == SHAPE_STRING);
-    return *(const struct slice *)value;
+        return (struct list){0};
+    ASSERT((f->shape->element ?: f->shape)->kind == SHAPE_STRING);
+    return f->shape->element ? *(struct list *)value : LIST(value, 1);
 }
 
 struct slice rest_target(struct slice prefix, const struct operation *operation, const void *input,
@@ -20,18 +20,19 @@ struct slice rest_target(struct slice prefix, const struct operation *operation,
     buffer_add(&out, prefix);
     while (route.path.size > 0) {
         buffer_add(&out, slice_split(&route.path, '{'));
-        if (route.path.size > 0)
-            text_add_percent_encoded(
-                &out, member_of(operation, input, slice_split(&route.path, '}')), "");
+        struct list texts = route.path.size > 0
+                                ? texts_of(operation, input, slice_split(&route.path, '}'))
+                                : (struct list){0};
+        if (texts.count > 0)
+            text_add_percent_encoded(&out, *(struct slice *)texts.items, "");
     }
     for (char separator = '?'; route.query.size > 0;) {
         struct slice name = slice_split(&route.query, '&');
-        struct slice value = member_of(operation, input, name);
-        if (!value.data)
-            continue;
-        buffer_printf(&out, "%c%.*s=", separator, SLICE_ARGS(name));
-        text_add_percent_encoded(&out, value, "");
-        separator = '&';
+        struct list texts = texts_of(operation, input, name);
+        for (size_t i = 0; i < texts.count; i++, separator = '&') {
+            buffer_printf(&out, "%c%.*s=", separator, SLICE_ARGS(name));
+            text_add_percent_encoded(&out, ((struct slice *)texts.items)[i], "");
+        }
     }
     return arena_copy(arena, buffer_slice(&out));
 }

@@ -13,6 +13,10 @@ int subscriber_resume(int argc, char **argv);
 int subscriber_seek(int argc, char **argv);
 int subscriber_skip(int argc, char **argv);
 
+/* Those under `trestle rule` that treat a target as a subscriber, in subscriber_lag.c. */
+int rule_list(int argc, char **argv);
+int rule_lag(int argc, char **argv);
+
 /* A whole command that takes a subscriber and has no options of its own. */
 int subscriber_run(int (*act)(struct session *s, struct slice arn), const char *summary,
                    const char *const *examples, int argc, char **argv);

@@ -45,13 +45,10 @@ static int configure_and_start(struct session *s, const struct subscriber_change
 }
 
 static int create(struct session *s, const struct identity *id, struct subscriber_changes *c) {
-    struct slice account;
-    int r = accounts_find_own(s, &account);
+    struct subscriber_view blank = {0};
+    int r = accounts_choose_role(s, &blank.invoke.role_arn);
     if (r < 0)
         return r;
-    const struct subscriber_view blank = {
-        .invoke.role_arn =
-            arena_printf(&s->arena, "arn:aws:iam::%.*s:role/trestle", SLICE_ARGS(account))};
     struct subscriber_view view;
     r = changes_merge(s, c, &blank, &view);
     if (r < 0)

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "broker/model/delivery.h"
-#include "cli/commands.h"
 #include "cli/rules.h"
 #include "cli/subscriber.h"
 
@@ -229,7 +228,8 @@ static int show_routes(struct session *s, const struct list *routes) {
     return 0;
 }
 
-static int run_on_rules(bool is_list, const char *summary, int argc, char **argv) {
+static int run_on_rules(bool is_list, const char *summary, const char *const *examples, int argc,
+                        char **argv) {
     AUTO_SESSION s = {0};
     const char *bus = NULL;
     const struct option_row options[] = {
@@ -237,7 +237,7 @@ static int run_on_rules(bool is_list, const char *summary, int argc, char **argv
         SESSION_OPTIONS(s),
         {0},
     };
-    const struct usage usage = {"[RULE[:TARGET_ID]]", 0, 1, summary, options};
+    const struct usage usage = {"[RULE[:TARGET_ID]]", 0, 1, summary, options, examples};
     const char *name = options_parse(&usage, argc, argv)[0];
     struct slice bus_arn = {0};
     struct list routes = {0};
@@ -251,25 +251,15 @@ static int run_on_rules(bool is_list, const char *summary, int argc, char **argv
     return session_status(&s, show_one(&s, first->arn, first->name.data, bus));
 }
 
-static int list_rules(int argc, char **argv) {
-    return run_on_rules(
-        true, "Show a line for each target of each rule, with its lag and failures.", argc, argv);
+int rule_list(int argc, char **argv) {
+    return run_on_rules(true,
+                        "Show a line for each target of each rule, with its lag and failures.",
+                        WORDS("trestle rule list", "trestle rule list --bus shop"), argc, argv);
 }
 
-static int rule_lag(int argc, char **argv) {
+int rule_lag(int argc, char **argv) {
     return run_on_rules(false,
                         "Show how far a rule's target is behind, and what holds it up.\n"
                         "For several, show a line for each.",
-                        argc, argv);
-}
-
-int command_rule(int argc, char **argv) {
-    static const struct command commands[] = {
-        {"list", list_rules, "List the rules' targets, with their lag and failures"},
-        {"lag", rule_lag, "Show how far a target is behind, and why"},
-        {"status", rule_lag, "The same as lag"},
-        {0},
-    };
-    return options_dispatch(commands, "A rule sends a classic bus's events to its targets.", argc,
-                            argv);
+                        WORDS("trestle rule lag large:review"), argc, argv);
 }

@@ -54,7 +54,7 @@ static const char *operands_of(struct doctor *d, const struct reading *r) {
 static struct slice show_status(struct doctor *d, const struct reading *r) {
     const struct resource_record *record = &r->resource->record;
     if (record->pipe.set)
-        return TEXT(d, "aws pipes describe-pipe --name %.*s", SLICE_ARGS(record->name));
+        return TEXT(d, "trestle pipe describe %.*s", SLICE_ARGS(record->name));
     if (record->queue.set)
         return TEXT(d, "trestle queue peek %.*s", SLICE_ARGS(record->name));
     return TEXT(d, "trestle %s lag %s",
@@ -72,8 +72,8 @@ static struct slice show_definition(struct doctor *d, const struct reading *r) {
 }
 
 static struct slice show_rule(struct doctor *d, const struct resource_record *rule) {
-    return TEXT(d, "aws events describe-rule --name %.*s --event-bus-name %.*s",
-                SLICE_ARGS(rule->name), SLICE_ARGS(rule->rule.bus_name));
+    return TEXT(d, "trestle rule describe %.*s --bus %.*s", SLICE_ARGS(rule->name),
+                SLICE_ARGS(rule->rule.bus_name));
 }
 
 /* A classic bus can have the name of an EventBridgeV2 bus. */
@@ -180,12 +180,11 @@ static void examine_log(struct doctor *d, const struct reading *r) {
     examine_census(d, r, &r->violations, FINDING_CONTRACT_VIOLATIONS, "contract violations",
                    "broke its contract");
     if (record->bus.archive.is_orphan)
-        doctor_find(
-            d, FINDING_ARCHIVE_WITHOUT_BUS,
-            TEXT(d, "aws events delete-archive --archive-name %.*s", SLICE_ARGS(record->name)),
-            "%s still takes up room, though its bus %.*s has been deleted. Delete it, "
-            "unless its events are still wanted.",
-            title_of(d, r->resource), SLICE_ARGS(record->bus.archive.bus_arn));
+        doctor_find(d, FINDING_ARCHIVE_WITHOUT_BUS,
+                    TEXT(d, "trestle archive delete %.*s", SLICE_ARGS(record->name)),
+                    "%s still takes up room, though its bus %.*s has been deleted. Delete it, "
+                    "unless its events are still wanted.",
+                    title_of(d, r->resource), SLICE_ARGS(record->bus.archive.bus_arn));
 }
 
 static void examine_rule(struct doctor *d, const struct resource_record *record) {

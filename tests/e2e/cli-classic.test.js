@@ -48,7 +48,7 @@ describe("the command line and the classic API", { concurrency: true }, () => {
     await fails(daemon, `publish ${bus} {}`, /needs --source and --detail-type/, usage);
     await fails(daemon, `publish ${bus} {} ${ENVELOPE} --group a`, /has no groups/, usage);
     await fails(daemon, `bus update ${bus} --deduplication-window 9`, /has no deduplication/);
-    await fails(daemon, `bus delete ${bus}`, /is a classic bus, and this command is only for/);
+    await fails(daemon, `bus delete ${bus}`, /is a classic bus; to delete it, run: trestle bus/);
     await fails(daemon, "tail classic:absent", /Event bus absent does not exist/);
   });
 

@@ -82,7 +82,7 @@ describe("the doctor", () => {
     await twin.put({});
     const [unmatched, never] = await waitForFindings(owner, "UNMATCHED_EVENTS", "NEVER_MATCHED");
     assert.match(await follow(owner, unmatched), /Placed/);
-    assert.match(never.Command, /^aws events describe-rule /);
+    assert.match(await follow(owner, never), /^EventPattern /m);
   });
 
   it("finds events that a contract has only reported", async () => {
@@ -107,7 +107,7 @@ describe("the doctor", () => {
     const LambdaFunctionParameters = { InvocationType: "FIRE_AND_FORGET" };
     await createPipe(owner, queue, target, { TargetParameters: { LambdaFunctionParameters } });
     const found = await waitForFindings(owner, ...Array(3).fill("INVISIBLE_FAILURES"));
-    assert.match(found[0].Command, /^aws pipes describe-pipe --name pipe-\d+$/);
+    assert.match(await follow(owner, found[0]), /InvocationType +FIRE_AND_FORGET/);
     for (const one of found.slice(1)) assert.match(await follow(owner, one), /function:ship/);
   });
 
@@ -164,10 +164,11 @@ describe("the doctor", () => {
     await (await createClassicBus(owner, { Name: "shop" })).addRule({ Name: "idle" });
     const codes = ["RULE_WITHOUT_TARGETS", "ARCHIVE_WITHOUT_BUS", "REVOKED_SUBSCRIBER"];
     const [rule, archive, revoked] = await waitForFindings(owner, ...codes);
-    assert.equal(rule.Command, "aws events describe-rule --name idle --event-bus-name shop");
-    assert.equal(archive.Command, `aws events delete-archive --archive-name ${ArchiveName}`);
+    assert.equal(rule.Command, "trestle rule describe idle --bus shop");
+    assert.equal(archive.Command, `trestle archive delete ${ArchiveName}`);
     await follow(owner, revoked);
-    await waitForFindings(owner, ...codes.slice(0, 2));
+    await follow(owner, archive);
+    await waitForFindings(owner, codes[0]);
     await waitForFindings(host);
   });
 

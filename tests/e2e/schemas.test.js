@@ -171,7 +171,7 @@ describe("the Schemas API", () => {
     const shown = await trestle(daemon, "schema show shop@Placed --version 1");
     assert.match(shown.stdout, /^ +"cardHolder": \{$/m);
     assert.match((await trestle(daemon, "schema list")).stdout, /^shop@Placed +2 +\d{4}-/m);
-    await fails(daemon, "schema list --registry none", /none does not exist/);
+    await fails(daemon, "schema list --registry none", /no registry 'none'; see 'trestle registry list'/);
     await bus.events.deleteEventBus({ Name: bus.name });
     await refused(schemas(daemon).describeDiscoverer({ DiscovererId }), "NotFound", /not exist/);
     await schemas(daemon).describeSchema(key);
