@@ -1,5 +1,6 @@
 /* The daemon's log: one line per message on standard error, from any thread. Control characters
- * are escaped, so that users' text cannot forge a line. Never pass a secret or a target URL. */
+ * are escaped, so that users' text cannot forge a line. Never pass a secret or a target URL.
+ * A line starts with its time and level, or for journald with its priority alone. */
 #pragma once
 
 #include <stdlib.h>

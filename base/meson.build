@@ -9,6 +9,7 @@ base = declare_dependency(
             'error.c',
             'histogram.c',
             'iso_time.c',
+            'journald.c',
             'log.c',
             'log_file.c',
             'loop.c',

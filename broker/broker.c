@@ -18,6 +18,7 @@
 #include "protocol/tls_identity.h"
 #include "storage/format.h"
 #include "storage/incoming.h"
+#include "storage/keyring.h"
 
 #define THREAD_STACK_BYTES (8 * MiB)
 #define CATCH_UP_MEMORY_BYTES_MAX (16 * MiB)
@@ -25,10 +26,11 @@
 #define CATCH_UP_SHARE_OF_DISK 16
 #define CATCH_UP_RETRY_MS_MIN 250
 #define CATCH_UP_RETRY_MS_MAX 4000
+#define MISSED_PULSES_PER_WARNING 10
 
 struct broker {
     const struct broker_options *options;
-    void (*on_ready)(const struct broker_options *options, const struct broker_status *status);
+    const struct broker_host *host;
     struct access_key root;
     struct front front;
     struct tls_identity *tls; /* NULL for plain HTTP. */
@@ -43,6 +45,8 @@ struct broker {
     uv_signal_t signals[3];
     uv_async_t change;
     uv_timer_t tls_poll;
+    uv_timer_t pulse;
+    int64_t missed_pulses;
     atomic_bool is_stopping;
     struct dialogue dialogue;
 
@@ -89,6 +93,11 @@ static void prepare_process(struct broker *b) {
     b->listener.connections_max = files.rlim_cur / 2;
 }
 
+static void enter(const struct broker *b, enum broker_phase phase) {
+    if (b->host->pulse_ms)
+        b->host->on_phase(phase);
+}
+
 static void on_accept(struct tcp_listener *listener, int fd) {
     struct broker *b = CONTAINER_OF(listener, struct broker, listener);
     if (b->service)
@@ -124,6 +133,15 @@ static int listen_for_peers(struct broker *b, struct tcp_listener *ret, struct e
     return r;
 }
 
+int broker_check_reachable(const struct broker_options *o, const char *address,
+                           struct error *error) {
+    if (o->peer_advertise || !tcp_is_wildcard(address))
+        return 0;
+    return error_set(error, EINVAL,
+                     "other nodes cannot reach this one at %s; add --peer-advertise HOST:PORT",
+                     o->peer_listen);
+}
+
 static int find_peer_address(struct broker *b, struct error *error) {
     const struct broker_options *o = b->options;
     struct tcp_listener listener = {0};
@@ -135,11 +153,7 @@ static int find_peer_address(struct broker *b, struct error *error) {
     b->peer_address = o->peer_advertise
                           ?: g_str_has_suffix(o->peer_listen, ":0") ? b->peer_listen
                                                                     : o->peer_listen;
-    if (!o->peer_advertise && tcp_is_wildcard(b->peer_listen))
-        return error_set(error, EINVAL,
-                         "other nodes cannot reach this one at %s; add --peer-advertise HOST:PORT",
-                         o->peer_listen);
-    return 0;
+    return broker_check_reachable(o, b->peer_listen, error);
 }
 
 static int set_up_folder(struct broker *b, struct error *error) {
@@ -150,6 +164,7 @@ static int set_up_folder(struct broker *b, struct error *error) {
         r = listen_for_peers(b, &peers, error);
     if (r == 0 && o->join_token) {
         close(peers.fd); /* It is free, which is best known before the cluster counts on it. */
+        enter(b, BROKER_JOINING);
         return join_cluster(b->folder, o->join_token, slice_from_string(b->peer_address), &b->root,
                             &b->dialogue, error);
     }
@@ -171,6 +186,7 @@ static int fetch_snapshot(struct broker *b, struct node *node, struct error *err
     int r = accept_clients(b, error);
     if (r < 0)
         return r;
+    enter(b, BROKER_FETCHING);
     r = catch_up(node, &b->need, &b->dialogue, error);
     b->is_behind = false;
     if (r == -EIDRM)
@@ -189,12 +205,15 @@ static size_t catch_up_memory_bytes(const struct broker *b) {
 
 static void announce(struct broker *b, const struct node *node) {
     incoming_remove(b->folder);
-    if (!b->has_been_ready)
-        b->on_ready(b->options,
-                    &(struct broker_status){
-                        b->url, b->has_generated_key ? b->folder->credentials_path : NULL,
-                        node->identity.region.data});
+    if (b->has_been_ready)
+        return;
     b->has_been_ready = true;
+    const char *credentials = b->folder->credentials_path;
+    bool is_exposed = b->options->keyring_path && access(credentials, F_OK) == 0;
+    enter(b, service_phase(b->service));
+    b->host->on_ready(b->options, &(struct broker_status){
+                                      b->url, b->has_generated_key ? credentials : NULL,
+                                      is_exposed ? credentials : NULL, node->identity.region.data});
 }
 
 static void withdraw(struct broker *b) {
@@ -223,6 +242,7 @@ static int serve(struct broker *b, struct node *node, struct error *error) {
     if (r < 0)
         return r;
     http_server_abort(b->waiting_room);
+    enter(b, service_phase(b->service));
     struct replica_view view = {0};
     while (!b->is_stopping && !view.fate) {
         uv_run(&b->loop, UV_RUN_DEFAULT);
@@ -230,6 +250,7 @@ static int serve(struct broker *b, struct node *node, struct error *error) {
         if (view.has_been_ready)
             announce(b, node);
     }
+    enter(b, view.fate == FATE_BEHIND ? BROKER_FETCHING : BROKER_DRAINING);
     if (!view.fate)
         withdraw(b);
     if (view.fate != FATE_BEHIND) {
@@ -282,6 +303,7 @@ static int live(struct broker *b, struct error *error) {
     int r = genesis_is_due(b->folder) ? set_up_folder(b, error) : 0;
     while (r == 0 && !b->is_stopping) {
         struct node *node;
+        enter(b, BROKER_RECOVERING);
         r = open_node(b, &node, error);
         if (r < 0)
             break;
@@ -305,17 +327,28 @@ static void reload_keyring(const struct broker *b) {
     }
     if (b->service)
         service_follow_keyring(b->service);
-    log_info("reloaded the keyring");
+    log_info("reloaded the keyring%s",
+             keyring_is_credential(b->options->keyring_path)
+                 ? " from systemd's copy; changes to its folder need a restart"
+                 : "");
 }
 
 static void reload(struct broker *b) {
     log_info("reloading on SIGHUP");
+    if (b->host->begin_reload)
+        b->host->begin_reload(b->host);
+    http_server_set_timeouts(b->waiting_room, b->options->idle_timeout_ms,
+                             b->options->request_timeout_ms);
+    if (b->service)
+        service_follow_options(b->service, b->options);
     reload_keyring(b);
     endpoints_reload(b->endpoints);
     if (b->scrape_token)
         scrape_token_reload(b->scrape_token);
     if (b->tls)
         tls_identity_reload(b->tls);
+    if (b->host->end_reload)
+        b->host->end_reload();
 }
 
 /* The handlers stay on, so that a second signal does not cut the drain short. */
@@ -337,6 +370,21 @@ static void on_tls_poll(uv_timer_t *timer) {
     tls_identity_poll(CONTAINER_OF(timer, struct broker, tls_poll)->tls);
 }
 
+static void on_pulse(uv_timer_t *timer) {
+    struct broker *b = CONTAINER_OF(timer, struct broker, pulse);
+    if (!b->service)
+        return;
+    if (!b->is_stopping)
+        enter(b, service_phase(b->service));
+    const char *still = service_find_still_loop(b->service);
+    b->missed_pulses = still ? b->missed_pulses + 1 : 0;
+    if (!still)
+        b->host->on_pulse();
+    else if (b->missed_pulses % MISSED_PULSES_PER_WARNING == 0)
+        log_warning("%s has stood still for %.1f s", still,
+                    (double)(b->missed_pulses * b->host->pulse_ms) / SECOND_MS);
+}
+
 static void open_loop(struct broker *b) {
     const int numbers[] = {SIGTERM, SIGINT, SIGHUP};
     if (uv_loop_init(&b->loop) < 0 || uv_async_init(&b->loop, &b->change, on_change) < 0)
@@ -349,6 +397,9 @@ static void open_loop(struct broker *b) {
     uv_timer_init(&b->loop, &b->tls_poll);
     if (b->tls)
         uv_timer_start(&b->tls_poll, on_tls_poll, TLS_IDENTITY_POLL_MS, TLS_IDENTITY_POLL_MS);
+    uv_timer_init(&b->loop, &b->pulse);
+    if (b->host->pulse_ms)
+        uv_timer_start(&b->pulse, on_pulse, b->host->pulse_ms, b->host->pulse_ms);
     b->dialogue = (struct dialogue){.loop = &b->loop, .is_cancelled = &b->is_stopping};
     b->absent_api.scrape_token = b->scrape_token;
     api_loop_init(&b->absent_loop, &b->absent_api, NULL, NULL);
@@ -367,6 +418,7 @@ static void close_loop(struct broker *b) {
         uv_close((uv_handle_t *)&b->signals[i], NULL);
     uv_close((uv_handle_t *)&b->change, NULL);
     uv_close((uv_handle_t *)&b->tls_poll, NULL);
+    uv_close((uv_handle_t *)&b->pulse, NULL);
     while (uv_loop_close(&b->loop) < 0)
         uv_run(&b->loop, UV_RUN_DEFAULT);
     api_loop_free(&b->absent_loop);
@@ -391,6 +443,13 @@ static int run_in_folder(struct broker *b, struct error *error) {
     return r;
 }
 
+const char *broker_why_loopback_only(const struct broker_options *o) {
+    if (o->tls_certificate_path || o->allows_plain_http)
+        return NULL;
+    return "where plain HTTP shows events and new keys to the network. Add --tls-cert and "
+           "--tls-key, or --allow-plain-http if the network is trusted.";
+}
+
 static int read_network_settings(struct broker *b, struct error *error) {
     const struct broker_options *o = b->options;
     int r = front_init(&b->front, o->public_url, o->trusted_proxies, error);
@@ -404,20 +463,15 @@ static int read_network_settings(struct broker *b, struct error *error) {
         r = authorities_add(o->target_ca_path, error);
     if (r == 0 && o->tls_certificate_path)
         r = tls_identity_open(o->tls_certificate_path, o->tls_key_path, &b->tls, error);
-    if (!b->tls && !o->allows_plain_http)
-        b->listener.why_loopback_only =
-            "where plain HTTP shows events and new keys to the network. Add --tls-cert and "
-            "--tls-key, or --allow-plain-http if the network is trusted.";
+    b->listener.why_loopback_only = broker_why_loopback_only(o);
     return r;
 }
 
-int broker_run(const struct broker_options *options,
-               void (*on_ready)(const struct broker_options *options,
-                                const struct broker_status *status),
+int broker_run(const struct broker_options *options, const struct broker_host *host,
                struct error *error) {
     ASSERT(options->peer_listen || !options->join_token);
     struct broker b = {.options = options,
-                       .on_ready = on_ready,
+                       .host = host,
                        .root = {slice_from_string(options->root_access_key_id),
                                 slice_from_string(options->root_secret_access_key)},
                        .listener.on_accept = on_accept};

@@ -13,6 +13,7 @@ struct broker_options {
     size_t threads;
     int64_t idle_timeout_ms;
     int64_t request_timeout_ms;
+    int64_t retention_grace_ms;
     size_t deduplication_bytes_max;
     const char *log_groups_path;
     uint64_t log_group_bytes_max; /* For each account. */
@@ -41,19 +42,55 @@ struct broker_options {
 
 #define REGION_DEFAULT "us-east-1"
 #define ELECTION_TIMEOUT_MS_DEFAULT 400
+#define RETENTION_GRACE_DAYS_DEFAULT 14
+
+/* Why it may listen only on loopback, or NULL if it may anywhere. */
+const char *broker_why_loopback_only(const struct broker_options *options);
+
+/* Fails if other nodes could not tell where to reach one that takes their links at `address`. */
+MUST_USE int broker_check_reachable(const struct broker_options *options, const char *address,
+                                    struct error *error);
 
 struct broker_status {
     const char *url;
     const char *generated_credentials_path; /* If this start generated the root key. */
+    const char *exposed_credentials_path;   /* If it lies in a folder whose keyring is apart. */
     const char *region;
 };
 
-/* Recovers the data folder, joins a cluster if asked to, calls `on_ready` once it can first serve,
- * and serves until SIGTERM or SIGINT or until it is removed from its cluster. Then it drains and
- * returns 0. */
-MUST_USE int broker_run(const struct broker_options *options,
-                        void (*on_ready)(const struct broker_options *options,
-                                         const struct broker_status *status),
+enum broker_phase {
+    BROKER_RECOVERING,
+    BROKER_JOINING,
+    BROKER_FETCHING,
+    /* From here on, the commit loop and the I/O loops run. */
+    BROKER_REPLAYING,
+    BROKER_LEARNING, /* A member that has no vote yet. */
+    BROKER_CUT_OFF,
+    BROKER_ALONE,
+    BROKER_LEADING,
+    BROKER_FOLLOWING,
+    BROKER_DRAINING,
+};
+
+/* Whoever runs the broker. It is called on that thread. */
+struct broker_host {
+    /* Once, when it can first serve. */
+    void (*on_ready)(const struct broker_options *options, const struct broker_status *status);
+
+    /* If that is not 0, these two are called about as often. The second is only if the commit loop
+     * and every I/O loop have turned since its last call. */
+    int64_t pulse_ms;
+    void (*on_phase)(enum broker_phase phase);
+    void (*on_pulse)(void);
+
+    /* Around the reload on SIGHUP; both or neither. The first may change the live options. */
+    void (*begin_reload)(const struct broker_host *host);
+    void (*end_reload)(void);
+};
+
+/* Recovers the data folder, joins a cluster if asked to, and serves until SIGTERM or SIGINT or
+ * until it is removed from its cluster. Then it drains and returns 0. */
+MUST_USE int broker_run(const struct broker_options *options, const struct broker_host *host,
                         struct error *error);
 
 /* How far a stopped node had got. Of two, the one with the higher term has more, and within a term

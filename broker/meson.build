@@ -172,6 +172,7 @@ broker = declare_dependency(
             'schemas/discovery.c',
             'schemas/document.c',
             'schemas/form.c',
+            'pulse.c',
             'service.c',
             'state/account.c',
             'state/apply_access.c',

@@ -9,6 +9,7 @@
 #include "broker/cluster/donor.h"
 #include "broker/cluster/scrubber.h"
 #include "broker/formats/schema_cache.h"
+#include "broker/pulse.h"
 #include "broker/queue/keeper.h"
 
 /* How long a stop waits for slow clients and targets. */
@@ -33,6 +34,8 @@ struct service {
     struct scrubber *scrubber;
     struct keeper *keeper;
     uv_async_t *change;
+    struct pulse pulse;
+    atomic_bool leads;
 };
 
 static void on_subscriber_added(void *api, struct resource *subscriber, struct slice cursor) {
@@ -66,6 +69,7 @@ static void on_log_changed(void *api, const struct resource *owner) {
 /* Only the leader delivers, and each new one starts from the journaled cursors. */
 static void on_lead(void *service, uint64_t term) {
     struct service *s = service;
+    s->leads = term != 0;
     for (size_t i = 0; i < s->worker_count; i++) {
         courier_lead(s->workers[i].courier, term);
         pipeworks_lead(s->workers[i].pipes);
@@ -156,6 +160,7 @@ int service_start(struct node *node, const struct service_options *options, stru
         .deduplication_bytes_max = broker->deduplication_bytes_max,
         .catch_up_memory_bytes = options->catch_up_memory_bytes,
         .election_timeout_ms = broker->election_timeout_ms,
+        .retention_grace_ms = broker->retention_grace_ms,
         .peer_listener = options->peer_listener,
         .peer_address = options->peer_address,
         .url = options->url,
@@ -181,8 +186,11 @@ int service_start(struct node *node, const struct service_options *options, stru
     node->home.context = s->scrubber = scrubber_start(node, s->api.committer);
     node->home.on_damage = scrubber_suspect;
     committer_start(s->api.committer);
-    for (size_t i = 0; i < s->worker_count; i++)
+    pulse_watch(&s->pulse, committer_loop(s->api.committer), "the commit loop");
+    for (size_t i = 0; i < s->worker_count; i++) {
         worker_start(&s->workers[i]);
+        pulse_watch(&s->pulse, &s->workers[i].loop, "an I/O loop");
+    }
     *ret = s;
     return 0;
 }
@@ -193,6 +201,45 @@ void service_adopt(struct service *s, int fd) {
 
 struct replica_view service_view(struct service *s) {
     return committer_view(s->api.committer);
+}
+
+enum broker_phase service_phase(const struct service *s) {
+    struct committer *committer = s->api.committer;
+    struct roster *roster = committer_roster(committer);
+    bool is_alone = roster->members.count == 1;
+    bool votes = roster_has_voter(roster, s->api.node_id);
+    roster_unref(roster);
+    if (is_alone)
+        return s->leads ? BROKER_ALONE : BROKER_REPLAYING;
+    if (!committer_is_ready(committer))
+        return votes ? BROKER_CUT_OFF : BROKER_LEARNING;
+    return s->leads ? BROKER_LEADING : BROKER_FOLLOWING;
+}
+
+const char *service_find_still_loop(struct service *s) {
+    return pulse_find_still(&s->pulse);
+}
+
+struct change {
+    const struct broker_options *options;
+    void *of;
+};
+
+static void change_committer(void *argument) {
+    const struct change *c = argument;
+    committer_set_retention_grace(c->of, c->options->retention_grace_ms);
+}
+
+static void change_server(void *argument) {
+    const struct change *c = argument;
+    http_server_set_timeouts(c->of, c->options->idle_timeout_ms, c->options->request_timeout_ms);
+}
+
+void service_follow_options(struct service *s, const struct broker_options *options) {
+    struct committer *committer = s->api.committer;
+    loop_call(committer_loop(committer), change_committer, &(struct change){options, committer});
+    for (struct worker *w = s->workers; w < s->workers + s->worker_count; w++)
+        loop_call(&w->loop, change_server, &(struct change){options, w->server});
 }
 
 static void follow_keyring(void *argument) {
@@ -247,6 +294,7 @@ void service_stop(struct service *s) {
     committer_stop(committer);
     for (size_t i = 0; i < s->worker_count; i++)
         worker_finish(&s->workers[i]);
+    pulse_free(&s->pulse);
     workshop_free(s->workshop);
     log_groups_free(s->api.log_groups);
     s->node->home.on_damage = NULL;

@@ -30,6 +30,13 @@ void service_adopt(struct service *s, int fd);
 
 struct replica_view service_view(struct service *s);
 
+/* These two wait for no loop. The second is pulse_find_still() for the commit and I/O loops. */
+enum broker_phase service_phase(const struct service *s);
+const char *service_find_still_loop(struct service *s);
+
+/* Applies those that can change while it runs. */
+void service_follow_options(struct service *s, const struct broker_options *options);
+
 /* To follow a reload of the keyring. */
 void service_follow_keyring(struct service *s);
 

@@ -16,6 +16,7 @@ static int command_version(int argc, char **argv) {
 
 static const struct command commands[] = {
     {"serve", command_serve, "Run the broker"},
+    {"config", command_config, "Check, show or list the broker's settings"},
     {"bus", command_bus, "Create, list, describe, update, share or delete buses"},
     {"subscriber", command_subscriber, "Create, change, pause or inspect subscribers"},
     {"rule", command_rule, "Route a classic bus's events, and show the targets' lag"},

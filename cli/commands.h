@@ -4,6 +4,7 @@
 
 int command_trestle(int argc, char **argv); /* The root, in commands.c. */
 int command_serve(int argc, char **argv);
+int command_config(int argc, char **argv);
 int command_audit(int argc, char **argv);
 int command_bus(int argc, char **argv);
 int command_subscriber(int argc, char **argv);

@@ -4,8 +4,11 @@
 
 #include "cli/config_file.h"
 #include "cli/text_file.h"
+#include "storage/keyring.h"
 
 #define CONFIG_VARIABLE SETTING_VARIABLE_PREFIX "CONFIG"
+#define ROOT_KEY_ID_VARIABLE "TRESTLE_ROOT_ACCESS_KEY_ID"
+#define ROOT_SECRET_VARIABLE "TRESTLE_ROOT_SECRET_ACCESS_KEY"
 /* A variable that is at most one edit in this many letters from a setting's was meant as that. */
 #define LETTERS_PER_TYPO 4
 #define TYPOS_MAX 2
@@ -23,12 +26,13 @@ static const char *help_of(const struct setting *s) {
     return text;
 }
 
-const struct option_row *configuration_options(struct setting_flags *flags) {
-    static struct option_row rows[SETTINGS_MAX + 1];
-    configuration_name_file(flags, NULL);
+const struct option_row *configuration_options(struct setting_flags *flags,
+                                               const struct option_row *extra) {
+    static struct option_row rows[SETTINGS_MAX + 2];
     rows[0] = (struct option_row)OPTION_STRING(
         "config", &flags->path, "FILE", "Read settings from this file (or " CONFIG_VARIABLE ")");
-    for (size_t i = 0; settings[i].name; i++) {
+    size_t i = 0;
+    for (; settings[i].name; i++) {
         const struct setting *s = &settings[i];
         if (s->kind == SETTING_SWITCH)
             rows[1 + i] = (struct option_row)OPTION_FLAG(s->name, &flags->switches[i], help_of(s));
@@ -36,12 +40,13 @@ const struct option_row *configuration_options(struct setting_flags *flags) {
             rows[1 + i] = (struct option_row)OPTION_STRING(s->name, &flags->texts[i],
                                                            s->placeholder, help_of(s));
     }
+    rows[1 + i] = extra ? *extra : (struct option_row){0};
     return rows;
 }
 
-void configuration_name_file(struct setting_flags *flags, const char *path) {
-    const char *named = g_getenv(CONFIG_VARIABLE);
-    *flags = (struct setting_flags){.path = path ?: named && *named ? named : NULL};
+const char *configuration_named_file(void) {
+    const char *path = g_getenv(CONFIG_VARIABLE);
+    return path && *path ? path : NULL;
 }
 
 static int refuse(const struct setting *s, const struct setting_value *v, const char *why,
@@ -53,6 +58,9 @@ static int refuse(const struct setting *s, const struct setting_value *v, const 
 
 static int take(struct configuration *c, const struct setting *s, struct setting_value v,
                 struct error *error) {
+    if (s->kind == SETTING_PATH && keyring_is_credential(v.text) &&
+        !g_str_equal(s->name, "keyring"))
+        return refuse(s, &v, "must be a path; only keyring takes credential:NAME", error);
     struct error cause;
     if (setting_store(s, v.text, &c->options, &cause) < 0)
         return refuse(s, &v, cause.text, error);
@@ -77,7 +85,7 @@ static int take_line(struct configuration *c, const struct setting *s, const cha
                               arena_printf(&c->arena, "%s:%zu", path, line->number).data};
     if (s->kind == SETTING_PATH && strchr("~$", v.text[0]))
         return refuse(s, &v, "is not expanded as a shell would; give the whole path", error);
-    if (s->kind == SETTING_PATH && !g_path_is_absolute(v.text)) {
+    if (s->kind == SETTING_PATH && !g_path_is_absolute(v.text) && !keyring_is_credential(v.text)) {
         g_autofree char *file = g_canonicalize_filename(path, NULL);
         g_autofree char *folder = g_path_get_dirname(file);
         g_autofree char *whole = g_canonicalize_filename(v.text, folder);
@@ -142,8 +150,8 @@ static int take_flags(struct configuration *c, const struct setting_flags *flags
     return r;
 }
 
-static int refuse_named(const struct configuration *c, const char *name, const char *why,
-                        struct error *error) {
+int configuration_refuse(const struct configuration *c, const char *name, const char *why,
+                         struct error *error) {
     const struct setting *s = settings_find(slice_from_string(name));
     return refuse(s, &c->values[s - settings], why, error);
 }
@@ -151,14 +159,15 @@ static int refuse_named(const struct configuration *c, const char *name, const c
 static int check_together(const struct configuration *c, struct error *error) {
     const struct broker_options *o = &c->options;
     if (!o->peer_listen && (o->join_token || o->peer_advertise))
-        return refuse_named(c, o->join_token ? "join" : "peer-advertise", "needs --peer-listen",
-                            error);
+        return configuration_refuse(c, o->join_token ? "join" : "peer-advertise",
+                                    "needs --peer-listen", error);
     if (!o->tls_certificate_path != !o->tls_key_path)
-        return refuse_named(c, o->tls_key_path ? "tls-key" : "tls-cert",
-                            "is alone; give both --tls-cert and --tls-key, or neither", error);
+        return configuration_refuse(c, o->tls_key_path ? "tls-key" : "tls-cert",
+                                    "is alone; give both --tls-cert and --tls-key, or neither",
+                                    error);
     if (o->tls_certificate_path && o->allows_plain_http)
-        return refuse_named(c, "allow-plain-http",
-                            "must go: with --tls-cert the port takes only HTTPS", error);
+        return configuration_refuse(c, "allow-plain-http",
+                                    "must go: with --tls-cert the port takes only HTTPS", error);
     return 0;
 }
 
@@ -168,9 +177,9 @@ static int place_log_groups(struct configuration *c, struct error *error) {
     g_autofree char *path = o->log_groups_path ? g_canonicalize_filename(o->log_groups_path, NULL)
                                                : g_strconcat(data, "-logs", NULL);
     if (g_str_has_prefix(path, data) && strchr("/", path[strlen(data)]))
-        return refuse_named(c, "log-groups",
-                            "must be outside the data folder, since its files are not sealed",
-                            error);
+        return configuration_refuse(
+            c, "log-groups", "must be outside the data folder, since its files are not sealed",
+            error);
     o->log_groups_path = arena_copy(&c->arena, slice_from_string(path)).data;
     return 0;
 }
@@ -193,4 +202,21 @@ int configuration_load(const struct setting_flags *flags, struct configuration *
 void configuration_free(struct configuration *c) {
     arena_free(&c->arena);
     g_free(c);
+}
+
+int configuration_read_root_key(struct configuration *c, struct error *error) {
+    const char *id = c->options.root_access_key_id = g_getenv(ROOT_KEY_ID_VARIABLE);
+    const char *secret = c->options.root_secret_access_key = g_getenv(ROOT_SECRET_VARIABLE);
+    if (!id != !secret)
+        return error_set(error, EINVAL,
+                         "set both " ROOT_KEY_ID_VARIABLE " and " ROOT_SECRET_VARIABLE
+                         ", or neither");
+    if (id && !setting_matches("^[A-Za-z0-9._@+-]{1,128}$", id))
+        return error_set(error, EINVAL,
+                         ROOT_KEY_ID_VARIABLE " must be 1 to 128 letters, digits or any of ._@+-");
+    if (secret && !setting_matches("^[!-~]{1,256}$", secret))
+        return error_set(error, EINVAL,
+                         ROOT_SECRET_VARIABLE
+                         " must be 1 to 256 printable ASCII characters, without spaces");
+    return 0;
 }

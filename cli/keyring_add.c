@@ -72,7 +72,8 @@ static void print_next_steps(const struct addition *a) {
         return;
     }
     report_print_line("1. Back that file up, and copy it into the keyring of every other node.");
-    report_print_line("2. Send each node SIGHUP, so that it reads its keyring again.");
+    report_print_line("2. Send each node SIGHUP, so that it reads its keyring again. One that has");
+    report_print_line("   its keyring as a systemd credential needs a restart instead.");
     if (is_first) {
         report_print_line("3. Use it: trestle bus create NAME --key %s", name);
         return;

@@ -24,6 +24,10 @@ commands_library = static_library(
         'cluster_recover.c',
         'cluster_status.c',
         'commands.c',
+        'config.c',
+        'config_file.c',
+        'configuration.c',
+        'configuration_check.c',
         'completion.c',
         'completion_words.c',
         'config_file.c',
@@ -96,6 +100,7 @@ commands_library = static_library(
         'subscriber_place.c',
         'subscriber_revoke.c',
         'subscriber_update.c',
+        'supervisor.c',
         'tag.c',
         'tags.c',
         'tail.c',
@@ -106,9 +111,9 @@ commands_library = static_library(
     ),
     implicit_include_directories: false,
     c_args: '-Wno-missing-field-initializers',
-    dependencies: [broker, client],
+    dependencies: [broker, client, systemd],
 )
-commands = declare_dependency(link_with: commands_library, dependencies: [broker, client])
+commands = declare_dependency(link_with: commands_library, dependencies: [broker, client, systemd])
 
 trestle = executable(
     'trestle',

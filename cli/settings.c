@@ -75,6 +75,12 @@ bool setting_differs(const struct setting *s, const struct broker_options *a,
     return g_strcmp0(*(const char *const *)one, *(const char *const *)other) != 0;
 }
 
+void setting_copy(const struct setting *s, struct broker_options *to,
+                  const struct broker_options *from) {
+    ASSERT(s->kind == SETTING_NUMBER);
+    memcpy((char *)to + s->offset, (const char *)from + s->offset, sizeof(int64_t));
+}
+
 bool setting_matches(const char *pattern, const char *text) {
     return g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0);
 }

@@ -37,7 +37,8 @@ struct setting {
     int (*check)(const char *text, struct error *error);
     const char *variable; /* If it is not the prefix and the name. */
     bool is_secret;
-    bool is_live; /* A reload applies it. */
+    bool is_for_first_start; /* So removing it needs no restart. */
+    bool is_live; /* A reload applies it, in service_follow_options(). Only a number can be. */
 };
 
 /* Ended by a row with no name. */
@@ -59,6 +60,10 @@ MUST_USE int setting_store(const struct setting *s, const char *text,
 
 bool setting_differs(const struct setting *s, const struct broker_options *a,
                      const struct broker_options *b);
+
+/* For a live setting. */
+void setting_copy(const struct setting *s, struct broker_options *to,
+                  const struct broker_options *from);
 
 /* For checks: whether the bytes match a regular expression. */
 bool setting_matches(const char *pattern, const char *text);

@@ -1,6 +1,8 @@
 #include <uv.h>
 
 #include "base/clock.h"
+#include "broker/api/front.h"
+#include "broker/targets/allow_list.h"
 #include "cli/settings.h"
 #include "protocol/tcp_listener.h"
 #include "replication/roster.h"
@@ -30,6 +32,14 @@ static int check_region(const char *text, struct error *error) {
     return 0;
 }
 
+static int check_address(const char *text, struct error *error) {
+    g_autofree char *host = NULL;
+    int port;
+    if (!tcp_split_address(text, &host, &port))
+        return error_set(error, EINVAL, "must be HOST:PORT, not '%s'", text);
+    return 0;
+}
+
 static int check_advertised(const char *text, struct error *error) {
     g_autofree char *host = NULL;
     int port;
@@ -38,6 +48,24 @@ static int check_advertised(const char *text, struct error *error) {
         return error_set(error, EINVAL,
                          "must be the HOST:PORT at which other nodes reach this one");
     return 0;
+}
+
+static int check_front(const char *public_url, const char *proxies, struct error *error) {
+    __attribute__((cleanup(front_free))) struct front front = {0};
+    return front_init(&front, public_url, proxies, error);
+}
+
+static int check_public_url(const char *text, struct error *error) {
+    return check_front(text, NULL, error);
+}
+
+static int check_proxies(const char *text, struct error *error) {
+    return check_front(NULL, text, error);
+}
+
+static int check_allowed_targets(const char *text, struct error *error) {
+    __attribute__((cleanup(allow_list_free))) struct allow_list list = {0};
+    return allow_list_parse(&list, text, error);
 }
 
 /* Rows. The help text may be followed by further members, such as `.fallback = "60"`. */
@@ -59,31 +87,38 @@ static int check_advertised(const char *text, struct error *error) {
 
 const struct setting settings[] = {
     PATH("data", data_path, "DIR", "The data folder", .fallback = "data"),
-    PATH("keyring", keyring_path, "DIR", "The master keys that seal the data",
+    PATH("keyring", keyring_path, "DIR",
+         "The master keys that seal the data, or credential:NAME for systemd's",
          .otherwise = "keyring in the data folder"),
     TEXT("listen", listen, "HOST:PORT", "Where to serve; port 0 picks a free one",
-         .fallback = "127.0.0.1:4590"),
+         .fallback = "127.0.0.1:4590", .check = check_address),
     TEXT("region", region, "NAME", "The region in new ARNs",
          .otherwise = "as before, or " REGION_DEFAULT, .check = check_region),
+    AMOUNT("retention-grace", retention_grace_ms, 1, 365, DAY_MS, "DAYS",
+           "How long an event that is still owed, or has failed, outlives its bus's retention",
+           .fallback = G_STRINGIFY(RETENTION_GRACE_DAYS_DEFAULT), .is_live = true),
 
     PATH("tls-cert", tls_certificate_path, "FILE", "Serve HTTPS with this PEM certificate and chain"),
     PATH("tls-key", tls_key_path, "FILE", "Its private key, as PEM without a passphrase"),
     SWITCH("allow-plain-http", allows_plain_http, "Listen beyond loopback without TLS"),
-    TEXT("public-url", public_url, "URL", "Where clients reach a proxy in front"),
+    TEXT("public-url", public_url, "URL", "Where clients reach a proxy in front",
+         .check = check_public_url),
     TEXT("trusted-proxies", trusted_proxies, "CIDR,...",
-         "Take a client's address from these proxies' X-Forwarded-For"),
+         "Take a client's address from these proxies' X-Forwarded-For", .check = check_proxies),
     PATH("metrics-token-file", metrics_token_path, "FILE",
          "Serve /metrics to the bearer of this token"),
     AMOUNT("idle-timeout", idle_timeout_ms, 1, TIMEOUT_SECONDS_MAX, SECOND_MS, "SECONDS",
-           "Close a connection that is unused for this long", .fallback = "60"),
+           "Close a connection that is unused for this long", .fallback = "60", .is_live = true),
     AMOUNT("request-timeout", request_timeout_ms, 1, TIMEOUT_SECONDS_MAX, SECOND_MS, "SECONDS",
-           "A client's time to send a whole request, or take a whole reply", .fallback = "30"),
+           "A client's time to send a whole request, or take a whole reply", .fallback = "30",
+           .is_live = true),
 
     PATH("targets", endpoints_path, "FILE", "The map from ARNs to endpoints and credentials"),
     PATH("target-ca", target_ca_path, "FILE",
          "PEM certificates to trust for https targets, beside the system's"),
     TEXT("allow-targets", allowed_targets, "LIST",
-         "The hosts and CIDR ranges that accounts other than root may call"),
+         "The hosts and CIDR ranges that accounts other than root may call",
+         .check = check_allowed_targets),
     PATH("log-groups", log_groups_path, "DIR", "Where log groups are written, unsealed",
          .otherwise = "the data folder's path and -logs"),
     AMOUNT("log-group-space", log_group_bytes_max, 16, SPACE_MIB_MAX, MiB, "MIB",
@@ -91,17 +126,17 @@ const struct setting settings[] = {
            .fallback = "1024"),
 
     TEXT("peer-listen", peer_listen, "HOST:PORT",
-         "Where to take links from the cluster's other nodes"),
+         "Where to take links from the cluster's other nodes", .check = check_address),
     TEXT("peer-advertise", peer_advertise, "HOST:PORT", "Where they reach this one",
          .otherwise = "as peer-listen", .check = check_advertised),
     TEXT("join", join_token, "TOKEN", "Join that token's cluster, if the data folder is new",
-         .variable = "TRESTLE_JOIN_TOKEN", .is_secret = true),
+         .variable = "TRESTLE_JOIN_TOKEN", .is_secret = true, .is_for_first_start = true),
     AMOUNT("election-timeout", election_timeout_ms, 150, 60000, 1, "MS",
            "Replace a leader that is silent for once to twice this",
            .fallback = G_STRINGIFY(ELECTION_TIMEOUT_MS_DEFAULT)),
     AMOUNT("drain-delay", drain_delay_ms, 0, 60000, 1, "MS",
            "If a load balancer checks this member, serve on for this long once told to stop",
-           .fallback = "2000"),
+           .fallback = "2000", .is_live = true),
     AMOUNT("catch-up-buffer", catch_up_bytes_max, 1, SPACE_MIB_MAX, MiB, "MIB",
            "Journal to keep for a node that is behind, up to a 16th of the disk",
            .fallback = "4096"),

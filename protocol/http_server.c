@@ -379,6 +379,11 @@ static void on_sweep(uv_timer_t *timer) {
     for_each_connection(timer->data, enforce_timeout);
 }
 
+void http_server_set_timeouts(struct http_server *s, int64_t idle_ms, int64_t request_ms) {
+    s->options.idle_timeout_ms = idle_ms;
+    s->options.request_timeout_ms = request_ms;
+}
+
 struct http_server *http_server_new(uv_loop_t *loop, const struct http_server_options *options) {
     struct http_server *s = g_new0(struct http_server, 1);
     s->options = *options;

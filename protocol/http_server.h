@@ -28,6 +28,8 @@ struct http_server_options {
 
 struct http_server *http_server_new(uv_loop_t *loop, const struct http_server_options *options);
 
+void http_server_set_timeouts(struct http_server *server, int64_t idle_ms, int64_t request_ms);
+
 /* Takes over an accepted socket. */
 void http_server_adopt(struct http_server *server, int fd);
 

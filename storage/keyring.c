@@ -8,11 +8,15 @@
 #include "storage/disk.h"
 
 #define SUFFIX ".key"
+#define CREDENTIAL_SCHEME "credential:"
+#define CREDENTIALS_VARIABLE "CREDENTIALS_DIRECTORY"
 #define FILE_BYTES_MAX (64 * KiB)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct keyring {
     char *path;
+    char *folder;
+    char *prefix; /* Of its files' names there. */
     GMutex lock;
     GArray *versions; /* struct master_key */
     _Atomic uint32_t identity_version;
@@ -87,17 +91,20 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(((const struct master_key *)a)->name, ((const struct master_key *)b)->name);
 }
 
-static int read_folder(const char *path, GArray *versions, struct error *error) {
-    DIR *folder = opendir(path);
+static int read_folder(const struct keyring *k, GArray *versions, struct error *error) {
+    DIR *folder = opendir(k->folder);
     if (!folder)
-        return errno == ENOENT ? 0 : error_set_errno(error, "cannot list the keyring %s", path);
+        return errno == ENOENT ? 0
+                               : error_set_errno(error, "cannot list the keyring %s", k->folder);
     int r = 0;
     for (const struct dirent *entry; r == 0 && (entry = readdir(folder));) {
-        if (entry->d_name[0] == '.' || !g_str_has_suffix(entry->d_name, SUFFIX))
+        if (!g_str_has_prefix(entry->d_name, k->prefix))
             continue;
-        g_autofree char *file = g_build_filename(path, entry->d_name, NULL);
-        r = read_file(file, slice_make(entry->d_name, strlen(entry->d_name) - strlen(SUFFIX)),
-                      versions, error);
+        const char *name = entry->d_name + strlen(k->prefix);
+        if (name[0] == '.' || !g_str_has_suffix(name, SUFFIX))
+            continue;
+        g_autofree char *file = g_build_filename(k->folder, entry->d_name, NULL);
+        r = read_file(file, slice_make(name, strlen(name) - strlen(SUFFIX)), versions, error);
     }
     closedir(folder);
     g_array_sort(versions, compare_names); /* It is stable. */
@@ -117,7 +124,7 @@ static const struct seal_key *search(const GArray *versions, struct slice name,
 
 int keyring_reload(struct keyring *k, struct error *error) {
     g_autoptr(GArray) versions = g_array_new(false, false, sizeof(struct master_key));
-    int r = read_folder(k->path, versions, error);
+    int r = read_folder(k, versions, error);
     if (r < 0)
         return r;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&k->lock);
@@ -132,9 +139,26 @@ int keyring_reload(struct keyring *k, struct error *error) {
     return 0;
 }
 
+bool keyring_is_credential(const char *path) {
+    return path && g_str_has_prefix(path, CREDENTIAL_SCHEME);
+}
+
+bool keyring_is_out_of_reach(const char *path) {
+    return keyring_is_credential(path) && !g_getenv(CREDENTIALS_VARIABLE);
+}
+
 int keyring_open(const char *path, struct keyring **ret, struct error *error) {
+    if (keyring_is_out_of_reach(path))
+        return error_set(error, ENOKEY,
+                         "the keyring %s is one of systemd's credentials, and this process has "
+                         "none. Start it as the service, or name the keys' folder with --keyring.",
+                         path);
     struct keyring *k = g_new0(struct keyring, 1);
-    k->path = g_canonicalize_filename(path, NULL);
+    bool is_credential = keyring_is_credential(path);
+    k->path = is_credential ? g_strdup(path) : g_canonicalize_filename(path, NULL);
+    k->folder = g_strdup(is_credential ? g_getenv(CREDENTIALS_VARIABLE) : k->path);
+    k->prefix =
+        is_credential ? g_strconcat(path + strlen(CREDENTIAL_SCHEME), "_", NULL) : g_strdup("");
     k->versions = g_array_new(false, false, sizeof(struct master_key));
     g_mutex_init(&k->lock);
     int r = keyring_reload(k, error);
@@ -149,11 +173,17 @@ void keyring_close(struct keyring *k) {
     g_array_unref(k->versions);
     g_mutex_clear(&k->lock);
     g_free(k->path);
+    g_free(k->folder);
+    g_free(k->prefix);
     g_free(k);
 }
 
 const char *keyring_path(const struct keyring *k) {
     return k->path;
+}
+
+bool keyring_is_read_only(const struct keyring *k) {
+    return keyring_is_credential(k->path) || (access(k->path, W_OK) < 0 && errno != ENOENT);
 }
 
 void keyring_set_identity_version(struct keyring *k, uint32_t id) {
@@ -214,6 +244,12 @@ int keyring_add(struct keyring *k, const char *name, const uint8_t *bytes, uint3
         *ret_id = key.id;
     if (keyring_find(k, slice_from_string(name), key.id, &key))
         return 0;
+    if (keyring_is_credential(k->path))
+        return error_set(error, EROFS,
+                         "the keyring %s lacks %s" SUFFIX
+                         ", and is read-only. Run 'trestle keyring "
+                         "add %s --keyring FOLDER' for the folder that LoadCredential= names.",
+                         k->path, name, name);
 
     g_autofree char *path = g_strdup_printf("%s/%s" SUFFIX, k->path, name);
     AUTO_BUFFER text = {0};

@@ -12,10 +12,16 @@
 /* Any thread may use it. */
 struct keyring;
 
+/* The path credential:ID stands for the folder that systemd copied with LoadCredential=ID:FOLDER.
+ * It is read-only, and out of reach for all but the service. The path may be NULL. */
+bool keyring_is_credential(const char *path);
+bool keyring_is_out_of_reach(const char *path);
+
 /* A missing folder is an empty keyring. A file that is not a key fails it. */
 MUST_USE int keyring_open(const char *path, struct keyring **ret, struct error *error);
 void keyring_close(struct keyring *k);
 const char *keyring_path(const struct keyring *k);
+bool keyring_is_read_only(const struct keyring *k);
 
 /* Reads the folder again. On failure nothing changes, and it fails if what was the cluster key's
  * newest version is gone. */

@@ -10,8 +10,7 @@ static int parse_public_url(struct front *f, const char *url, struct error *erro
     bool is_https = g_str_equal(scheme, "https");
     if (!host || !*host || !(is_https || g_str_equal(scheme, "http")) ||
         strpbrk(url, "@?# \t\r\n") || strlen(g_uri_get_path(uri)) > 1)
-        return error_set(error, EINVAL,
-                         "--public-url must be http:// or https:// and a host, with no path");
+        return error_set(error, EINVAL, "must be http:// or https:// and a host, with no path");
     g_autofree char *lower = g_ascii_strdown(host, -1);
     f->public_host = arena_printf(&f->arena, strchr(host, ':') ? "[%s]" : "%s", lower);
     int port = g_uri_get_port(uri);
@@ -39,7 +38,7 @@ static int parse_proxies(struct front *f, const char *text, struct error *error)
         if (spelling.size == 0 || (length.data && !text_parse_decimal(length, &bits)) ||
             bits >= spelling.size)
             return error_set(error, EINVAL,
-                             "--trusted-proxies: '%.*s' is not an IP address or a CIDR range",
+                             "has '%.*s', which is not an IP address or a CIDR range",
                              SLICE_ARGS(item));
         prefixes[f->trusted.count++] = arena_copy(&f->arena, slice_make(spelling.data, 1 + bits));
     }

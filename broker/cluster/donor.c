@@ -105,6 +105,29 @@ static struct slice copy_cluster_key(const struct node *n, struct arena *arena) 
     return arena_copy(arena, buffer_slice(&bytes));
 }
 
+static bool has_id(struct slice ids, uint32_t id) {
+    while (ids.size >= sizeof id) {
+        if (slice_equal(slice_take(&ids, sizeof id), slice_make(&id, sizeof id)))
+            return true;
+    }
+    return false;
+}
+
+/* A node that could not keep the cluster key must not become a member first. */
+static int check_fixed_key(const struct node *n, struct slice ids, struct error *error) {
+    g_autoptr(GArray) versions = keyring_list(n->home.folder->keyring);
+    for (guint i = 0; ids.data && i < versions->len; i++) {
+        const struct master_key *version = &g_array_index(versions, struct master_key, i);
+        if (g_str_equal(version->name, CLUSTER_KEY_NAME) && !has_id(ids, version->key.id))
+            return error_set(error, EACCES,
+                             "this node's keyring is read-only, and lacks version %08x of the "
+                             "cluster key. Copy a member's " CLUSTER_KEY_NAME
+                             ".key over this node's, and start again; the token still holds.",
+                             version->key.id);
+    }
+    return 0;
+}
+
 static int admit(struct proposal *proposal, struct node *n) {
     struct visitor *v = visitor_of(proposal);
     struct error *error = &proposal->outcome.error;
@@ -115,7 +138,10 @@ static int admit(struct proposal *proposal, struct node *n) {
             error, EACCES,
             "TRESTLE_ROOT_ACCESS_KEY_ID and TRESTLE_ROOT_SECRET_ACCESS_KEY are not the "
             "cluster's root key; unset them or give that key");
-    int r = replica_add(n->replica, &v->change, v->joining.address, error);
+    int r =
+        replica_view(n->replica)->leads ? check_fixed_key(n, v->joining.fixed_key_ids, error) : 0;
+    if (r == 0)
+        r = replica_add(n->replica, &v->change, v->joining.address, error);
     const struct roster *roster = n->history->applied;
     const struct member *leader = roster_find(roster, replica_view(n->replica)->leader_id);
     if (r == 0) {

@@ -77,6 +77,17 @@ static int keep_cluster_key(const struct folder *folder, struct slice versions,
     return r;
 }
 
+static struct slice list_key_ids(struct keyring *keyring, struct arena *arena) {
+    g_autoptr(GArray) versions = keyring_list(keyring);
+    AUTO_BUFFER ids = {0};
+    for (guint i = 0; i < versions->len; i++) {
+        const struct master_key *version = &g_array_index(versions, struct master_key, i);
+        if (g_str_equal(version->name, CLUSTER_KEY_NAME))
+            buffer_add(&ids, slice_make(&version->key.id, sizeof version->key.id));
+    }
+    return arena_copy(arena, buffer_slice(&ids));
+}
+
 int join_cluster(const struct folder *folder, const char *token_text, struct slice address,
                  const struct access_key *root, struct dialogue *dialogue, struct error *error) {
     AUTO_ARENA arena = {0};
@@ -85,6 +96,8 @@ int join_cluster(const struct folder *folder, const char *token_text, struct sli
     if (r < 0)
         return r;
     format_adopt(j.token.format);
+    if (keyring_is_read_only(folder->keyring))
+        j.question.fixed_key_ids = list_key_ids(folder->keyring, &arena);
     for (struct error logged = {0}; (r = ask_each(&j, error)) == -EAGAIN;) {
         if (!g_str_equal(error->text, logged.text))
             log_warning("%s; still trying", error->text);

@@ -4,7 +4,8 @@
 const struct shape shape_join_question = STRUCTURE_OF(struct join_question,
     REQUIRED(address, "address", shape_string),
     OPTIONAL(root.id, "root_access_key_id", shape_string),
-    OPTIONAL(root.secret, "root_secret_access_key", shape_string));
+    OPTIONAL(root.secret, "root_secret_access_key", shape_string),
+    OPTIONAL(fixed_key_ids, "fixed_key_ids", shape_blob));
 
 const struct shape shape_join_reply = STRUCTURE_OF(struct join_reply,
     OPTIONAL(leader_address, "leader_address", shape_string),

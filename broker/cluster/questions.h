@@ -10,6 +10,8 @@ struct join_question {
     bool set;
     struct slice address;
     struct access_key root; /* If the operator gave one. */
+    /* If its keyring is read-only: the ids of its cluster key's versions, as uint32_t. */
+    struct slice fixed_key_ids;
 };
 
 /* Only the leader admits. Any other member gives its address, and nothing else. */

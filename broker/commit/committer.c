@@ -236,6 +236,10 @@ void committer_report_fed(struct committer *c, struct list ids) {
     c->report.fed_ids = ids;
 }
 
+void committer_set_retention_grace(struct committer *c, int64_t grace_ms) {
+    c->options.retention_grace_ms = grace_ms;
+}
+
 bool committer_is_feeding(const struct committer *c) {
     return c->report.fed_ids.count > 0;
 }

@@ -60,6 +60,7 @@ struct committer_options {
     size_t deduplication_bytes_max;
     size_t catch_up_memory_bytes;
     int64_t election_timeout_ms;
+    int64_t retention_grace_ms;
     const struct tcp_listener
         *peer_listener; /* Listening, or NULL. committer_start() takes it over. */
     struct slice peer_address;
@@ -126,6 +127,7 @@ void committer_report_damage(struct committer *c, GArray *ranges, uint64_t block
 
 /* For the commit thread. The list is borrowed until the next call. */
 void committer_report_fed(struct committer *c, struct list ids);
+void committer_set_retention_grace(struct committer *c, int64_t grace_ms);
 bool committer_is_feeding(const struct committer *c);
 bool committer_has_disk_room(const struct committer *c);
 

@@ -4,10 +4,8 @@
 
 #include "broker/state/state.h"
 
-/* How much longer an event is kept while a subscriber is owed it. For a bus that was locked, the
- * days start again when its key is back. */
-#define OWED_GRACE_DAYS 14
-
-/* Whether the bus needs an expiry command now, and which. A queue needs one only for its
- * keys. For the commit thread. */
-bool retention_check(struct bus_state *bus, int64_t now_ms, struct expire_command *ret);
+/* Whether the bus needs an expiry command now, and which. A queue needs one only for its keys. An
+ * event that a subscriber is owed is kept for `grace_ms` longer; for a bus that was locked, that
+ * starts again when its key is back. For the commit thread. */
+bool retention_check(struct bus_state *bus, int64_t now_ms, int64_t grace_ms,
+                     struct expire_command *ret);

@@ -92,7 +92,7 @@ static void propose_expiry(struct committer *c) {
     g_hash_table_iter_init(&buses, c->node->state->buses);
     for (struct bus_state *bus; g_hash_table_iter_next(&buses, NULL, (void **)&bus);) {
         struct expire_command expire;
-        if (!retention_check(bus, now_ms, &expire))
+        if (!retention_check(bus, now_ms, c->options.retention_grace_ms, &expire))
             continue;
         struct proposal *p = g_new(struct proposal, 1);
         *p = (struct proposal){.term = c->led_term, .loop = &c->loop, .on_done = free_proposal};

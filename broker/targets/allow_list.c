@@ -77,8 +77,7 @@ int allow_list_parse(struct allow_list *list, const char *text, struct error *er
         struct allow_entry entry = {0};
         const char *problem = parse_entry(item, &entry);
         if (problem)
-            return error_set(error, EINVAL, "--allow-targets: '%.*s' %s", SLICE_ARGS(item),
-                             problem);
+            return error_set(error, EINVAL, "has '%.*s', which %s", SLICE_ARGS(item), problem);
         list->entries = g_renew(struct allow_entry, list->entries, list->count + 1);
         list->entries[list->count++] = entry;
     }

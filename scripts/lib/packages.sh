@@ -133,6 +133,7 @@ require_build_tools() {
         'library|libpcre2-8|libpcre2-dev'
         'library|libsodium|libsodium-dev'
         'library|libssl >= 3|libssl-dev'
+        'library|libsystemd|libsystemd-dev'
         'library|libuv|libuv1-dev'
         'library|libxxhash|libxxhash-dev'
         'library|libzstd|libzstd-dev'
@@ -186,7 +187,8 @@ require_promtool() {
 # What the tests need besides, and the needs given as arguments.
 require_test_tools() {
     require_build_tools 'program|node|nodejs' 'program|npm|npm' 'program|faketime|faketime' \
-        'program|openssl|openssl' 'program|chromium-headless-shell|chromium-headless-shell' "$@"
+        'program|openssl|openssl' 'program|chromium-headless-shell|chromium-headless-shell' \
+        'program|systemd-analyze|systemd' "$@"
     require_haproxy
     require_promtool
 

@@ -73,7 +73,7 @@ describe("an account other than root", { concurrency: true }, () => {
   });
 
   it("is given no list that the daemon does not understand", async (t) => {
-    const stderr = await new Daemon(t, allowing("127.0.0.1,http://a.example")).startRefused();
-    assert.match(stderr, /--allow-targets: 'http:\/\/a.example' is a URL/);
+    const stderr = await new Daemon(t, allowing("127.0.0.1,http://a.example")).startRefused({}, 2);
+    assert.match(stderr, /--allow-targets has 'http:\/\/a.example', which is a URL/);
   });
 });

@@ -33,7 +33,7 @@ describe("the cluster's settings", { concurrency: true }, () => {
   it("refuse bad values with the cause, before anything is stored", async (t) => {
     const each = (flag, values, more = []) => values.map((v) => [flag, [...more, flag, v]]);
     for (const [cause, args] of [
-      ...["", "4591", "127.0.0.1:65536"].map((v) => [`'${v}': expected`, ["--peer-listen", v]]),
+      ...["", "4591", "127.0.0.1:65536"].map((v) => [`PORT, not '${v}'`, ["--peer-listen", v]]),
       ...each("--peer-advertise", ["", "127.0.0.1", "127.0.0.1:0", "0.0.0.0:4591", "a b:1"], PEER),
       ...each("--public-url", ["", "example.test", "ftp://example.test", "http://", "http://a\nb"]),
       ...each("--public-url", ["http://user:word@example.test", "http://example.test/?a=b"]),

@@ -1,6 +1,6 @@
 // Time passes between runs of the real daemon, whose wall clock libfaketime moves.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import {
@@ -14,10 +14,11 @@ import {
   setDeduplicationWindow,
   subscribe,
 } from "./support/bus.js";
+import { saved } from "./support/cli.js";
 import { DAY, HOUR, SECOND, restartAt } from "./support/clock.js";
 import { startDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
-import { eventsFrom, segmentFiles } from "./support/faults.js";
+import { FAKETIME_LIBRARY, eventsFrom, preloading, segmentFiles } from "./support/faults.js";
 import { IN_TURN, STOPPED, subscribeWebhook } from "./support/route.js";
 import { byId, dataOf, retrying } from "./support/subscriber.js";
 import { waitPast, waitUntil } from "./support/wait.js";
@@ -199,6 +200,25 @@ test("an owed event goes 14 days after retention, and its group moves on", async
   webhook.answer = ({ payloads }) => (payloads.includes("owed") ? 503 : 200);
   await put("later", { group: "g" });
   assert.deepEqual(await webhook.waitForDelivered(1), ["later"]);
+});
+
+test("retention-grace says how long an owed event stays, and a reload applies it", async (t) => {
+  const { daemon, files } = await beginOwing(t);
+  const other = await createBus(daemon, { StorageConfiguration: { RetentionPeriodInDays: 1 } });
+  await publish(daemon, other, [jsonEntry("owed to nobody")]);
+  await daemon.stop();
+  const unowed = segmentFiles(daemon).filter((file) => !files.includes(file));
+
+  // Retention looks at a bus once a minute.
+  const env = { ...preloading(FAKETIME_LIBRARY), FAKETIME: "+20d x30" };
+  const config = saved(t, "retention-grace = 30\n");
+  await daemon.start({ env, args: ["--config", config] });
+  await waitUntilGone(daemon, unowed);
+  assert.ok(files.every((file) => existsSync(join(daemon.data, file))));
+
+  writeFileSync(config, "retention-grace = 2\n");
+  daemon.signal("SIGHUP");
+  await waitUntilGone(daemon, files);
 });
 
 test("failures outlive retention, and are then counted as expired", async (t) => {

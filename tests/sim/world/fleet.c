@@ -36,6 +36,7 @@ static int run_daemon(void *argument) {
         .threads = plan.threads,
         .idle_timeout_ms = MINUTE_MS,
         .request_timeout_ms = MINUTE_MS,
+        .retention_grace_ms = RETENTION_GRACE_DAYS_DEFAULT * DAY_MS,
         /* The count is for the whole real process, so it includes other nodes and dead ones. */
         .deduplication_bytes_max = SIZE_MAX,
         .peer_listen = plan.nodes > 1 ? peer_listen : NULL,
@@ -44,7 +45,7 @@ static int run_daemon(void *argument) {
         .catch_up_bytes_max = plan.catch_up_bytes_max,
     };
     struct error error;
-    if (broker_run(&options, on_ready, &error) == 0)
+    if (broker_run(&options, &(struct broker_host){.on_ready = on_ready}, &error) == 0)
         return EXIT_SUCCESS;
     g_strlcpy(fiber_process()->last_words, error.text, sizeof fiber_process()->last_words);
     return EXIT_FAILURE;
