@@ -120,6 +120,7 @@ trestle = executable(
     files('main.c'),
     implicit_include_directories: false,
     dependencies: commands,
+    link_args: '-Wl,-z,relro,-z,now',
     install: true,
 )
 

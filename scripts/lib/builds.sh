@@ -4,7 +4,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 
 configure() {
-    local folder=$root/build/$1 options=()
+    local folder=$root/build/$1 options=(--sysconfdir=/etc)
     [[ ${TRESTLE_WERROR:-} != 1 ]] || options+=(--werror)
     if [[ $1 == sanitized ]]; then
         options+=('-Db_sanitize=address,undefined' -D{c,cpp}_args='-fno-sanitize-recover=all -g1')

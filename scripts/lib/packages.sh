@@ -153,7 +153,8 @@ require_build_tools() {
         return
     fi
 
-    require "${needs[@]}" 'library|msgpack|libmsgpack-dev'
+    # deploy/install.sh points the program at its own copies of the borrowed libraries.
+    require "${needs[@]}" 'library|msgpack|libmsgpack-dev' 'program|patchelf|patchelf'
     for need in "${newer_than_debian_12[@]}"; do
         is_met "$need" || borrow_libraries
     done
@@ -189,6 +190,7 @@ require_test_tools() {
     require_build_tools 'program|node|nodejs' 'program|npm|npm' 'program|faketime|faketime' \
         'program|openssl|openssl' 'program|chromium-headless-shell|chromium-headless-shell' \
         'program|systemd-analyze|systemd' "$@"
+    [[ $system != debian-* ]] || require 'program|dpkg-shlibdeps|dpkg-dev'
     require_haproxy
     require_promtool
 

@@ -4,12 +4,10 @@ import { execFile } from "node:child_process";
 import { existsSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, it } from "node:test";
-import { fileURLToPath } from "node:url";
 import { TRESTLE } from "./support/daemon.js";
-import { defer, temporaryFolder } from "./support/scope.js";
+import { defer, inProject, temporaryFolder } from "./support/scope.js";
 import { waitUntil } from "./support/wait.js";
 
-const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const BENCH = process.env.TRESTLE_BENCH ?? inProject("build/trestle-bench");
 const PEERS = inProject(".deps/peers/bin");
 const HAS_PEERS = ["redis-server", "nats-server"].every((name) => existsSync(join(PEERS, name)));

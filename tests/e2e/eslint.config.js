@@ -5,6 +5,9 @@ import globals from "globals";
 export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
-  { files: ["tests/**/*.js"], languageOptions: { globals: globals.nodeBuiltin } },
+  {
+    files: ["tests/**/*.js", "deploy/examples/**/*.js"],
+    languageOptions: { globals: globals.nodeBuiltin },
+  },
   { files: ["broker/console/*.js"], languageOptions: { globals: globals.browser } },
 ];

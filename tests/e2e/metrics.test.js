@@ -12,7 +12,6 @@ import { Daemon, sharedDaemon, startDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
 import {
   TOKEN,
-  inProject,
   promtool,
   requestMetrics,
   scrape,
@@ -23,7 +22,7 @@ import {
 import { createPipe, pipeArn, updatePipe } from "./support/pipes.js";
 import { LONG_LEASE, createQueue, numbered } from "./support/queue.js";
 import { createClassicBus } from "./support/rules.js";
-import { suiteScope } from "./support/scope.js";
+import { inProject, suiteScope } from "./support/scope.js";
 import { callTrestle, send } from "./support/signed.js";
 import { Controls, retrying } from "./support/subscriber.js";
 import { waitPast, waitUntil } from "./support/wait.js";

@@ -2,14 +2,11 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import { reserveAddress } from "./address.js";
 import { saved } from "./cli.js";
-import { defer } from "./scope.js";
+import { defer, inProject } from "./scope.js";
 import { send } from "./signed.js";
 import { waitUntil } from "./wait.js";
-
-const inProject = (path) => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
 
 /** As in scripts/lib/packages.sh. */
 const PATH = `${process.env.PATH}:/usr/sbin:${inProject(".deps/haproxy/usr/sbin")}`;

@@ -1,12 +1,10 @@
 // Scrapes, ListMetrics, the doctor, and Prometheus's own promtool.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { fileURLToPath } from "node:url";
 import { saved } from "./cli.js";
+import { inProject } from "./scope.js";
 import { callTrestle, send } from "./signed.js";
 import { waitUntil } from "./wait.js";
-
-export const inProject = (path) => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
 
 /** As in scripts/lib/packages.sh. */
 const PATH = `${process.env.PATH}:${inProject(".deps/promtool/usr/bin")}`;

@@ -1,0 +1,3 @@
+import { testExamples } from "./support/examples.js";
+
+testExamples({ language: "javascript", interpreter: process.execPath, suffix: ".js" });
