@@ -116,10 +116,23 @@ void text_add_percent_encoded(struct buffer *out, struct slice text, const char 
     }
 }
 
+/* U+2028 to U+202E and U+2066 to U+2069, which break a line or turn the rest of it around. */
+static bool is_layout_control(struct slice text) {
+    if (text.size < 3 || (uint8_t)text.data[0] != 0xe2)
+        return false;
+    gunichar c = g_utf8_get_char_validated(text.data, 3);
+    return (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
 void text_add_printable(struct buffer *out, struct slice text) {
     for (size_t i = 0; i < text.size; i++) {
         uint8_t c = text.data[i];
         bool c1_control = c == 0xc2 && i + 1 < text.size && (uint8_t)text.data[i + 1] < 0xa0;
+        if (is_layout_control(slice_make(text.data + i, text.size - i))) {
+            buffer_printf(out, "\\u%04x", g_utf8_get_char(text.data + i));
+            i += 2;
+            continue;
+        }
         if (c1_control)
             c = text.data[++i];
         if (c1_control || g_ascii_iscntrl(c))

@@ -5,12 +5,13 @@
 #include "cli/options.h"
 
 static int command_version(int argc, char **argv) {
-    const struct option_row none[] = {{0}};
+    bool json = false;
+    const struct option_row options[] = {OPTION_FLAG("json", &json, "Print JSON"), {0}};
     options_parse(&(struct usage){.summary = "Print the version.",
-                                  .options = none,
+                                  .options = options,
                                   .examples = WORDS("trestle version")},
                   argc, argv);
-    puts("trestle " TRESTLE_VERSION);
+    puts(json ? "{\"Version\":\"" TRESTLE_VERSION "\"}" : "trestle " TRESTLE_VERSION);
     return EXIT_SUCCESS;
 }
 
@@ -56,6 +57,7 @@ static const struct command commands[] = {
     {"manual", command_manual, "Print the man page"},
     {"version", command_version, "Print the version"},
     {"--version", command_version, NULL},
+    {"-V", command_version, NULL},
     {0},
 };
 

@@ -64,8 +64,10 @@ static int evaluate_input(const struct jsonata *expression) {
 
 int command_eval(int argc, char **argv) {
     const char *path = NULL;
+    bool json = false;
     const struct option_row options[] = {
         OPTION_STRING("file", &path, "FILE", "Read the expression from FILE", .letter = 'f'),
+        OPTION_FLAG("json", &json, "Print JSON, as it always does"),
         {0},
     };
     const struct usage usage = {

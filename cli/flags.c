@@ -109,11 +109,7 @@ int flags_read_json(struct session *s, const char *given, struct slice *ret) {
     *ret = slice_from_string(given);
     if (!*given || is_object(given))
         return 0;
-    int r = text_file_read(given, JSON_BYTES_MAX, &s->arena, ret, &s->error);
-    if (r == 0 && !text_is_utf8(*ret))
-        return error_set(&s->error, EINVAL, "%s is not UTF-8; save it as UTF-8", given);
-    *ret = slice_trim(*ret);
-    return r;
+    return text_file_read_json(given, JSON_BYTES_MAX, &s->arena, ret, &s->error);
 }
 
 static int read_secret_file(struct session *s, const char *path, struct slice *ret) {

@@ -16,9 +16,6 @@ enum {
     EXIT_INVALID
 };
 
-/* Far more than a pattern may have, so that the compiler names the real limit. */
-#define PATTERN_FILE_BYTES_MAX MiB
-
 /* So that the length limit treats a file alike however its lines end. */
 static void add_without_carriage_returns(struct buffer *out, struct slice text) {
     for (size_t i = 0; i < text.size; i++)

@@ -15,6 +15,7 @@ commands_library = static_library(
     files(
         'account.c',
         'accounts.c',
+        'advice.c',
         'archive.c',
         'audit.c',
         'bus.c',

@@ -296,23 +296,30 @@ G_GNUC_NORETURN static void refuse_option(const struct usage *usage, const GErro
     usage_error("unknown option %.*s", size, word);
 }
 
-/* GOption takes `-n 5`, but not the `-n5` that people know from other tools. */
-static char **split_short_options(const struct usage *usage, int *argc, char **argv) {
+/* GOption takes `-n 5`, but not the `-n5` that people know from other tools. And it would take
+ * `--force=no` for `--force`. */
+static char **prepare_words(const struct usage *usage, int *argc, char **argv) {
     char **split = ARENA_NEW(&values, char *, (2 * (size_t)*argc + 1));
     int count = 0;
-    bool past_options = false;
-    for (int i = 0; i < *argc; i++) {
+    int i = 0;
+    for (; i < *argc && !g_str_equal(argv[i], "--"); i++) {
         char *word = argv[i];
-        past_options |= g_str_equal(word, "--");
-        for (const struct option_row *row = usage->options; row->name && !past_options; row++) {
-            if (row->letter && word[0] == '-' && word[1] == row->letter &&
-                g_ascii_isdigit(word[2])) {
-                split[count++] = (char *)arena_printf(&values, "-%c", row->letter).data;
+        const struct option_row *row = options_find(usage->options, word);
+        if (row && row->kind == OPTION_KIND_FLAG && strchr(word, '='))
+            usage_error("--%s takes no value", row->name);
+        if (word[0] == '-' && word[1] && g_ascii_isdigit(word[2])) {
+            char *option = (char *)arena_printf(&values, "%.2s", word).data;
+            if (options_find(usage->options, option)) {
+                split[count++] = option;
                 word += 2;
             }
         }
         split[count++] = word;
+        if (row && row->kind != OPTION_KIND_FLAG && !strchr(word, '=') && i + 1 < *argc)
+            split[count++] = argv[++i];
     }
+    while (i < *argc)
+        split[count++] = argv[i++];
     *argc = count;
     return split;
 }
@@ -337,7 +344,7 @@ char **options_parse(const struct usage *usage, int argc, char **argv) {
     g_option_context_set_help_enabled(context, false);
     g_option_context_add_main_entries(context, entries, NULL);
     g_autoptr(GError) cause = NULL;
-    argv = split_short_options(usage, &argc, argv);
+    argv = prepare_words(usage, &argc, argv);
     if (!g_option_context_parse(context, &argc, &argv, &cause))
         refuse_option(usage, cause);
     if (wants_help.flag) {

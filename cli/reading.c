@@ -8,6 +8,7 @@
 #include "cli/json_line.h"
 #include "cli/position.h"
 #include "cli/resources.h"
+#include "cli/text_file.h"
 
 #define POLL_MS 100
 
@@ -122,6 +123,7 @@ static int print_pages(struct reading *r, struct read_request request) {
 int reading_run(struct reading *r, const char *bus, struct read_request request) {
     if (request.group_account.data && !request.group_id.data)
         usage_error("--group-account needs --group");
+    text_file_resolve_pattern("pattern", &r->session->arena, &request.pattern);
     restart_progress(r);
     int result = resource_open_any_bus(r->session, bus, &request.bus_arn);
     return session_status(r->session, result ?: print_pages(r, request));

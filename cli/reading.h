@@ -9,7 +9,8 @@
     OPTION_TEXT("group", &(request).group_id, "ID", "Only the events of this group"),              \
         OPTION_TEXT("group-account", &(request).group_account, "ID",                               \
                     "The account that published the group (your own)"),                            \
-        OPTION_TEXT("pattern", &(request).pattern, "JSON", "Only events whose data matches this")
+        OPTION_TEXT("pattern", &(request).pattern, "JSON|FILE",                                    \
+                    "Only events whose data matches this")
 
 /* Sets where the request starts, from the text of a --from option. */
 void reading_start_from(struct read_request *request, const char *from);

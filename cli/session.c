@@ -1,5 +1,6 @@
 #include "cli/session.h"
 
+#include "cli/advice.h"
 #include "cli/interrupt.h"
 
 #define BACKOFF_FIRST_MS 100
@@ -19,6 +20,9 @@ int session_status(const struct session *s, int r) {
     if (r >= 0)
         return EXIT_SUCCESS;
     complain("%s", s->error.text);
+    const char *advice = s->last_operation ? advice_for(s->last_operation, -r) : NULL;
+    if (advice)
+        complain("%s", advice);
     if (r == -FAULT_UNRECOGNIZED_CLIENT || r == -FAULT_INVALID_SIGNATURE)
         complain("the key came from %s", s->profile.key_origin);
     if (r == -FAULT_UNRECOGNIZED_CLIENT)
@@ -46,6 +50,7 @@ int session_perform(struct session *s, struct call *call) {
     int64_t start_ms = clock_steady_ms();
     int64_t patience_ms = number_or(s->retry_s, RETRY_SECONDS_DEFAULT) * SECOND_MS;
     int announced = 0;
+    s->last_operation = call->operation;
     for (int64_t step_ms = BACKOFF_FIRST_MS;; step_ms = MIN(2 * step_ms, BACKOFF_MAX_MS)) {
         int r = client_call(s->client, call->operation, call->input, call->arena, call->output,
                             &s->error);

@@ -19,6 +19,7 @@ struct session {
     struct error error;
     struct profile profile;
     struct client *client;
+    const struct operation *last_operation;
     bool reached; /* Until a call succeeds, silence more likely means a wrong endpoint. */
 };
 

@@ -6,6 +6,7 @@
 #include "cli/queues.h"
 #include "cli/signing_secret.h"
 #include "cli/subscriber.h"
+#include "cli/text_file.h"
 
 static const char *const scope_names[SCOPE_COUNT] = {"DATA", "METADATA", "SYSTEM_METADATA"};
 
@@ -42,6 +43,11 @@ int changes_resolve(struct session *s, struct subscriber_changes *c) {
         settings->signing_secret = SLICE("");
     if (c->sign)
         settings->signing_secret = signing_secret_generate(&s->arena);
+    static const char *const filter_options[SCOPE_COUNT] = {[SCOPE_DATA] = "filter",
+                                                            [SCOPE_METADATA] = "metadata-filter",
+                                                            [SCOPE_SYSTEM] = "system-filter"};
+    for (size_t scope = 0; scope < SCOPE_COUNT; scope++)
+        text_file_resolve_pattern(filter_options[scope], &s->arena, &c->patterns[scope]);
     int r = c->secret_file ? signing_secret_read(c->secret_file, &s->arena,
                                                  &settings->signing_secret, &s->error)
                            : 0;

@@ -63,10 +63,10 @@ struct subscriber_changes {
     OPTION_TEXT("target", &(c).target_arn, "ARN", "Any other target, such as a function"),         \
     OPTION_PAIRS("parameter", &(c).parameters, "NAME=VALUE",                                       \
                  "One of the target's parameters, by AWS's name; may be repeated"),                \
-    OPTION_TEXT("filter", &(c).patterns[SCOPE_DATA], "PATTERN", "A pattern for an event's data"),  \
-    OPTION_TEXT("metadata-filter", &(c).patterns[SCOPE_METADATA], "PATTERN",                       \
+    OPTION_TEXT("filter", &(c).patterns[SCOPE_DATA], "JSON|FILE", "A pattern for an event's data"),  \
+    OPTION_TEXT("metadata-filter", &(c).patterns[SCOPE_METADATA], "JSON|FILE",                       \
                 "A pattern for its Metadata"),                                                     \
-    OPTION_TEXT("system-filter", &(c).patterns[SCOPE_SYSTEM], "PATTERN",                           \
+    OPTION_TEXT("system-filter", &(c).patterns[SCOPE_SYSTEM], "JSON|FILE",                           \
                 "A pattern for its SystemMetadata"),                                               \
     OPTION_FLAG("with-metadata", &(c).with_metadata, "Wrap each event with its metadata"),         \
     OPTION_TEXT("transform", &(c).transform, "EXPRESSION", "Send this JSONata's result instead"),  \
@@ -109,7 +109,7 @@ struct subscriber_changes {
 void changes_check(struct subscriber_changes *c);
 
 /* Then, with the session open: puts the target and the signing secret in `c->settings`, and
- * the dead-letter queue in `c->view`. */
+ * the dead-letter queue in `c->view`. Reads the patterns that are in files. */
 MUST_USE int changes_resolve(struct session *s, struct subscriber_changes *c);
 
 /* Whether any of the options is one for UpdateSubscriberSettings. */

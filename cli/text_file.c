@@ -5,6 +5,8 @@
 #include "base/encoding.h"
 #include "broker/model/sharing.h"
 #include "cli/json_line.h"
+#include "cli/options.h"
+#include "protocol/json.h"
 
 #define READ_BYTES (64 * KiB)
 
@@ -83,4 +85,17 @@ int text_file_read_policy(const char *path, struct arena *arena, struct slice *r
         return error_set(error, EINVAL, "%s must hold one JSON object, with a Statement",
                          name_of(path));
     return r;
+}
+
+void text_file_resolve_pattern(const char *option, struct arena *arena, struct slice *value) {
+    *value = without_byte_order_mark(*value);
+    struct slice start = slice_trim(*value);
+    if (start.size == 0 || start.data[0] == '{')
+        return;
+    struct slice json = {0};
+    struct error error;
+    if (text_file_read_json(value->data, PATTERN_FILE_BYTES_MAX, arena, &json, &error) < 0)
+        usage_error("--%s takes a JSON object, or a file with one: %s", option, error.text);
+    AUTO_BUFFER room = {0};
+    *value = arena_copy(arena, json_compact(json, &room));
 }

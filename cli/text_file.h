@@ -4,6 +4,8 @@
 #include "base/arena.h"
 #include "base/error.h"
 
+/* Far more than a pattern may have, so that the compiler names the real limit. */
+#define PATTERN_FILE_BYTES_MAX MiB
 /* Room for the largest event, however it is indented. */
 #define EVENT_FILE_BYTES_MAX (64 * MiB)
 
@@ -23,3 +25,7 @@ MUST_USE int text_file_read_json(const char *path, size_t bytes_max, struct aren
 /* The same for a policy, which must be a JSON object. The broker checks what is in it. */
 MUST_USE int text_file_read_policy(const char *path, struct arena *arena, struct slice *ret,
                                    struct error *error);
+
+/* For an option whose value is a pattern or a file with one. Replaces the latter by its JSON,
+ * without the white space that would count towards a pattern's limit. A fault is a usage error. */
+void text_file_resolve_pattern(const char *option, struct arena *arena, struct slice *value);

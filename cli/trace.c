@@ -186,7 +186,11 @@ int command_trace(int argc, char **argv) {
         WORDS("trestle trace 5b1f0c7e-2a43-4d19-9c60-7e8a1f3b2d45",
               "# Publish an event, and follow it",
               "trestle trace \"$(trestle publish orders '{}' --json | jq -r .EventId)\"")};
-    request.event_id = slice_from_string(options_parse(&usage, argc, argv)[0]);
+    const char *id = options_parse(&usage, argc, argv)[0];
+    if (!g_uuid_string_is_valid(id))
+        usage_error("'%s' is not an event id; 'trestle read BUS --json' shows each as aws:EventId",
+                    id);
+    request.event_id = slice_from_string(id);
     request.name = slice_from_string(name);
     return session_status(&s, trace(&s, &request));
 }

@@ -188,6 +188,7 @@ require_promtool() {
 # What the tests need besides, and the needs given as arguments.
 require_test_tools() {
     require_build_tools 'program|node|nodejs' 'program|npm|npm' 'program|faketime|faketime' \
+        'program|mandoc|mandoc' 'program|script|bsdutils' \
         'program|openssl|openssl' 'program|chromium-headless-shell|chromium-headless-shell' \
         'program|systemd-analyze|systemd' "$@"
     [[ $system != debian-* ]] || require 'program|dpkg-shlibdeps|dpkg-dev'

@@ -6,6 +6,7 @@ import { createBus, readBus, uniqueName } from "./support/bus.js";
 import { fails, fromLines, json, nameOf, saved, trestle } from "./support/cli.js";
 import { sharedDaemon } from "./support/daemon.js";
 import { Queue, createQueue } from "./support/queue.js";
+import { createSource } from "./support/sources.js";
 
 const granting = ({ arn }, Action, Resource) => ({
   Version: "2012-10-17",
@@ -19,6 +20,18 @@ describe("sharing from the command line", { concurrency: true }, () => {
   const value = ({ env }, command) => json(daemon, command, { env });
   const refused = ({ env }, command, message, status = 1) =>
     fails(daemon, command, message, { env, status });
+
+  it("names the event sources that outlast a share, with the command that stops each", async () => {
+    const [owner, guest] = await createAccounts(daemon, 2);
+    const bus = await createBus(owner);
+    await run(owner, `bus share ${bus} ${guest.account}`);
+    const { EventSourceArn } = await createSource(guest, bus);
+    const unshare = `bus unshare ${bus} ${guest.account}`;
+    const [, advice] = /event source .*: trestle (.*)\n$/.exec((await run(owner, unshare)).stderr);
+    assert.equal(advice, `source revoke ${EventSourceArn}`);
+    await run(owner, advice);
+    assert.equal((await run(owner, unshare)).stderr, "");
+  });
 
   it("shares a bus, whose grantees then use it by name until they are revoked", async () => {
     const [owner, one, two] = await createAccounts(daemon, 3);

@@ -45,19 +45,12 @@ describe("the command line", () => {
   const payloads = async (bus) => (await readBus(daemon, bus)).map((event) => event.Data);
 
   describe("usage", () => {
-    it("has help for every command that its help lists, and a version", async () => {
-      const seen = [];
-      const visit = async (path) => {
-        const { stdout } = await trestle(daemon, [...path, "--help"]);
-        assert.ok(stdout.startsWith(`Usage:\n  ${["trestle", ...path].join(" ")} `), stdout);
-        seen.push(path.join(" "));
-        if (!stdout.includes("Commands:")) return;
-        for (const [, name] of stdout.matchAll(/^ {2}([a-z]+) {2}/gm)) await visit([...path, name]);
-      };
-      await visit([]);
-      for (const command of ["serve", "bus update", "subscriber create", "publish", "tail"]) {
-        assert.ok(seen.includes(command), command);
-      }
+    it("has help with examples, and a version", async () => {
+      const { stdout } = await trestle(daemon, "bus create --help");
+      assert.match(stdout, /^Usage:\n {2}trestle bus create [^]*--tag [^]*\nExamples:\n/);
+      assert.match((await trestle(daemon, "help")).stdout, /^ {2}publish {2,}Publish events/m);
+      assert.equal((await trestle(daemon, "help bus create")).stdout, stdout);
+      assert.match((await json(daemon, "version")).Version, /^\d+\./);
       assert.match((await trestle(daemon, "--version")).stdout, /^trestle \d+\.\d+\.\d+\n$/);
     });
 
@@ -65,13 +58,18 @@ describe("the command line", () => {
       const relay = await startRelay(t, daemon);
       const create = "subscriber create s --bus b --url http://127.0.0.1/";
       for (const [command, message] of [
-        [[], /Commands:/],
+        [[], /^Usage:/],
         ["buss", /unknown command 'buss'/],
         ["bus --json list", /command must come before/],
         ["bus create", /expected NAME\nTry 'trestle bus create --help'/],
         ["bus create a b", /unexpected argument 'b'/],
         ["bus create a/b", /'a\/b' is not a name/],
         ["bus list --colour", /unknown option --colour/],
+        ["bus list --jsn", /did you mean --json/],
+        ["bus ls", /did you mean 'list'/],
+        ["discard s --all=no", /--all takes no value/],
+        ["trace 17", /'17' is not an event id/],
+        ["read b --pattern none.json", /--pattern takes a JSON object, or a file.*none\.json/],
         ["bus create a --retention-days 1.5", /--retention-days must be .* 1 to 365, not '1.5'/],
         ["bus create a --deduplication-window 86401", /may not exceed the retention/],
         ["bus create a --tag team", /--tag must have the form KEY=VALUE/],
@@ -232,6 +230,14 @@ describe("the command line", () => {
       await fails(daemon, [...update, "--tag", "k= padded"], /tags/);
       assert.deepEqual(both(await json(daemon, `bus describe ${bus}`)), [1, 60]);
       await fails(daemon, [...update, "--tag", "aws:k=v"], /only part of the update was made/);
+    });
+
+    it("says what to do next about a refusal or a misspelt name", async () => {
+      const name = `${uniqueName("advice")}-orders`;
+      await trestle(daemon, `bus create ${name}`);
+      await fails(daemon, `bus create ${name}`, /already exists\n.*'trestle bus update --help'/);
+      await fails(daemon, `bus describe ${name}z`, new RegExp(`Did you mean '${name}'`));
+      await fails(daemon, "key disable NONE", /no access key NONE\n.*'trestle key list'/);
     });
 
     it("lists every page, and tells a name from longer ones", async () => {

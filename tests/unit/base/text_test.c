@@ -102,6 +102,7 @@ static void test_printable(void) {
     assert_adds("plain é 水 \xc2\xa0", text_add_printable, SLICE("plain é 水 \xc2\xa0"));
     assert_adds("\\x00\\x0a\\x1b[2J\\x7f", text_add_printable, SLICE("\0\n\x1b[2J\x7f"));
     assert_adds("\\x9b2J", text_add_printable, SLICE("\302\2332J"));
+    assert_adds("a\\u202eb…", text_add_printable, SLICE("a\342\200\256b…"));
 }
 
 static void test_json_string(void) {

@@ -1,9 +1,9 @@
 /* What holds for every command in the tree. */
 #include "cli/commands.h"
 
-#include "cli/options.h"
+#include "cli/help.h"
 
-#define EXAMPLE_COLUMNS_MAX 98
+#define HELP_COLUMNS_MAX 100
 
 /* Where the command's last word is in the example, or NULL. */
 static char **find_command(char **words, const char *path) {
@@ -20,11 +20,6 @@ static char **find_command(char **words, const char *path) {
 
 /* The parser ends the process if it finds a mistake, and names it. */
 static void check_example(const struct command_view *view, const char *example) {
-    g_auto(GStrv) lines = g_strsplit(example, "\n", -1);
-    for (char **line = lines; *line; line++) {
-        if (strlen(*line) > EXAMPLE_COLUMNS_MAX)
-            g_test_fail_printf("too long an example: %s", *line);
-    }
     if (example[0] == '#')
         return;
     g_auto(GStrv) words = NULL;
@@ -51,8 +46,23 @@ static void check_options(const struct command_view *view) {
         g_test_fail_printf("%s has no --json", view->path);
 }
 
+static void check_help(const struct command_view *view) {
+    g_autofree char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    help_print(out, view);
+    g_assert_cmpint(fclose(out), ==, 0);
+    g_assert_nonnull(strstr(text, view->path));
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        if (g_utf8_strlen(*line, -1) > HELP_COLUMNS_MAX)
+            g_test_fail_printf("too long a line in the help of %s: %s", view->path, *line);
+    }
+}
+
 static void check_command(const struct command_view *view, void *leaf_count) {
     g_assert_nonnull(view->summary);
+    check_help(view);
     for (const struct command *c = view->commands; c && c->name; c++) {
         if (command_is_listed(c) && !g_str_has_prefix(c->summary, ALIAS_OF))
             options_survey(c, check_command, leaf_count);
