@@ -36,12 +36,16 @@ static int prepare(struct invocation *in) {
     if (r < 0)
         return r;
     c->type = slice_or(c->type, old.type);
-    if (!c->type.data && in->id.is_new)
-        usage_error("--user or --api-key-header or --client-id is required");
+    if (!c->type.data && (in->id.is_new || secret.data))
+        usage_error("one of --user, --api-key-header, --client-id is required");
+    if (!c->type.data)
+        return 0;
     if (secret.data)
         mark_credential(&c->auth, c->type)->secret = secret;
     if (!slice_equal(c->type, old.type) && !mark_credential(&c->auth, c->type)->secret.data)
         usage_error("--secret-file or --secret-env is required");
+    if (c->auth.oauth.set && !c->auth.oauth.endpoint.data && !old.auth.oauth.endpoint.data)
+        usage_error("OAuth needs --token-url");
     if (c->auth.oauth.set && !old.auth.oauth.method.data)
         c->auth.oauth.method = slice_or(c->auth.oauth.method, SLICE("POST"));
     return 0;

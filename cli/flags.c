@@ -7,7 +7,6 @@
 #include "cli/position.h"
 #include "cli/text_file.h"
 
-#define JSON_BYTES_MAX MiB
 #define SECRET_BYTES_MAX (4 * KiB)
 
 static const struct shape *shape_of(const struct flag_values *v, const struct flag *f) {
@@ -107,9 +106,11 @@ static bool is_object(const char *text) {
 
 int flags_read_json(struct session *s, const char *given, struct slice *ret) {
     *ret = slice_from_string(given);
-    if (!*given || is_object(given))
-        return 0;
-    return text_file_read_json(given, JSON_BYTES_MAX, &s->arena, ret, &s->error);
+    struct error cause;
+    if (text_file_resolve_json(&s->arena, ret, &cause) < 0)
+        return error_set(&s->error, EINVAL, "expected a JSON object, or a file with one: %s",
+                         cause.text);
+    return 0;
 }
 
 static int read_secret_file(struct session *s, const char *path, struct slice *ret) {
@@ -184,6 +185,7 @@ static int apply_items(struct session *s, const struct flag *f, const struct sha
 static int apply(struct session *s, const struct flag *f, const struct flag_value *value,
                  struct member m) {
     const struct shape *shape = m.field->shape;
+    ASSERT(m.value);
     if (shape->element)
         return apply_items(s, f, shape, &value->items, m.value);
     if (shape->kind == SHAPE_STRING)
@@ -210,17 +212,28 @@ int flags_apply(struct session *s, const struct flag_values *v, void *request) {
     return r;
 }
 
-void flags_check_required(const struct flag_values *v, void *request) {
-    for (const struct flag *f = v->flags; !is_end(f); f++) {
-        struct member m =
-            f->member ? member_at(v->shape, request, f->member, NULL) : (struct member){0};
-        if (!m.value || !m.field->required || member_is_set(m))
+G_GNUC_NORETURN static void refuse_absence(const struct flag *first) {
+    AUTO_BUFFER names = {0};
+    size_t count = 0;
+    for (const struct flag *f = first; !is_end(f); f++) {
+        if (g_strcmp0(f->member, first->member) == 0)
+            buffer_printf(&names, "%s--%s", count++ ? ", " : "", f->name);
+    }
+    usage_error("%s%s is required", count > 1 ? "one of " : "", buffer_string(&names));
+}
+
+void flags_check(const struct flag_values *v, void *request) {
+    for (size_t i = 0; !is_end(&v->flags[i]); i++) {
+        const struct flag *f = &v->flags[i];
+        if (!f->member)
             continue;
-        AUTO_BUFFER names = {0};
-        for (const struct flag *other = f; !is_end(other); other++) {
-            if (g_strcmp0(other->member, f->member) == 0)
-                buffer_printf(&names, "%s--%s", names.size ? " or " : "", other->name);
+        struct member m = member_at(v->shape, request, f->member, NULL);
+        if (m.value && m.field->required && !member_is_set(m))
+            refuse_absence(f);
+        if (v->values[i].text.data && m.field->shape->kind == SHAPE_STRING && member_is_set(m)) {
+            char what[64];
+            g_snprintf(what, sizeof what, "%s%s", f->name ? "--" : "", f->name ?: f->placeholder);
+            member_check_text(m.field->shape, *(struct slice *)m.value, what);
         }
-        usage_error("%s is required", buffer_string(&names));
     }
 }

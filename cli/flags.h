@@ -71,8 +71,9 @@ struct slice flags_text(const struct flag_values *v, const char *name);
 /* Fills in a zeroed request from --request, and then from the other flags. */
 MUST_USE int flags_apply(struct session *s, const struct flag_values *v, void *request);
 
-/* A usage error if the request lacks a required member that a flag would give. */
-void flags_check_required(const struct flag_values *v, void *request);
+/* A usage error if the request lacks a required member that a flag would give, or a flag's text
+ * does not fit its member. */
+void flags_check(const struct flag_values *v, void *request);
 
 /* From SECRET_FLAGS, without a last line break. Absent if neither was given. */
 MUST_USE int flags_read_secret(struct session *s, const struct flag_values *v, struct slice *ret);

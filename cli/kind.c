@@ -74,11 +74,13 @@ int kind_locate(struct session *s, const struct kind *kind, struct identity *id)
         usage_error("a new %s takes a name, not an ARN", kind->noun);
     if (resource_is_arn(id->name) && id->scope)
         usage_error("--%s has no use with an ARN", kind->scope.option);
+    if (resource_is_arn(id->name) && goes_by_arn)
+        return shape_admits(key->shape, id->key) ? 0 : kind_explain_absence(s, kind, id);
     if (resource_is_arn(id->name))
-        return goes_by_arn ? 0 : locate_by_arn(s, kind, id);
-    if (!goes_by_arn && !shape_admits(key->shape, id->key))
-        usage_error("no %s can be named '%s': a name has up to %d characters, and matches %s",
-                    kind->noun, id->name, (int)key->shape->max, key->shape->pattern->source);
+        return locate_by_arn(s, kind, id);
+    if (!goes_by_arn)
+        member_check_text(key->shape, id->key,
+                          arena_printf(&s->arena, "the %s's name", kind->noun).data);
     return kind->locate ? kind->locate(s, id) : 0;
 }
 

@@ -1,7 +1,11 @@
 #include "cli/members.h"
 
+#include <inttypes.h>
+
 #include "base/spelling.h"
+#include "base/text.h"
 #include "cli/json_line.h"
+#include "cli/options.h"
 
 static void *first_item(const struct shape *shape, struct list *list, struct arena *arena) {
     if (list && list->count == 0 && arena)
@@ -27,6 +31,20 @@ struct member member_at(const struct shape *shape, void *value, const char *path
         if (value && !shape_is_set(shape, value))
             value = NULL;
     }
+}
+
+void member_check_text(const struct shape *shape, struct slice text, const char *what) {
+    if (shape_admits(shape, text))
+        return;
+    int64_t length = (int64_t)text_length(text);
+    if (shape->max > 0 && length > shape->max)
+        usage_error("%s may have at most %" PRId64 " characters, not %" PRId64, what, shape->max,
+                    length);
+    if (length == 0)
+        usage_error("%s must not be empty", what);
+    if (shape->pattern)
+        usage_error("%s must match %s", what, shape->pattern->source);
+    usage_error("%s must have at least %" PRId64 " characters", what, shape->min);
 }
 
 void members_fill(const struct shape *shape, void *into, const void *from) {

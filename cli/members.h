@@ -18,6 +18,9 @@ static inline bool member_is_set(struct member m) {
     return m.value && shape_is_set(m.field->shape, m.value);
 }
 
+/* A usage error about `what` unless the text fits the shape. It does not show the text. */
+void member_check_text(const struct shape *shape, struct slice text, const char *what);
+
 /* Gives the structure `into` each member of `from` that it lacks, at any depth. */
 void members_fill(const struct shape *shape, void *into, const void *from);
 

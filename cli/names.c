@@ -21,6 +21,7 @@ static const struct listing {
 } listings[] = {
     {"BUS", &operation_list_buses, "Name"},
     {"BUS", &operation_list_classic_buses, "Name"},
+    {"CLASSIC_BUS", &operation_list_classic_buses, "Name"},
     {"SUBSCRIBER", &operation_list_subscribers, "Name"},
     {"QUEUE", &operation_list_queues, NULL},
     {"ACCOUNT", &operation_list_accounts, "Name"},
@@ -44,11 +45,14 @@ bool names_has_kind(const char *kind) {
     return false;
 }
 
-static void add_names(struct session *s, const struct listing *listing, struct buffer *names) {
+/* `bus` is for a list of rules. */
+static void add_names(struct session *s, const struct listing *listing, struct slice bus,
+                      struct buffer *names) {
     const struct operation *operation = listing->operation;
     void *request = arena_alloc(&s->arena, operation->input->size);
     char *reply = arena_alloc(&s->arena, operation->output->size);
-    memset(request, 0, operation->input->size);
+    if (bus.data)
+        ((struct list_request *)request)->bus_arn = bus;
     struct error ignored;
     if (client_call(s->client, operation, request, &s->arena, reply, &ignored) < 0)
         return;
@@ -68,10 +72,12 @@ static void add_names(struct session *s, const struct listing *listing, struct b
 }
 
 struct list names_list(struct session *s, const char *kind) {
+    struct list buses =
+        g_str_equal(kind, "RULE") ? names_list(s, "CLASSIC_BUS") : LIST(&(struct slice){0}, 1);
     AUTO_BUFFER names = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(listings); i++) {
-        if (g_str_equal(listings[i].kind, kind))
-            add_names(s, &listings[i], &names);
+        for (size_t j = 0; j < buses.count && g_str_equal(listings[i].kind, kind); j++)
+            add_names(s, &listings[i], ((struct slice *)buses.items)[j], &names);
     }
     return LIST((void *)arena_copy(&s->arena, buffer_slice(&names)).data,
                 names.size / sizeof(struct slice));

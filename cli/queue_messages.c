@@ -119,7 +119,7 @@ static int settle(struct session *s, char **operands, struct number delay_s) {
     const struct operation *operation =
         delay_s.set ? &operation_change_message_visibility : &operation_delete_message;
     if (!g_str_is_ascii(operands[1]))
-        usage_error("that is not a handle; 'trestle queue receive' prints them");
+        usage_error("HANDLE must be one that 'trestle queue receive' printed");
     r = r ?: session_call(s, operation, &request, NULL);
     if (r == 0 && s->json)
         report_print_value(operation->input, &request);

@@ -10,6 +10,7 @@
 #include "cli/progress.h"
 
 #define LABEL_COLUMNS 30
+#define LABEL_COLUMNS_MAX 48
 
 void report_free(struct report *r) {
     g_clear_pointer(&r->doc, yyjson_mut_doc_free);
@@ -88,7 +89,24 @@ static size_t width_of(struct slice text) {
     return width;
 }
 
-static void print_members(yyjson_mut_val *object, int indent) {
+/* The column at which the values of an object's members line up, at any depth. */
+static int value_column(yyjson_mut_val *value, int indent) {
+    int column = LABEL_COLUMNS;
+    yyjson_mut_arr_iter items = yyjson_mut_arr_iter_with(value);
+    for (yyjson_mut_val *item; (item = yyjson_mut_arr_iter_next(&items));) {
+        int inner = value_column(item, indent);
+        column = MAX(column, inner);
+    }
+    yyjson_mut_obj_iter members = yyjson_mut_obj_iter_with(value);
+    for (yyjson_mut_val *key; (key = yyjson_mut_obj_iter_next(&members));) {
+        int own = indent + (int)width_of(slice_from_string(yyjson_mut_get_str(key))) + 2;
+        int inner = value_column(yyjson_mut_obj_iter_get_val(key), indent + 2);
+        column = MAX(column, MAX(inner, MIN(own, LABEL_COLUMNS_MAX)));
+    }
+    return column;
+}
+
+static void print_members(yyjson_mut_val *object, int indent, int column) {
     yyjson_mut_obj_iter members = yyjson_mut_obj_iter_with(object);
     for (yyjson_mut_val *key; (key = yyjson_mut_obj_iter_next(&members));) {
         const char *label = yyjson_mut_get_str(key);
@@ -99,12 +117,12 @@ static void print_members(yyjson_mut_val *object, int indent) {
             report_print_line("%*s%s", indent, "", label);
             yyjson_mut_arr_iter items = yyjson_mut_arr_iter_with(value);
             for (yyjson_mut_val *item; (item = yyjson_mut_arr_iter_next(&items));)
-                print_members(item, indent + 2);
+                print_members(item, indent + 2, column);
         } else if (yyjson_mut_obj_size(value) > 0 || !*text) {
             report_print_line("%*s%s", indent, "", label);
-            print_members(value, indent + 2);
+            print_members(value, indent + 2, column);
         } else if (!yyjson_mut_is_obj(value)) {
-            int gap = MAX(LABEL_COLUMNS - indent - (int)width_of(slice_from_string(label)), 2);
+            int gap = MAX(column - indent - (int)width_of(slice_from_string(label)), 2);
             report_print_line("%*s%s%*s%s", indent, "", label, gap, "", text);
         }
     }
@@ -112,7 +130,8 @@ static void print_members(yyjson_mut_val *object, int indent) {
 
 void report_print(const struct report *r, bool json) {
     if (!json) {
-        print_members(yyjson_mut_doc_get_root(r->doc), 0);
+        yyjson_mut_val *root = yyjson_mut_doc_get_root(r->doc);
+        print_members(root, 0, value_column(root, 0));
         return;
     }
     g_autofree char *text = yyjson_mut_write(r->doc, 0, NULL);

@@ -1,6 +1,7 @@
 /* The classic API's rules and their targets. */
 #include "cli/commands.h"
 #include "cli/members.h"
+#include "cli/names.h"
 #include "cli/references.h"
 #include "cli/rules.h"
 #include "cli/subscriber.h"
@@ -18,7 +19,7 @@ static int locate(struct session *s, struct identity *id) {
     if (r == -FAULT_ACCESS_DENIED)
         complain("this key cannot look for a rule on every bus; give --bus");
     if (r < 0)
-        return r;
+        return r == -ENOENT ? names_suggest(s, "RULE", id->name) : r;
     const struct rule_route *routes = found.items;
     id->scope_key = routes->rule->bus;
     AUTO_BUFFER others = {0};
@@ -53,7 +54,7 @@ const struct kind kind_rule = {
     "RULE",
     &operation_describe_rule,
     "Arn",
-    .scope = {"bus", "BUS", "Its classic bus (for a new rule, default)", "EventBusName"},
+    .scope = {"bus", "CLASSIC_BUS", "Its bus (for a new rule, default)", "EventBusName"},
     .locate = locate,
     .describe_more = describe_more};
 

@@ -73,6 +73,10 @@ static struct tagging read_change(char **words, bool is_removal, struct arena *a
             usage_error("a tag must be UTF-8 text");
         if (!is_removal && !tags[i].value.data)
             usage_error("'%s' must have the form KEY=VALUE", words[i]);
+        for (size_t j = 0; !is_removal && j < i; j++) {
+            if (slice_equal(tags[j].key, tags[i].key))
+                usage_error("the tag '%.*s' is given twice", SLICE_ARGS(tags[i].key));
+        }
     }
     return is_removal ? (struct tagging){.keys = LIST(keys, count)}
                       : (struct tagging){.tags = LIST(tags, count)};

@@ -87,15 +87,21 @@ int text_file_read_policy(const char *path, struct arena *arena, struct slice *r
     return r;
 }
 
-void text_file_resolve_pattern(const char *option, struct arena *arena, struct slice *value) {
+int text_file_resolve_json(struct arena *arena, struct slice *value, struct error *error) {
     *value = without_byte_order_mark(*value);
     struct slice start = slice_trim(*value);
     if (start.size == 0 || start.data[0] == '{')
-        return;
+        return 0;
     struct slice json = {0};
-    struct error error;
-    if (text_file_read_json(value->data, PATTERN_FILE_BYTES_MAX, arena, &json, &error) < 0)
-        usage_error("--%s takes a JSON object, or a file with one: %s", option, error.text);
+    int r = text_file_read_json(value->data, PATTERN_FILE_BYTES_MAX, arena, &json, error);
     AUTO_BUFFER room = {0};
-    *value = arena_copy(arena, json_compact(json, &room));
+    if (r == 0)
+        *value = arena_copy(arena, json_compact(json, &room));
+    return r;
+}
+
+void text_file_resolve_pattern(const char *option, struct arena *arena, struct slice *value) {
+    struct error error;
+    if (text_file_resolve_json(arena, value, &error) < 0)
+        usage_error("--%s takes a JSON object, or a file with one: %s", option, error.text);
 }

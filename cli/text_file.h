@@ -26,6 +26,9 @@ MUST_USE int text_file_read_json(const char *path, size_t bytes_max, struct aren
 MUST_USE int text_file_read_policy(const char *path, struct arena *arena, struct slice *ret,
                                    struct error *error);
 
-/* For an option whose value is a pattern or a file with one. Replaces the latter by its JSON,
- * without the white space that would count towards a pattern's limit. A fault is a usage error. */
+/* For a value that is a JSON object or a file with one. Replaces the latter by its JSON, without
+ * the white space that would count towards a limit. */
+MUST_USE int text_file_resolve_json(struct arena *arena, struct slice *value, struct error *error);
+
+/* The same for an option that takes a pattern. A fault is a usage error. */
 void text_file_resolve_pattern(const char *option, struct arena *arena, struct slice *value);

@@ -110,7 +110,7 @@ static int build_request(struct invocation *in) {
     if (r == 0 && verb->prepare)
         r = verb->prepare(in);
     if (r == 0)
-        flags_check_required(&in->flags, in->request);
+        flags_check(&in->flags, in->request);
     return r ?: shape_validate(shape, in->request, &s->error);
 }
 

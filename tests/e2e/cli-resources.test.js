@@ -5,13 +5,13 @@ import { spawn } from "node:child_process";
 import { createHmac } from "node:crypto";
 import { once } from "node:events";
 import { describe, it } from "node:test";
-import { LOCAL_TARGETS, createAccount, share } from "./support/accounts.js";
+import { LOCAL_TARGETS, createAccount, share, updateAccount } from "./support/accounts.js";
 import { createBus, range, readData } from "./support/bus.js";
 import { classic, createConnection, faulted, startTokenServer } from "./support/classic.js";
 import { fails, fromLines, nameOf, saved, trestle } from "./support/cli.js";
 import { clientEnvironment } from "./support/client.js";
 import { TRESTLE, sharedDaemon } from "./support/daemon.js";
-import { pipeFault, pipes } from "./support/pipes.js";
+import { pipes } from "./support/pipes.js";
 import { allow, policy } from "./support/policies.js";
 import { Queue, bodiesOf, createQueue, startMove, withDeadLetters } from "./support/queue.js";
 import { ClassicBus, createClassicBus, detailsOf, envelopesOf } from "./support/rules.js";
@@ -23,6 +23,27 @@ import { waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
 
 const USAGE = { status: 2 };
+
+/** Starts a command on a terminal. `ended(status)` gives all that it has shown. */
+function onTerminal(t, caller, command) {
+  const env = { ...clientEnvironment(caller.url), ...caller.env, TRESTLE, SHELL: "/bin/sh" };
+  const line = `stty cols 100; TERM=xterm exec "$TRESTLE" ${command}`;
+  const child = spawn("script", ["-qec", line, "/dev/null"], { env });
+  defer(t, () => child.kill("SIGKILL"));
+  let screen = "";
+  child.stdout.on("data", (text) => (screen += text));
+  const closed = once(child, "close");
+  return {
+    async typeAfter(shown, keys) {
+      await waitUntil(`the terminal shows ${shown}`, () => shown.test(screen));
+      child.stdin.write(keys);
+    },
+    async ended(status) {
+      assert.deepEqual(await closed, [status, null], screen);
+      return screen;
+    },
+  };
+}
 
 describe("the commands for every resource", { concurrency: true }, () => {
   const daemon = sharedDaemon(LOCAL_TARGETS);
@@ -74,6 +95,7 @@ describe("the commands for every resource", { concurrency: true }, () => {
     await run(`rule enable ${rule.Arn}`);
     await bus.put({ n: 1 }, { n: 2 });
     assert.deepEqual(envelopesOf(await queue.take(1)), [{ is: 2 }]);
+    await refused("rule disable larg", /Did you mean 'large'/);
     await run("rule disable large");
     assert.equal((await bus.call("describeRule", { Name: "large" })).State, "DISABLED");
 
@@ -92,17 +114,34 @@ describe("the commands for every resource", { concurrency: true }, () => {
     await run("archive update orders --retention-days 90");
     await bus.put({ n: 1 }, { n: 2 }, { n: 3 });
     const [chosen, other] = [await bus.routeToQueue(), await bus.routeToQueue()];
-    const started = await run(`replay start again --archive orders --from 1h --rule ${chosen.Name}`);
-    assert.equal(started, "Completed replay again\n");
+    const start = `replay start again --archive orders --from 1h --rule ${chosen.Name}`;
+    assert.equal(await run(start), "Completed replay again\n");
     assert.deepEqual(detailsOf(await chosen.received()).map(({ n }) => n).sort(), [1, 2]);
     assert.deepEqual(await other.received(), []);
-    assert.match(await run("archive list"), /^NAME +BUS .*\norders {2}shop {2}ENABLED {2}2 .* 90\n$/);
+    assert.match(await run("archive list"), /^orders {2}shop {2}ENABLED {2}2 .* 90$/m);
     assert.match(await run("replay list --state completed"), /^again +orders +COMPLETED +\d{4}-/m);
     assert.equal((await value("replay describe again")).Destination.Arn, bus.arn);
-    await refused("replay cancel again", /IllegalStatus/);
+    assert.equal((await value("archive describe orders")).EventCount, 2);
     await refused("archive describe order", /see 'trestle archive list'. Did you mean 'orders'\?/);
     await run("archive delete orders");
     assert.deepEqual((await events.listArchives({})).Archives, []);
+  });
+
+  it("shows a replay's progress on a terminal, and cancels it at Ctrl-C", async (t) => {
+    const { owner, events, run } = await begin();
+    const bus = await createClassicBus(owner);
+    const { ArchiveName, waitForCount } = await bus.addArchive();
+    await bus.put(...range(250).map((n) => ({ n })));
+    await waitForCount(250);
+    await updateAccount(owner, { Quotas: { MaxEventsPerSecond: 1 } });
+    const start = (name) => `replay start ${name} --archive ${ArchiveName} --from 1h`;
+    const terminal = onTerminal(t, owner, start("watched"));
+    await terminal.typeAfter(/Replaying: \d+ seconds of events \(\d+%\)/, "\x03");
+    assert.match(await terminal.ended(1), /the replay was cancelled/);
+    await run(`${start("detached")} --detach`);
+    await run("replay cancel detached");
+    const { Replays } = await events.listReplays({ State: "CANCELLED" });
+    assert.equal(Replays.length, 2);
   });
 
   it("runs a pipe, and keeps what an update leaves out", async () => {
@@ -118,14 +157,15 @@ describe("the commands for every resource", { concurrency: true }, () => {
     await run("pipe start ..");
     assert.deepEqual(bodiesOf(await to.take(1)), ["2"]);
     await run("pipe stop ..");
-    assert.match(await run("pipe list"), RegExp(`^\\.\\. +STOPPED +${from.name} +${to.arn} +-$`, "m"));
-    const { SourceParameters } = await value("pipe update .. --filter=");
+    const table = await run("pipe list");
+    assert.match(table, RegExp(`^\\.\\. +STOPPED +${from.name} +${to.arn} +-$`, "m"));
+    const { SourceParameters } = await value("pipe update .. --filter= --target-bus default");
     assert.deepEqual(SourceParameters.FilterCriteria?.Filters ?? [], []);
     assert.equal(SourceParameters.SqsQueueParameters.BatchSize, 5);
     assert.equal((await pipes(owner).listPipes({})).Pipes[0].DesiredState, "STOPPED");
     await run("pipe delete ..");
     assert.deepEqual((await pipes(owner).listPipes({})).Pipes, []);
-    await pipeFault(pipes(owner).describePipe({ Name: "other" }), "NotFound");
+    await refused("pipe delete ..", /there is no pipe '..'; see 'trestle pipe list'/);
   });
 
   it("calls an API with a connection's secret, and never shows that", async (t) => {
@@ -133,10 +173,13 @@ describe("the commands for every resource", { concurrency: true }, () => {
     const api = await startWebhook(t);
     const create = "connection create shop --api-key-header X-Key";
     const slip = await refused(`${create} --secret-file first-secret`, /takes a path, not the/);
-    const shown = await run(`${create} --secret-file - --json`, { input: "first-secret\r\n" });
-    assert.doesNotMatch(slip.stderr + shown, /first-secret/);
+    const said = await run(`${create} --secret-file - --json`, { input: "first-secret\r\n" });
+    const shown = await run("connection describe shop");
+    assert.match(shown, /ApiKeyName +X-Key/);
+    assert.doesNotMatch(slip.stderr + said + shown, /first-secret/);
     await run(`destination create orders --connection shop --url ${api.url}`);
-    const { ApiDestinationArn } = await value("destination update orders --method put --max-rate 50");
+    await run("destination update orders --method put --max-rate 50");
+    const { ApiDestinationArn } = await value("destination describe orders");
     const bus = await createClassicBus(owner);
     await bus.route({ Arn: ApiDestinationArn });
     await bus.put({});
@@ -159,16 +202,9 @@ describe("the commands for every resource", { concurrency: true }, () => {
     const { owner, refused } = await begin();
     const tokens = await startTokenServer(t);
     const create = `connection create crm --client-id me --token-url ${tokens.url} --secret-file -`;
-    const terminal = spawn("script", ["-qec", `"$PROGRAM" ${create}`, "/dev/null"], {
-      env: { ...clientEnvironment(daemon.url), ...owner.env, PROGRAM: TRESTLE, SHELL: "/bin/sh" },
-    });
-    defer(t, () => terminal.kill("SIGKILL"));
-    let screen = "";
-    terminal.stdout.on("data", (text) => (screen += text));
-    await waitUntil("it asks", () => screen.includes("Secret"));
-    terminal.stdin.write("typed-secret\n");
-    assert.deepEqual(await once(terminal, "close"), [0, null]);
-    assert.doesNotMatch(screen, /typed-secret/);
+    const terminal = onTerminal(t, owner, create);
+    await terminal.typeAfter(/Secret/, "typed-secret\n");
+    assert.doesNotMatch(await terminal.ended(0), /typed-secret/);
     assert.match(tokens.calls[0].text, /client_secret=typed-secret(&|$)/);
 
     tokens.answer = () => 401;
@@ -224,10 +260,12 @@ describe("the commands for every resource", { concurrency: true }, () => {
   });
 
   it("forwards a service's events, until the bus's owner revokes that", async () => {
-    const [host, { owner, run }] = [await begin(), await begin()];
+    const [host, { owner, run, refused }] = [await begin(), await begin()];
     const bus = await createBus(host.owner);
     await share(host.owner, bus, owner);
-    await run(`source create uploads --bus ${nameOf(bus)} --service aws.s3`);
+    const create = `source create uploads --bus ${nameOf(bus)} --service`;
+    await refused(`${create} s3`, /--service must match aws/, USAGE);
+    await run(`${create} aws.s3`);
     await run('source update uploads --pattern {"detail-type":["Made"]}');
     const [{ EventSourceArn }] = (await owner.client.listEventSources({})).EventSources;
     const { Configuration } = await owner.client.describeEventSource({ EventSourceArn });
@@ -259,7 +297,8 @@ describe("the commands for every resource", { concurrency: true }, () => {
     assert.deepEqual(await numbersOn(owner, bus, 1), [7]);
     await partner.run(`partner delete ${first}`);
     assert.match(await run(`offer describe ${first}`), /^State +DELETED$/m);
-    assert.match(await partner.run(`partner list ${prefix}`), RegExp(`^NAME .*\\n${second} .*\\n$`));
+    const table = await partner.run(`partner list ${prefix}`);
+    assert.match(table, RegExp(`^NAME .*\\n${second} .*\\n$`));
   });
 
   it("keeps schemas and their versions in a registry", async (t) => {
@@ -268,7 +307,10 @@ describe("the commands for every resource", { concurrency: true }, () => {
     const inShop = (command) => `schema ${command} --registry shop`;
     await run("registry create shop");
     await run("registry update shop --description Ours");
-    assert.equal((await api.describeRegistry(key)).Description, "Ours");
+    assert.deepEqual(await value("registry describe shop"), {
+      ...{ RegistryArn: (await api.describeRegistry(key)).RegistryArn, RegistryName: "shop" },
+      ...{ Description: "Ours", tags: {} },
+    });
     await run(inShop('create order --content {"type":"object"}'));
     const content = saved(t, '{"openapi": "3.0.0", "info": {"title": "total"}}');
     assert.match(await run(inShop(`update order --content ${content}`)), /newest version is 2\n/);
@@ -289,13 +331,14 @@ describe("the commands for every resource", { concurrency: true }, () => {
     await run(`discoverer update ${DiscovererId} --cross-account off`);
     assert.equal((await api.describeDiscoverer({ DiscovererId })).CrossAccount, false);
     assert.match(await run("discoverer list"), RegExp(`^${DiscovererId} .* STARTED +no$`, "m"));
+    assert.match(await run(`discoverer describe ${DiscovererId}`), /^CrossAccount +false$/m);
     await run(`discoverer delete ${DiscovererId}`);
     assert.deepEqual((await api.listDiscoverers({})).Discoverers, []);
     assert.equal((await value("registry list")).Registries[0].RegistryName, "discovered-schemas");
   });
 
   it("sets and removes tags through each API", async () => {
-    const { owner, events, value, refused } = await begin();
+    const { owner, events, run, value, refused } = await begin();
     const [queue, target, bus] = await Promise.all(
       [createQueue, createQueue, createBus].map((create) => create(owner)),
     );
@@ -318,6 +361,7 @@ describe("the commands for every resource", { concurrency: true }, () => {
       assert.deepEqual(await value(`tag remove ${resource} a c/d`), { Tags: { b: "x=y" } });
       assert.deepEqual((await read()).Tags, { b: "x=y" });
     }
+    assert.equal(await run("tag list pipe:p"), "KEY  VALUE\nb    x=y\n");
     await refused("tag list jobs", /say what kind 'jobs' is/, USAGE);
   });
 
@@ -329,7 +373,8 @@ describe("the commands for every resource", { concurrency: true }, () => {
     const { RedrivePolicy, MaximumMessageSize } = await queue.attributes();
     const redrive = { deadLetterTargetArn: dead.arn, maxReceiveCount: 4 };
     assert.deepEqual([JSON.parse(RedrivePolicy), MaximumMessageSize], [redrive, "2048"]);
-    assert.deepEqual((await value(`queue describe ${dead.name}`)).DeadLetterSourceQueues, [queue.url]);
+    const { DeadLetterSourceQueues } = await value(`queue describe ${dead.name}`);
+    assert.deepEqual(DeadLetterSourceQueues, [queue.url]);
     const { Attributes, Tags } = await value("queue update jobs --dead-letter-queue=");
     assert.deepEqual([Attributes.RedrivePolicy, Tags], [undefined, { team: "a" }]);
 
@@ -344,7 +389,8 @@ describe("the commands for every resource", { concurrency: true }, () => {
     await run(`queue delete-message jobs ${(await queue.next()).ReceiptHandle}`);
     await run("queue send jobs --attribute kind=rush", { input: "two\nlines\n" });
     const [message] = fromLines(await run("queue receive jobs -n 10 --delete --json"));
-    assert.deepEqual([message.Body, message.MessageAttributes.kind.StringValue], ["two\nlines\n", "rush"]);
+    assert.equal(message.Body, "two\nlines\n");
+    assert.equal(message.MessageAttributes.kind.StringValue, "rush");
     await queue.assertCounts();
   });
 
@@ -352,7 +398,8 @@ describe("the commands for every resource", { concurrency: true }, () => {
     const { owner, run, refused } = await begin();
     const { dead } = await withDeadLetters(owner, range(100).map(String));
     await startMove(dead, { MaxNumberOfMessagesPerSecond: 1 });
-    assert.match(await run(`queue moves ${dead.name} --cancel`), /^\d{4}-\S+ +CANCELLED +\d+ +100 /m);
-    await refused(`queue moves ${dead.name} --cancel`, /no move is running/);
+    const cancel = `queue moves ${dead.name} --cancel`;
+    assert.match(await run(cancel), /^\d{4}-\S+ +CANCELLED +\d+ +100 /m);
+    await refused(cancel, /no move is running/);
   });
 });
