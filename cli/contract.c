@@ -236,16 +236,10 @@ static int delete_contract(int argc, char **argv) {
 }
 
 static int violations(int argc, char **argv) {
-    AUTO_SESSION s = {0};
-    const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
-    const struct usage usage = {
-        "BUS",   1,
-        1,       "List the stored events that broke a bus's contract, by source and type.",
-        options, WORDS("trestle contract violations orders")};
-    struct slice arn;
-    int r = resource_open_any_bus(&s, options_parse(&usage, argc, argv)[0], &arn)
-                ?: unmatched_show(&s, &operation_list_violations, arn, "broke the contract");
-    return session_status(&s, r);
+    return unmatched_run_for_bus(
+        "List the stored events that broke a bus's contract, by source and type.",
+        "trestle contract violations orders", &operation_list_violations, "broke the contract",
+        argc, argv);
 }
 
 int command_contract(int argc, char **argv) {

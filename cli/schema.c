@@ -1,7 +1,9 @@
 /* Schemas with their versions, and turning their discovery on and off. */
 #include "broker/model/schemas.h"
+#include "broker/model/unmatched.h"
 #include "cli/commands.h"
 #include "cli/json_line.h"
+#include "cli/unmatched.h"
 #include "cli/verb.h"
 
 #define REGISTRY_HELP "Its registry (" DISCOVERED_REGISTRY ")"
@@ -123,6 +125,13 @@ static int discover(int argc, char **argv) {
     return session_status(&s, r);
 }
 
+static int list_undiscovered(int argc, char **argv) {
+    return unmatched_run_for_bus(
+        "List the events that a limit kept out of the discovered schemas, by source and type.",
+        "trestle schema undiscovered orders", &operation_list_undiscovered,
+        "did not fit a discoverer's limits", argc, argv);
+}
+
 /* clang-format off */
 #define REGISTRY_FLAG FLAG("registry", "REGISTRY", "registryName", REGISTRY_HELP)
 #define VERSION_FLAG FLAG("version", "N", "schemaVersion", "The version (the newest)")
@@ -174,6 +183,7 @@ static const struct verb verbs[] = {
            FLAG("type", "TYPE", "Type", "Its form (" SCHEMA_TYPE_OPENAPI ")")),
      .prepare = prepare_type, print_content},
     {"discover", "Start or stop discovering schemas on a bus", .run = discover},
+    {"undiscovered", "List the events that discovery has left out", .run = list_undiscovered},
     {"delete-version", "Delete one version of a schema", VERB_DELETE,
      &operation_delete_schema_version.operation, "Deleted that version of",
      .examples = WORDS("trestle schema delete-version order 2 --registry shop"),

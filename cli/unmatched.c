@@ -70,11 +70,12 @@ static void print_types(struct session *s, const struct census_view *view) {
                           SLICE_ARGS(*(const struct slice *)types->sample_ids.items));
 }
 
-int unmatched_show(struct session *s, const struct operation *operation, struct slice bus_arn,
-                   const char *what) {
+static int show_bus(struct session *s, const struct operation *operation, const char *bus,
+                    const char *what) {
     struct census_view view;
-    int r = fetch(s, operation, bus_arn, &view);
-    if (r < 0)
+    struct slice arn;
+    int r = resource_open_any_bus(s, bus, &arn) ?: fetch(s, operation, arn, &view);
+    if (r != 0)
         return r;
     if (s->json) {
         report_print_value(operation->output, &view);
@@ -88,6 +89,15 @@ int unmatched_show(struct session *s, const struct operation *operation, struct 
     if (view.types.count > 0)
         print_types(s, &view);
     return 0;
+}
+
+int unmatched_run_for_bus(const char *summary, const char *example,
+                          const struct operation *operation, const char *what, int argc,
+                          char **argv) {
+    AUTO_SESSION s = {0};
+    const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
+    const struct usage usage = {"BUS", 1, 1, summary, options, WORDS(example)};
+    return session_status(&s, show_bus(&s, operation, options_parse(&usage, argc, argv)[0], what));
 }
 
 static int show_buses(struct session *s) {
@@ -137,9 +147,6 @@ int command_unmatched(int argc, char **argv) {
     const char *bus = options_parse(&usage, argc, argv)[0];
     if (!bus)
         return session_status(&s, session_open(&s) ?: show_buses(&s));
-    struct slice arn;
-    int r = resource_open_any_bus(&s, bus, &arn);
-    if (r == 0)
-        r = unmatched_show(&s, &operation_list_unmatched, arn, "matched no subscriber or rule");
-    return session_status(&s, r);
+    return session_status(
+        &s, show_bus(&s, &operation_list_unmatched, bus, "matched no subscriber or rule"));
 }

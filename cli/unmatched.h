@@ -2,7 +2,8 @@
 
 #include "cli/session.h"
 
-/* Prints a bus's tally by source and type, from an operation that gives a `struct census_view`.
- * `what` completes "3 events on orders ...". */
-MUST_USE int unmatched_show(struct session *s, const struct operation *operation,
-                            struct slice bus_arn, const char *what);
+/* A whole command, which prints a bus's tally by source and type, from an operation that gives a
+ * `struct census_view`. `what` completes "3 events on orders ...". */
+int unmatched_run_for_bus(const char *summary, const char *example,
+                          const struct operation *operation, const char *what, int argc,
+                          char **argv);

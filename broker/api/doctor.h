@@ -23,6 +23,7 @@
     X(FINALIZE_PENDING, SEVERITY_WARNING)                                                          \
     X(NEVER_MATCHED, SEVERITY_WARNING)                                                             \
     X(INVISIBLE_FAILURES, SEVERITY_WARNING)                                                        \
+    X(UNDISCOVERED_EVENTS, SEVERITY_WARNING)                                                       \
     X(RULE_WITHOUT_TARGETS, SEVERITY_WARNING)                                                      \
     X(ARCHIVE_WITHOUT_BUS, SEVERITY_WARNING)                                                       \
     X(REVOKED_SUBSCRIBER, SEVERITY_WARNING)

@@ -179,6 +179,8 @@ static void examine_log(struct doctor *d, const struct reading *r) {
                    "no subscriber or rule matched");
     examine_census(d, r, &r->violations, FINDING_CONTRACT_VIOLATIONS, "contract violations",
                    "broke its contract");
+    examine_census(d, r, &r->undiscovered, FINDING_UNDISCOVERED_EVENTS, "schema undiscovered",
+                   "a limit kept out of its discovered schemas");
     if (record->bus.archive.is_orphan)
         doctor_find(d, FINDING_ARCHIVE_WITHOUT_BUS,
                     TEXT(d, "trestle archive delete %.*s", SLICE_ARGS(record->name)),

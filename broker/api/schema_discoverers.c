@@ -4,6 +4,7 @@
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
 #include "broker/api/schema_call.h"
+#include "broker/api/unmatched.h"
 #include "broker/schemas/document.h"
 
 static int find(struct call *call) {
@@ -79,6 +80,10 @@ static int list_discoverers(struct call *call) {
     return call_reply_page(call, query, sizeof(struct schema_view), schemas_summarize);
 }
 
+static int list_undiscovered(struct call *call) {
+    return call_list_census(call, CENSUS_UNDISCOVERED);
+}
+
 /* `label` is absent before the first event. */
 static int add_event(struct call *call, struct inference *found, yyjson_val *event,
                      struct event_label *label) {
@@ -128,5 +133,6 @@ const struct handler discoverer_handlers[] = {
      DESCRIBES},
     {&operation_get_discovered_schema.operation, get_discovered_schema, RUNS_CAUGHT_UP, FOR_ACCOUNT,
      DESCRIBES},
+    {&operation_list_undiscovered, list_undiscovered, RUNS_ON_LEADER, FOR_OWNER, REVEALS},
     {0},
 };

@@ -19,7 +19,8 @@ struct reading {
     int64_t retention_ms;            /* Of the log that it owns or reads. 0 is for ever. */
     struct census_count unmatched;
     struct census_count violations; /* That its contract only reports. */
-    uint64_t filtered_count;        /* The events that its present filter has been tried on. */
+    struct census_count undiscovered;
+    uint64_t filtered_count; /* The events that its present filter has been tried on. */
 };
 
 struct survey {

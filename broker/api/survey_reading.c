@@ -55,6 +55,7 @@ static void begin_log(struct reading *r, struct census *census) {
         return;
     r->unmatched = census_count(census, r->resource, CENSUS_UNMATCHED);
     r->violations = census_count(census, r->resource, CENSUS_VIOLATION);
+    r->undiscovered = census_count(census, r->resource, CENSUS_UNDISCOVERED);
     m->unmatched = COUNT(r->unmatched.total);
     m->rejected = COUNT(contract_rejected_count(r->resource->contract));
 }

@@ -14,7 +14,8 @@
 /* What is tallied. They are stored in this order. */
 enum census_kind {
     CENSUS_UNMATCHED,
-    CENSUS_VIOLATION, /* What the inspector finds. */
+    CENSUS_VIOLATION,    /* What the inspector finds. */
+    CENSUS_UNDISCOVERED, /* What a discoverer leaves out. */
     CENSUS_KINDS,
 };
 

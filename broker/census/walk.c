@@ -25,7 +25,7 @@ bool walk_refresh(struct walk *w, const struct resource *bus) {
         if (r < 0 && (was_locked || bus->log->is_locked))
             return false;
         struct slice in = buffer_slice(&opened);
-        for (size_t kind = 0; r == 0 && kind < CENSUS_KINDS; kind++)
+        for (size_t kind = 0; r == 0 && in.size > 0 && kind < CENSUS_KINDS; kind++)
             tally_read(&w->tallies[kind], &in);
         g_clear_pointer(&w->sealed, g_bytes_unref);
     }
@@ -48,7 +48,8 @@ static void move_to(const struct turn *turn, uint64_t offset) {
     turn->walk->next_offset = offset;
 }
 
-static void count(const struct turn *turn, const struct record *record, bool is_taken) {
+/* False if the event has to wait. */
+static bool count(const struct turn *turn, const struct record *record, bool is_taken) {
     struct census *c = turn->census;
     struct walk *w = turn->walk;
     const struct resource_record *bus = &turn->bus->record;
@@ -63,8 +64,9 @@ static void count(const struct turn *turn, const struct record *record, bool is_
     struct slice reasons[CENSUS_KINDS] = {0};
     if (!is_taken || turn->inspection || turn->discoverer)
         label = event_label_of(&event, &arena);
-    if (turn->discoverer)
-        discovery_see(c->discovery, turn->discoverer, &event, label);
+    if (turn->discoverer && !discovery_see(c->discovery, turn->discoverer, &event, label,
+                                           &reasons[CENSUS_UNDISCOVERED]))
+        return false;
     if (!is_taken)
         reasons[CENSUS_UNMATCHED] = SLICE("");
     if (turn->inspection)
@@ -79,6 +81,7 @@ static void count(const struct turn *turn, const struct record *record, bool is_
         tally_add(&w->tallies[kind], record, label, reasons[kind],
                   MAX(bus->bus.retention_days, 1) * DAY_MS / PERIODS);
     }
+    return true;
 }
 
 static int count_some(const struct turn *turn, uint64_t end_offset) {
@@ -87,8 +90,6 @@ static int count_some(const struct turn *turn, uint64_t end_offset) {
     AUTO_READER reader = log_reader_at(log, 0);
     int64_t until_us = g_get_monotonic_time() + TURN_US;
     for (int left = TURN_EVENTS; left > 0 && w->next_offset < end_offset; left--) {
-        if (turn->discoverer && !discovery_is_ready(turn->census->discovery))
-            break;
         struct stretch stretch = takers_advance(w->takers, w->next_offset);
         uint64_t kept_offset = log->kept_offset;
         struct error error;
@@ -98,8 +99,9 @@ static int count_some(const struct turn *turn, uint64_t end_offset) {
             move_to(turn, MIN(kept_offset, end_offset));
         else if (stretch.is_all_taken && !turn->inspection && !turn->discoverer)
             move_to(turn, MIN(stretch.end_offset, end_offset));
-        else if ((r = log_reader_next(&reader, &error)) > 0)
-            count(turn, &reader.record, stretch.is_all_taken);
+        else if ((r = log_reader_next(&reader, &error)) > 0 &&
+                 !count(turn, &reader.record, stretch.is_all_taken))
+            break;
         if (r < 0 && r != -ERANGE)
             return r;
         if (g_get_monotonic_time() >= until_us)

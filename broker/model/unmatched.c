@@ -38,4 +38,6 @@ const struct operation operation_count_unmatched =
     {SERVICE_TRESTLE, "CountUnmatchedEvents", &count_request, &count_reply};
 const struct operation operation_list_unmatched =
     {SERVICE_TRESTLE, "ListUnmatchedEvents", &shape_census_request, &shape_census_view};
+const struct operation operation_list_undiscovered =
+    {SERVICE_TRESTLE, "ListUndiscoveredEvents", &shape_census_request, &shape_census_view};
 /* clang-format on */

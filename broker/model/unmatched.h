@@ -15,7 +15,7 @@ struct tally_view {
     struct number first_ms;
     struct number last_ms;
     struct list sample_ids; /* struct slice, newest first */
-    struct slice reason;    /* For the newest, if an inspector gave one. */
+    struct slice reason;    /* For the newest, if there is one. */
 };
 
 struct census_view {
@@ -45,4 +45,5 @@ struct count_unmatched_reply {
 extern const struct shape shape_census_request, shape_census_view;
 
 extern const struct operation operation_count_unmatched;
-extern const struct operation operation_list_unmatched; /* arn_request -> census_view */
+/* arn_request -> census_view. The second is for the events that a discoverer has left out. */
+extern const struct operation operation_list_unmatched, operation_list_undiscovered;

@@ -1,6 +1,6 @@
-/* Discoverers at work. The census shows them each event behind the tail, on its thread, and they
- * propose a version for a form that the event's schema has not had. All that they remember is in
- * the catalog. */
+/* Discoverers at work. The census shows them each event behind the tail, on its thread. If the
+ * newest version of its schema does not cover an event, they propose one that covers both. All that
+ * they must remember is in the catalog. */
 #pragma once
 
 #include "broker/commit/committer.h"
@@ -16,8 +16,8 @@ void discovery_free(struct discovery *d);
 /* A new reference to the bus's discoverer. NULL unless it has one that is started. */
 struct resource *discovery_find(struct discovery *d, const struct resource *bus);
 
-/* False while so many proposals are on their way that the next event must wait. */
-bool discovery_is_ready(struct discovery *d);
-
-void discovery_see(struct discovery *d, const struct resource *discoverer,
-                   const struct event *event, struct event_label label);
+/* False: a proposal is on its way, and the event must be shown again. If a limit leaves the event
+ * out, `ret_reason` is set, until the next call. */
+MUST_USE bool discovery_see(struct discovery *d, const struct resource *discoverer,
+                            const struct event *event, struct event_label label,
+                            struct slice *ret_reason);

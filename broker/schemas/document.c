@@ -6,6 +6,9 @@
 #define ROOT_NAME "AWSEvent"
 #define WORD_CHARS_MAX 180
 
+/* In the order of enum form_type's bits. */
+static const char *const type_names[] = {"null", "boolean", "number", "string", "array", "object"};
+
 static struct slice pascal_case(struct slice text, struct arena *arena) {
     char word[WORD_CHARS_MAX];
     size_t size = 0;
@@ -43,34 +46,52 @@ static struct slice name_component(struct writer *w, struct slice word) {
     return count == 1 ? word : arena_printf(w->arena, "%s_%zu", word.data, count);
 }
 
-static void add_type(struct writer *w, const struct form *f, const char *type) {
-    buffer_printf(&w->out, "\"type\":\"%s\"%s", type,
+static void add_type(struct writer *w, const struct form *f, enum form_type type) {
+    buffer_printf(&w->out, "\"type\":\"%s\"%s", type_names[g_bit_nth_lsf(type, -1)],
                   f->types & FORM_NULL ? ",\"nullable\":true" : "");
 }
 
-/* Where only null or several types have been seen, any value will do. */
-static void add_value(struct writer *w, const struct form *f, struct slice key) {
-    unsigned type = f->types & ~FORM_NULL;
+static void add_value(struct writer *w, const struct form *f, struct slice key);
+
+static void add_value_of_type(struct writer *w, const struct form *f, enum form_type type,
+                              struct slice key) {
     buffer_add_byte(&w->out, '{');
     if (type == FORM_OBJECT) {
         struct component c = {name_component(w, pascal_case(key, w->arena)), f};
         g_array_append_val(w->components, c);
         buffer_printf(&w->out, "\"$ref\":\"" COMPONENT_PATH "%s\"", c.name.data);
-    } else if (type == FORM_ARRAY) {
-        add_type(w, f, "array");
+    } else {
+        add_type(w, f, type);
+    }
+    if (type == FORM_ARRAY) {
         buffer_add(&w->out, SLICE(",\"items\":"));
         add_value(w, f->items ?: &(struct form){0},
                   arena_printf(w->arena, "%s item", pascal_case(key, w->arena).data));
-    } else if (type == FORM_STRING || type == FORM_NUMBER || type == FORM_BOOLEAN) {
-        add_type(w, f, type == FORM_STRING ? "string" : type == FORM_NUMBER ? "number" : "boolean");
     }
     buffer_add_byte(&w->out, '}');
+}
+
+/* Where only null has been seen, or nothing, any value will do. */
+static void add_value(struct writer *w, const struct form *f, struct slice key) {
+    unsigned types = f->types & ~FORM_NULL;
+    bool has_several = types & (types - 1);
+    if (types == 0)
+        buffer_add(&w->out, f->types ? SLICE("{\"nullable\":true}") : SLICE("{}"));
+    if (has_several)
+        buffer_add(&w->out, SLICE("{\"anyOf\":["));
+    while (types) {
+        unsigned type = types & -types;
+        types -= type;
+        add_value_of_type(w, f, type, key);
+        if (has_several)
+            buffer_add(&w->out, types ? SLICE(",") : SLICE("]}"));
+    }
 }
 
 /* Without the braces around it. */
 static void add_object(struct writer *w, const struct form *f) {
     AUTO_BUFFER required = {0};
-    add_type(w, f, "object");
+    add_type(w, f, FORM_OBJECT);
     buffer_add(&w->out, SLICE(",\"properties\":{"));
     GTreeNode *first = g_tree_node_first(f->members);
     for (GTreeNode *node = first; node; node = g_tree_node_next(node)) {
@@ -131,6 +152,56 @@ struct slice document_write(const struct form *form, struct event_label label, b
     return text;
 }
 
+static struct slice text_of(yyjson_val *string) {
+    return slice_make(yyjson_get_str(string), yyjson_get_len(string));
+}
+
+static void read_value(struct inference *i, struct form *f, yyjson_val *schema,
+                       yyjson_val *components) {
+    const char *ref = yyjson_get_str(yyjson_obj_get(schema, "$ref"));
+    schema = ref ? yyjson_obj_get(components, ref + strlen(COMPONENT_PATH)) : schema;
+    size_t index, count;
+    yyjson_val *key, *each;
+    yyjson_val *choices = yyjson_obj_get(schema, "anyOf");
+    yyjson_arr_foreach(choices, index, count, each) {
+        read_value(i, f, each, components);
+    }
+    f->types |= yyjson_obj_get(schema, "nullable") ? FORM_NULL : 0;
+    for (size_t bit = 0; bit < G_N_ELEMENTS(type_names); bit++)
+        f->types |= yyjson_equals_str(yyjson_obj_get(schema, "type"), type_names[bit]) << bit;
+    yyjson_val *items = yyjson_obj_get(schema, "items");
+    if (yyjson_obj_size(items) > 0)
+        read_value(i, inference_items(i, f), items, components);
+
+    /* As if one object had had every key, and another only those that are required. */
+    yyjson_val *properties = yyjson_obj_get(schema, "properties");
+    if (!properties)
+        return;
+    form_begin_object(f);
+    yyjson_obj_foreach(properties, index, count, key, each) {
+        read_value(i, inference_member(i, f, arena_copy(&i->arena, text_of(key))), each,
+                   components);
+    }
+    form_begin_object(f);
+    yyjson_val *required = yyjson_obj_get(schema, "required");
+    yyjson_arr_foreach(required, index, count, key) {
+        inference_member(i, f, text_of(key));
+    }
+}
+
+bool document_read_form(struct slice openapi, bool is_enveloped, struct inference *ret) {
+    yyjson_doc *doc = yyjson_read(openapi.data, openapi.size, 0);
+    yyjson_val *components = yyjson_doc_ptr_get(doc, "/components/schemas");
+    yyjson_val *root = yyjson_obj_get(components, ROOT_NAME);
+    /* Nothing that is inferred has a format. */
+    bool fits = is_enveloped == (yyjson_ptr_get(root, "/properties/time/format") != NULL);
+    if (fits)
+        read_value(ret, &ret->root,
+                   is_enveloped ? yyjson_ptr_get(root, "/properties/detail") : root, components);
+    yyjson_doc_free(doc);
+    return fits;
+}
+
 static void convert(yyjson_mut_doc *doc, yyjson_mut_val *schema, struct arena *arena);
 
 static void convert_each(yyjson_mut_doc *doc, yyjson_mut_val *schemas, struct arena *arena) {
@@ -149,11 +220,14 @@ static void convert(yyjson_mut_doc *doc, yyjson_mut_val *schema, struct arena *a
         const char *name = yyjson_mut_get_str(ref) + strlen(COMPONENT_PATH);
         yyjson_mut_set_str(ref, arena_printf(arena, "#/definitions/%s", name).data);
     }
-    if (yyjson_mut_obj_remove_key(schema, "nullable")) {
+    if (yyjson_mut_obj_remove_key(schema, "nullable") && yyjson_mut_obj_get(schema, "type")) {
         const char *types[] = {yyjson_mut_get_str(yyjson_mut_obj_remove_key(schema, "type")),
                                "null"};
         yyjson_mut_obj_add_val(doc, schema, "type", yyjson_mut_arr_with_str(doc, types, 2));
     }
+    yyjson_mut_val *choices = yyjson_mut_obj_get(schema, "anyOf");
+    for (size_t i = 0; i < yyjson_mut_arr_size(choices); i++)
+        convert(doc, yyjson_mut_arr_get(choices, i), arena);
     convert(doc, yyjson_mut_obj_get(schema, "items"), arena);
     convert_each(doc, yyjson_mut_obj_get(schema, "properties"), arena);
 }

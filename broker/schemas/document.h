@@ -11,5 +11,9 @@ struct slice document_name(struct event_label label, struct arena *arena);
 struct slice document_write(const struct form *form, struct event_label label, bool is_enveloped,
                             struct arena *arena);
 
-/* The same in JSON Schema Draft 4. `openapi` must come from document_write(). */
+/* Gives an empty inference the form that document_write() was given, unless that was with the other
+ * `is_enveloped`. */
+MUST_USE bool document_read_form(struct slice openapi, bool is_enveloped, struct inference *ret);
+
+/* The text in JSON Schema Draft 4. `openapi` must come from document_write(). */
 struct slice document_to_draft4(struct slice openapi, struct arena *arena);

@@ -24,7 +24,16 @@ static struct form *new_place(struct inference *i) {
     return ARENA_NEW(&i->arena, struct form, 1);
 }
 
-static struct form *member_at(struct inference *i, struct form *object, struct slice key) {
+void form_begin_object(struct form *f) {
+    f->members = f->members ?: g_tree_new(compare_slices);
+    f->object_count++;
+}
+
+struct form *inference_items(struct inference *i, struct form *array) {
+    return array->items = array->items ?: new_place(i);
+}
+
+struct form *inference_member(struct inference *i, struct form *object, struct slice key) {
     struct form *member = g_tree_lookup(object->members, &key);
     if (!member) {
         member = new_place(i);
@@ -52,17 +61,15 @@ static bool widen(struct inference *i, struct form *f, yyjson_val *value, int de
     size_t index, count;
     yyjson_val *key, *each;
     yyjson_arr_foreach(value, index, count, each) {
-        f->items = f->items ?: new_place(i);
-        if (!widen(i, f->items, each, depth + 1))
+        if (!widen(i, inference_items(i, f), each, depth + 1))
             return false;
     }
     if (!yyjson_is_obj(value))
         return true;
-    f->members = f->members ?: g_tree_new(compare_slices);
-    f->object_count++;
+    form_begin_object(f);
     yyjson_obj_foreach(value, index, count, key, each) {
         struct slice name = slice_make(yyjson_get_str(key), yyjson_get_len(key));
-        if (!widen(i, member_at(i, f, name), each, depth + 1))
+        if (!widen(i, inference_member(i, f, name), each, depth + 1))
             return false;
     }
     return true;

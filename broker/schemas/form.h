@@ -41,6 +41,12 @@ void inference_free(struct inference *i);
 /* Widens the root to cover the value, whose keys it borrows. False if that is beyond the limits. */
 MUST_USE bool inference_add(struct inference *i, yyjson_val *value);
 
+/* These give that place, which they make if it is new. The object must have been begun: each call
+ * of form_begin_object() stands for one more, which has the members that are then asked for. */
+void form_begin_object(struct form *f);
+struct form *inference_member(struct inference *i, struct form *object, struct slice key);
+struct form *inference_items(struct inference *i, struct form *array);
+
 static inline bool form_is_required(const struct form *object, const struct form *member) {
     return member->holder_count == object->object_count;
 }

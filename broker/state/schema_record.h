@@ -23,7 +23,7 @@ struct schema_record {
     /* A discovered schema's. */
     struct slice source;
     struct slice detail_type;
-    struct slice forms; /* The hash of each form that it has had a version for. */
+    struct slice forms; /* For each version that it has had, the hash of the form that caused it. */
 
     uint64_t bus; /* Where the last of those was seen, or which a discoverer reads. */
     struct slice bus_arn;

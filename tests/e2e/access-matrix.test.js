@@ -202,7 +202,7 @@ describe("every operation", () => {
 
   const FINDING = /^(ListEventBuses|DescribeEventBus|ListQueues|GetQueue(Url|Attributes))$/;
   const LOOKING =
-    /^(Count|Describe|Diagnose|List(?!Fail|Unmatch|Contract)|Get(?!Secret)|Export|Search|Lookup|Trace|Test)/;
+    /^(Count|Describe|Diagnose|List(?!Fail|Unmatch|Undiscover|Contract)|Get(?!Secret)|Export|Search|Lookup|Trace|Test)/;
   const CONSUMING =
     /Subscriber|Failures|^Trace|Unmatched|^(Skip|Read)Events|^(Peek|Receive|Delete|Change)Message/;
   for (const [Preset, job, readsPayloads] of [

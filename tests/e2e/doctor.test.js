@@ -11,7 +11,7 @@ import { startDaemon } from "./support/daemon.js";
 import { MiB } from "./support/faults.js";
 import { mountDisk, reasonToSkip } from "./support/faults-disk.js";
 import { changeKeyring, daemonWithKeys, sealedBy } from "./support/keyring.js";
-import { waitForFindings, waitForMetrics } from "./support/monitoring.js";
+import { follow, waitForFindings, waitForMetrics } from "./support/monitoring.js";
 import { createPipe } from "./support/pipes.js";
 import { createQueue, deadLettersTo } from "./support/queue.js";
 import { createClassicBus } from "./support/rules.js";
@@ -20,16 +20,6 @@ import { callTrestle } from "./support/signed.js";
 import { Controls, filtering, retrying } from "./support/subscriber.js";
 import { leadingTo, remoteArn, targetsText } from "./support/targets-file.js";
 import { startWebhook } from "./support/webhook.js";
-
-/** Runs the command that a finding names, with that caller's key, and expects it to work. */
-async function follow(caller, { Command }) {
-  const { accessKeyId, secretAccessKey } = caller.credentials ?? {};
-  const env = accessKeyId && {
-    AWS_ACCESS_KEY_ID: accessKeyId,
-    AWS_SECRET_ACCESS_KEY: secretAccessKey,
-  };
-  return (await trestle(caller, Command.replace(/^trestle /, ""), { env })).stdout;
-}
 
 describe("the doctor", () => {
   const scope = suiteScope();

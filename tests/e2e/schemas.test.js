@@ -7,6 +7,7 @@ import { createBus, jsonEntry, publish, range } from "./support/bus.js";
 import { fails, json, nameOf, trestle } from "./support/cli.js";
 import { startCluster } from "./support/cluster.js";
 import { sharedDaemon } from "./support/daemon.js";
+import { follow, waitForFindings } from "./support/monitoring.js";
 import { errorOf } from "./support/policies.js";
 import { createClassicBus } from "./support/rules.js";
 import { draft4, schemas, schemasArn } from "./support/schema-registry.js";
@@ -157,7 +158,7 @@ describe("the Schemas API", () => {
     await bus.put({ cardHolder: "a", n: 1 }, { n: 2.5, cardHolder: "b" }, { n: "3" });
     await discovered(daemon, bus.arn, 4, (found) => found["shop@Placed"] >= 2);
     await daemon.killAndRestart();
-    await bus.put({ n: "4" }, { cardHolder: "c", n: 5 });
+    await bus.put({ n: 4 }, { cardHolder: "c", n: "5" });
     await bus.putEntries([bus.entry({}, { DetailType: "placed" })]);
     const found = await discovered(daemon, bus.arn, 7, (found) => Object.keys(found).length > 1);
     assert.match(JSON.stringify(found), /^\{"shop@Placed":2,"shop@Placed-[0-9a-f]{8}":1\}$/);
@@ -175,6 +176,36 @@ describe("the Schemas API", () => {
     await bus.events.deleteEventBus({ Name: bus.name });
     await refused(schemas(daemon).describeDiscoverer({ DiscovererId }), "NotFound", /not exist/);
     await schemas(daemon).describeSchema(key);
+  });
+
+  it("merges the forms of a type into a schema that admits them all, and no others", async () => {
+    const owner = await createAccount(daemon);
+    const [api, bus] = [schemas(owner), await createClassicBus(owner)];
+    await api.createDiscoverer({ SourceArn: bus.arn });
+    const widening = [
+      { id: 1, note: null, lines: [], to: { zip: 1 } },
+      { id: 2, note: "a", lines: [{ sku: "a" }], to: null, "a/b": true },
+      { id: "3", note: "b", lines: [{ sku: "b", n: 2 }, 7], to: "home" },
+    ];
+    const covered = [{ id: "4", note: null, lines: [7], to: { zip: 2 }, "a/b": false }];
+    await bus.put(...widening, ...covered, { typo: 1 });
+    await discovered(owner, bus.arn, 5, (found) => found["shop@Placed"] === 4);
+
+    const key = { ...DISCOVERED, SchemaName: "shop@Placed" };
+    await api.deleteSchemaVersion({ ...key, SchemaVersion: "4" });
+    await bus.put({ typo: 2 }, { ...widening[0], gift: true });
+    await discovered(owner, bus.arn, 7, (found) => found["shop@Placed"] === 4);
+    for (const Type of ["OpenApi3", "JSONSchemaDraft4"]) {
+      const { Content, SchemaVersion } = await api.exportSchema({ ...key, Type });
+      assert.deepEqual([SchemaVersion, Content.includes("typo")], ["5", false]);
+      const other = await createClassicBus(owner);
+      await callTrestle(owner, "ApproveSchema", { EventBusArn: other.arn, Schema: Content });
+      await callTrestle(owner, "PutContract", { EventBusArn: other.arn, BadPayloads: "REJECT" });
+      await other.put(...widening, ...covered);
+      const wrong = [{ id: undefined }, { id: true }, { note: 1 }, { lines: [{}] }, { gift: 1 }];
+      const Entries = wrong.map((change) => other.entry({ ...widening[0], ...change }));
+      assert.equal((await other.events.putEvents({ Entries })).FailedEntryCount, wrong.length);
+    }
   });
 
   it("discovers on a V2 bus, while it is on and from whom it should", async () => {
@@ -201,16 +232,28 @@ describe("the Schemas API", () => {
     assert.deepEqual([await list(bus), await list(`${bus}x`)], [1, 0]);
   });
 
-  it("stops discovering at its limits, which are not the account's quota", async () => {
+  it("counts what is beyond its limits, which are not the account's quota", async () => {
     const owner = await createAccount(daemon, { Quotas: { MaxResources: 3 } });
     const bus = await createBus(owner);
     await schemas(owner).createDiscoverer({ SourceArn: bus });
     await publish(owner, bus, [
       ...range(50).map((n) => jsonEntry({ source: "s", type: "keys", [n]: 1 })),
-      ...range(250).map((n) => jsonEntry({ source: "s", type: `t${n}` })),
+      ...range(248).map((n) => jsonEntry({ source: "s", type: `t${n}` })),
+      jsonEntry({ source: "s", type: "keys", 3: 1, 4: 1 }),
+      jsonEntry({ source: "s", type: "wide", ...range(1002) }),
     ]);
     const found = await discovered(owner, bus, 300, (found) => Object.keys(found).length >= 200);
     assert.deepEqual([Object.keys(found).length, found["s@Keys"]], [200, 20]);
+    const { Count, Types } = await callTrestle(owner, "ListUndiscoveredEvents", { EventBusArn: bus });
+    const told = (type) => Types.filter((t) => t.Type === type).map((t) => `${t.Count}: ${t.Reason}`);
+    assert.deepEqual([Count, ...["keys", "t247", "wide"].flatMap(told)], [
+      30 + 49 + 1,
+      "30: A discovered schema can have at most 20 versions",
+      "1: A registry can have at most 200 schemas",
+      "1: A schema can have at most 1000 members, in 255 levels",
+    ]);
+    const [, { Command }] = await waitForFindings(owner, "UNMATCHED_EVENTS", "UNDISCOVERED_EVENTS");
+    assert.match(await follow(owner, { Command }), /^80 events on .* did not fit/);
     await createBus(owner);
   });
 });

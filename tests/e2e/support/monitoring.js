@@ -1,7 +1,7 @@
 // Scrapes, ListMetrics, the doctor, and Prometheus's own promtool.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { saved } from "./cli.js";
+import { saved, trestle } from "./cli.js";
 import { inProject } from "./scope.js";
 import { callTrestle, send } from "./signed.js";
 import { waitUntil } from "./wait.js";
@@ -62,4 +62,14 @@ export async function waitForFindings(caller, ...codes) {
     assert.fail(`${error.message}: ${JSON.stringify(found)}`),
   );
   return found;
+}
+
+/** Runs the command that a finding names, with that caller's key, and expects it to work. */
+export async function follow(caller, { Command }) {
+  const { accessKeyId, secretAccessKey } = caller.credentials ?? {};
+  const env = accessKeyId && {
+    AWS_ACCESS_KEY_ID: accessKeyId,
+    AWS_SECRET_ACCESS_KEY: secretAccessKey,
+  };
+  return (await trestle(caller, Command.replace(/^trestle /, ""), { env })).stdout;
 }

@@ -55,6 +55,7 @@ const ABOUT_BUSES = {
     ["UpdateBusSettings", OWNER, bus, { DeduplicationWindowInSeconds: 7 }],
     ["ReadEvents", OWNER, bus],
     ["ListUnmatchedEvents", OWNER, bus],
+    ["ListUndiscoveredEvents", OWNER, bus],
     ["TraceEvent", OWNER, event, {}, HIDDEN],
     ["ShareEventBus", OWNER, bus, { Shares: [{ AccountId: ACCOUNT, Access: "publish" }] }],
     ["PutContract", OWNER, bus, { UnknownTypes: "OFF" }],
