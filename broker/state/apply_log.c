@@ -1,6 +1,7 @@
 /* Adding to a bus's log, and trimming it. */
 #include <inttypes.h>
 
+#include "base/limits.h"
 #include "base/log.h"
 #include "broker/state/apply.h"
 #include "broker/state/census_row.h"
@@ -114,13 +115,15 @@ int apply_publish(struct state *s, const struct publish_parts *parts, struct out
 
 int apply_hand_over(struct state *s, const struct publish_parts *parts, const struct resource *from,
                     uint64_t carrier, struct list offsets, struct outcome *outcome) {
+    if (offsets.count != parts->header->item_count)
+        return apply_publish(s, parts, outcome);
+    _Alignas(max_align_t) char room[PUBLISH_ENTRIES_MAX * sizeof(struct item_result)];
+    AUTO_ARENA arena = arena_starting_in(room, sizeof room); /* Only a pipe can need more. */
     struct item_result *callers = outcome->items;
-    g_autofree struct item_result *own =
-        callers ? NULL : g_new(struct item_result, parts->header->item_count);
-    outcome->items = callers ?: own;
+    outcome->items = callers ?: ARENA_NEW(&arena, struct item_result, offsets.count);
     int r = apply_publish(s, parts, outcome);
     AUTO_LEDGER ledger = {.state = s, .owner = from};
-    if (r == 0 && offsets.count == parts->header->item_count)
+    if (r == 0)
         ledger_note_copies(&ledger, carrier, offsets.items, parts, outcome->items);
     outcome->items = callers;
     return r;

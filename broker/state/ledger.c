@@ -13,7 +13,7 @@
 
 /* A queue has rows at these too, past those of any offset. */
 #define CHUNK_PURGES (UINT64_MAX - 1) /* By end id: struct purge */
-#define CHUNK_FLOOR UINT64_MAX        /* The first id whose rows have not gone. */
+#define CHUNK_KEEPING UINT64_MAX      /* In varints: struct keeping */
 
 /* A chunk's pages count down from here, so that its first row is its newest. */
 #define FIRST_PAGE (UINT64_MAX - 1)
@@ -26,38 +26,58 @@ static struct store_range chunks_of(uint64_t log, uint64_t first, uint64_t end) 
     return store_items(TABLE_LEDGER, log, first, end);
 }
 
-static uint64_t floor_of(struct state *s, const struct resource *owner) {
-    if (owner->kind != RESOURCE_QUEUE)
-        return owner->log->kept_offset;
-    struct slice row = overlay_get(s->overlay, key_of(owner->record.number, CHUNK_FLOOR, 0));
-    return row.data ? varint_take(&row) : 0;
+struct keeping {
+    uint64_t floor;      /* The first id whose rows have not gone. */
+    uint64_t page_count; /* A row may lack it, and then the pages before it are not counted. */
+};
+
+static struct keeping keeping_of(struct state *s, uint64_t queue) {
+    struct slice row = overlay_get(s->overlay, key_of(queue, CHUNK_KEEPING, 0));
+    struct keeping keeping = {.floor = row.size > 0 ? varint_take(&row) : 0};
+    keeping.page_count = row.size > 0 ? varint_take(&row) : 0;
+    return keeping;
 }
 
-static void delete_rows(struct state *s, struct store_range range) {
-    while (overlay_next(s->overlay, &range).data)
+static uint64_t floor_of(struct state *s, const struct resource *owner) {
+    return owner->kind == RESOURCE_QUEUE ? keeping_of(s, owner->record.number).floor
+                                         : owner->log->kept_offset;
+}
+
+/* Returns how many there were. */
+static uint64_t delete_rows(struct state *s, struct store_range range) {
+    uint64_t count = 0;
+    for (; overlay_next(s->overlay, &range).data; count++)
         overlay_delete(s->overlay, store_key_before(range.first));
+    return count;
 }
 
 /* The messages of a chunk were all sent before any run of a later chunk was noted. A late
  * expiry can start a chunk below the floor, which must not sink when that goes. */
-static void forget_oldest_chunk(struct state *s, const struct resource *owner) {
-    uint64_t queue = owner->record.number;
+static void forget_oldest_chunk(struct state *s, uint64_t queue, struct keeping *keeping) {
     struct store_range range = chunks_of(queue, 0, CHUNK_PURGES);
     if (!overlay_next(s->overlay, &range).data)
         return;
     uint64_t end = store_key_item(&range.first, 0) + 1;
     range.first = key_of(queue, end, 0);
     struct slice later = overlay_next(s->overlay, &range);
-    if (!later.data || s->stamp_ms - (int64_t)varint_take(&later) < QUEUE_MEMORY_MS)
+    if (!later.data || (s->stamp_ms - (int64_t)varint_take(&later) < QUEUE_MEMORY_MS &&
+                        keeping->page_count <= LEDGER_QUEUE_PAGES_MAX))
         return;
-    uint64_t floor = floor_of(s, owner);
-    floor = MAX(floor, end * CHUNK_OFFSETS);
-    delete_rows(s, chunks_of(queue, 0, end));
+    uint64_t count = delete_rows(s, chunks_of(queue, 0, end));
+    keeping->page_count -= MIN(count, keeping->page_count);
+    keeping->floor = MAX(keeping->floor, end * CHUNK_OFFSETS);
     delete_rows(s, (struct store_range){key_of(queue, CHUNK_PURGES, 0),
-                                        key_of(queue, CHUNK_PURGES, floor)});
-    char row[VARINT_BYTES_MAX];
-    overlay_put(s->overlay, key_of(queue, CHUNK_FLOOR, 0),
-                slice_make(row, varint_write(row, floor) - row));
+                                        key_of(queue, CHUNK_PURGES, keeping->floor)});
+}
+
+static void make_room_for_page(struct state *s, uint64_t queue) {
+    struct keeping keeping = keeping_of(s, queue);
+    keeping.page_count++;
+    for (int i = 0; i < 2; i++) /* Twice, so that forgetting outruns adding. */
+        forget_oldest_chunk(s, queue, &keeping);
+    char row[2 * VARINT_BYTES_MAX];
+    char *end = varint_write(varint_write(row, keeping.floor), keeping.page_count);
+    overlay_put(s->overlay, key_of(queue, CHUNK_KEEPING, 0), slice_make(row, end - row));
 }
 
 static void store_page(struct ledger_writer *w) {
@@ -75,8 +95,8 @@ static void open_page(struct ledger_writer *w, uint64_t chunk) {
     w->key = key_of(log, chunk, page - is_full);
     if (newest.data && !is_full)
         buffer_add(&w->page, newest);
-    for (int i = 0; i < 2 && !newest.data && w->owner->kind == RESOURCE_QUEUE; i++)
-        forget_oldest_chunk(w->state, w->owner); /* Twice, so that forgetting outruns adding. */
+    else if (w->owner->kind == RESOURCE_QUEUE)
+        make_room_for_page(w->state, log);
 }
 
 static void end_run(struct ledger_writer *w) {
@@ -211,7 +231,8 @@ void ledger_search_on(struct state *s, const struct resource *owner, struct ledg
 }
 
 bool ledger_find_purge(struct state *s, uint64_t queue, uint64_t id, struct purge *ret) {
-    struct store_range range = {key_of(queue, CHUNK_PURGES, id + 1), key_of(queue, CHUNK_FLOOR, 0)};
+    struct store_range range = {key_of(queue, CHUNK_PURGES, id + 1),
+                                key_of(queue, CHUNK_KEEPING, 0)};
     struct slice row = overlay_next(s->overlay, &range);
     if (row.size != sizeof *ret)
         return false;

@@ -32,6 +32,8 @@ enum ledger_kind {
 };
 
 #define LEDGER_CODE_BYTES 48
+/* Of about 1 KiB at most. No quota covers a queue's, so the earliest give way. */
+#define LEDGER_QUEUE_PAGES_MAX 65536
 
 struct ledger_entry {
     enum ledger_kind kind;
@@ -87,7 +89,7 @@ struct purge {
 
 void ledger_note_purge(struct state *s, uint64_t queue, const struct purge *purge);
 
-/* To follow a rise of a bus's `kept_offset`. A queue's rows go by age, as new ones are added. */
+/* To follow a rise of a bus's `kept_offset`. A queue's rows go as new ones are added. */
 void ledger_trim(struct state *s, const struct bus_log *log);
 
 /* A search for the entries of one offset. Set the first two members. */

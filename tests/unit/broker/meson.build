@@ -9,6 +9,7 @@ unit_tests += {
             'endpoints',
             'event_id',
             'handlers',
+            'ledger',
             'schema_cache',
             'stamp_clock',
             'universal',
