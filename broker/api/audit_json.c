@@ -35,6 +35,29 @@ static void add_response(struct buffer *out, struct list event_ids) {
     buffer_add(out, event_ids.count > 0 ? SLICE("]}") : SLICE("null"));
 }
 
+/* CloudFormation's name for it, by which CloudTrail's selectors go. Absent if there is none. */
+static struct slice type_of(struct slice text) {
+    static const char *const types[][3] = {
+        {"events", "event-bus", "AWS::Events::EventBus"}, /* Of either API. */
+        {"events", "rule/", "AWS::Events::Rule"},
+        {"events", "archive/", "AWS::Events::Archive"},
+        {"events", "connection/", "AWS::Events::Connection"},
+        {"events", "api-destination/", "AWS::Events::ApiDestination"},
+        {"pipes", "pipe/", "AWS::Pipes::Pipe"},
+        {"schemas", "registry/", "AWS::EventSchemas::Registry"},
+        {"schemas", "schema/", "AWS::EventSchemas::Schema"},
+        {"schemas", "discoverer/", "AWS::EventSchemas::Discoverer"},
+        {"sqs", "", "AWS::SQS::Queue"},
+    };
+    struct arn arn = arn_split(text);
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
+        if (slice_is(arn.service, types[i][0]) &&
+            slice_starts_with(arn.resource, slice_from_string(types[i][1])))
+            return slice_from_string(types[i][2]);
+    }
+    return (struct slice){0};
+}
+
 static void add_resources(struct buffer *out, struct list resources) {
     buffer_add(out, SLICE(",\"resources\":["));
     for (size_t i = 0; i < resources.count; i++) {
@@ -42,6 +65,7 @@ static void add_resources(struct buffer *out, struct list resources) {
         buffer_printf(out, "%s{\"ARN\":", i ? "," : "");
         text_add_json_string(out, resource->arn);
         add_member(out, "accountId", resource->owner);
+        add_member(out, "type", type_of(resource->arn));
         buffer_add(out, SLICE("}"));
     }
     buffer_add(out, SLICE("]"));

@@ -55,7 +55,7 @@ describe("the audit log", { concurrency: true }, () => {
       responseElements: null,
       additionalEventData: { outcome: "SUCCEEDED", callCount: 1 },
       requestID: made.$metadata.requestId,
-      resources: [{ ARN: made.EventBusArn, accountId: account }],
+      resources: [{ ARN: made.EventBusArn, accountId: account, type: "AWS::Events::EventBus" }],
       recipientAccountId: account,
       readOnly: false,
       eventType: "AwsApiCall",
