@@ -5,7 +5,7 @@ import { createAccount, createKey, updateAccount } from "./support/accounts.js";
 import { range, readBus, readData } from "./support/bus.js";
 import { classic, faulted } from "./support/classic.js";
 import { assertSince, members, refused } from "./support/expect.js";
-import { daemonWithKeys } from "./support/keyring.js";
+import { changeKeyring, daemonWithKeys } from "./support/keyring.js";
 import { ClassicBus, createClassicBus, detailsOf, eventsArn } from "./support/rules.js";
 import { suiteScope } from "./support/scope.js";
 import { Controls } from "./support/subscriber.js";
@@ -88,6 +88,26 @@ describe("archives and replays", () => {
       kept.map(({ id }) => id),
       [ids[1], ids[2], ids[7]],
     );
+  });
+
+  it("a bus stays until its archive has taken the events that it missed", async () => {
+    const bus = await createClassicBus(daemon);
+    const { arn } = await bus.addArchive({ KmsKeyIdentifier: "vault" });
+    const feed = new Controls(daemon, `${arn}:feed`);
+    const deleteBus = () => bus.events.deleteEventBus({ Name: bus.name });
+    await changeKeyring(daemon, "takeAway", "vault");
+    const EventIds = await bus.put({ n: 1 });
+    await waitUntil("it has been tried", async () => (await feed.status()).LastError);
+    await assert.rejects(deleteBus(), /has yet to take the last events/);
+    await feed.skip({ EventIds });
+    await feed.waitForFailures(1);
+    await changeKeyring(daemon, "putBack", "vault");
+    await assert.rejects(deleteBus(), { message: new RegExp(`discard the failures of ${feed.arn},`) });
+
+    await feed.redrive();
+    await feed.waitForStatus({ FailedEvents: 0 });
+    await deleteBus();
+    assert.deepEqual(detailsOf(await readData(daemon, arn)), [{ n: 1 }]);
   });
 
   it("an archive outlives its bus with every event, and replays to its namesake", async () => {
