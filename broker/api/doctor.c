@@ -45,6 +45,9 @@ static void on_reading(struct survey *s, const struct reading *r) {
 static void reply(struct survey *s, const struct error *error) {
     struct doctor *d = CONTAINER_OF(s, struct doctor, survey);
     g_free(s->after);
+    doctor_examine_backlogs(d);
+    buffer_free(&d->backlogs);
+    g_hash_table_unref(d->dead_letter_arns);
     for (size_t i = 0; i < d->cluster.nodes.count; i++) {
         const struct cluster_node *node = (const struct cluster_node *)d->cluster.nodes.items + i;
         d->subject = (struct finding){.node_id = node->id};
@@ -70,6 +73,7 @@ static void reply(struct survey *s, const struct error *error) {
 
 static void survey_account(struct call *call) {
     struct doctor *d = call->notes;
+    d->dead_letter_arns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     d->survey = (struct survey){.on = call->on,
                                 .kinds = SURVEYED_ALL,
                                 .account = call->account,

@@ -15,6 +15,7 @@
     X(TARGET_MISSING, SEVERITY_PROBLEM)                                                            \
     X(TARGET_DOWN, SEVERITY_PROBLEM)                                                               \
     X(FAILED_EVENTS, SEVERITY_PROBLEM)                                                             \
+    X(DEAD_LETTERS, SEVERITY_PROBLEM)                                                              \
     X(PIPE_FAILING, SEVERITY_PROBLEM)                                                              \
     X(UNMATCHED_EVENTS, SEVERITY_PROBLEM)                                                          \
     X(CONTRACT_VIOLATIONS, SEVERITY_PROBLEM)                                                       \
@@ -35,12 +36,20 @@ enum finding_code {
     FINDING_CODES
 };
 
+/* A queue in which messages wait. */
+struct backlog {
+    struct slice arn;
+    int64_t count;
+};
+
 struct doctor {
     struct call *call;
     struct survey survey;
     struct cluster_view cluster;
     struct diagnosis diagnosis;
     struct buffer findings[FINDING_CODES]; /* struct finding */
+    struct buffer backlogs;                /* struct backlog */
+    GHashTable *dead_letter_arns;
 
     /* What is being examined, and the texts about it. */
     struct finding subject;
@@ -53,6 +62,8 @@ void doctor_find(struct doctor *d, enum finding_code code, struct slice command,
                  ...);
 
 void doctor_examine_resource(struct doctor *d, const struct reading *r);
+/* Once every resource has been examined, since only others say that a queue is for dead letters. */
+void doctor_examine_backlogs(struct doctor *d);
 void doctor_examine_node(struct doctor *d, const struct cluster_node *node);
 void doctor_examine_versions(struct doctor *d);
 

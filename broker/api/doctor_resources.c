@@ -181,6 +181,11 @@ static void examine_log(struct doctor *d, const struct reading *r) {
                    "broke its contract");
     examine_census(d, r, &r->undiscovered, FINDING_UNDISCOVERED_EVENTS, "schema undiscovered",
                    "a limit kept out of its discovered schemas");
+    if (r->metrics.visible.value > 0) {
+        struct backlog backlog = {arena_copy(&d->call->arena, record->arn),
+                                  r->metrics.visible.value};
+        buffer_add(&d->backlogs, slice_make(&backlog, sizeof backlog));
+    }
     if (record->bus.archive.is_orphan)
         doctor_find(d, FINDING_ARCHIVE_WITHOUT_BUS,
                     TEXT(d, "trestle archive delete %.*s", SLICE_ARGS(record->name)),
@@ -232,8 +237,23 @@ void doctor_examine_resource(struct doctor *d, const struct reading *r) {
         examine_subscriber(d, r);
     examine_age(d, r);
     struct slice dead_letters = r->metrics.dead_letter_arn;
+    if (dead_letters.data)
+        g_hash_table_add(d->dead_letter_arns, g_strndup(dead_letters.data, dead_letters.size));
     if (dead_letters.data && is_missing(d, dead_letters))
         doctor_find(d, FINDING_DEAD_LETTER_QUEUE_MISSING, create_queue(d, dead_letters),
                     "%s has the dead-letter queue %.*s, which does not exist.",
                     title_of(d, resource), SLICE_ARGS(dead_letters));
+}
+
+void doctor_examine_backlogs(struct doctor *d) {
+    const struct backlog *all = (const void *)d->backlogs.data;
+    for (size_t i = 0; i < d->backlogs.size / sizeof *all; i++) {
+        if (!g_hash_table_contains(d->dead_letter_arns, all[i].arn.data))
+            continue;
+        struct slice name = arn_split(all[i].arn).resource;
+        d->subject = (struct finding){.arn = all[i].arn};
+        doctor_find(d, FINDING_DEAD_LETTERS, TEXT(d, "trestle queue peek %.*s", SLICE_ARGS(name)),
+                    "Dead-letter queue %.*s holds %s. Deal with what is there before it expires.",
+                    SLICE_ARGS(name), doctor_count(d, all[i].count, "message", "messages"));
+    }
 }

@@ -11,9 +11,9 @@ import { startDaemon } from "./support/daemon.js";
 import { MiB } from "./support/faults.js";
 import { mountDisk, reasonToSkip } from "./support/faults-disk.js";
 import { changeKeyring, daemonWithKeys, sealedBy } from "./support/keyring.js";
-import { follow, waitForFindings, waitForMetrics } from "./support/monitoring.js";
+import { follow, runAs, waitForFindings, waitForMetrics } from "./support/monitoring.js";
 import { createPipe } from "./support/pipes.js";
-import { createQueue, deadLettersTo } from "./support/queue.js";
+import { createQueue, deadLettersTo, withDeadLetters } from "./support/queue.js";
 import { createClassicBus } from "./support/rules.js";
 import { suiteScope } from "./support/scope.js";
 import { callTrestle } from "./support/signed.js";
@@ -37,16 +37,17 @@ describe("the doctor", () => {
   }
 
   it("finds nothing wrong with a healthy broker", async () => {
-    const bus = await createClassicBus(daemon);
+    const owner = await createAccount(daemon);
+    const bus = await createClassicBus(owner);
     const { queue } = await bus.routeToQueue();
     await bus.addArchive();
-    const last = await createQueue(daemon, deadLettersTo(await createQueue(daemon)));
-    await createPipe(daemon, queue, last);
-    await subscribe(daemon, await createBus(daemon), last.arn, filtering({ DATA: { a: [1] } }));
+    const last = await createQueue(owner, deadLettersTo(await createQueue(owner)));
+    await createPipe(owner, queue, last);
+    await subscribe(owner, await createBus(owner), last.arn, filtering({ DATA: { a: [1] } }));
     await bus.put({});
     await last.take(1);
-    const { stdout } = await trestle(daemon, "doctor --strict");
-    assert.match(stdout, /1 node: nothing is wrong\.\n$/);
+    assert.match(await runAs(owner, "doctor --strict"), /resources: nothing is wrong\.\n$/);
+    await waitForFindings(daemon);
   });
 
   it("finds unmatched events, and the subscriber that waits for them in vain", async () => {
@@ -117,6 +118,23 @@ describe("the doctor", () => {
     assert.match(await follow(owner, down), /DOWN/);
   });
 
+  it("finds dead letters, but not other messages that wait", async (t) => {
+    const { owner, bus, queue } = await begin();
+    const { source, dead } = await withDeadLetters(owner, [{ MessageBody: "poison" }]);
+    await source.send("fine");
+    const [finding] = await waitForFindings(owner, "DEAD_LETTERS");
+    assert.equal(finding.Arn, dead.arn);
+    assert.match(await follow(owner, finding), /poison/);
+    await dead.call("purgeQueue");
+
+    const { url } = await startWebhook(t, () => 400);
+    await subscribe(owner, bus, url, { ...retrying(0), OnFailureConfiguration: { Arn: queue.arn } });
+    await publish(owner, bus, [jsonEntry(1)]);
+    const [{ Arn, Message }] = await waitForFindings(owner, "DEAD_LETTERS");
+    assert.equal(Arn, queue.arn);
+    assert.match(Message, /holds 1 message\./);
+  });
+
   it("finds targets, dead-letter queues and pipes' sources that have gone", async () => {
     const { owner, bus, queue } = await begin();
     const [dead, source] = [await createQueue(owner), await createQueue(owner)];
@@ -159,6 +177,8 @@ describe("the doctor", () => {
     await follow(owner, revoked);
     await follow(owner, archive);
     await waitForFindings(owner, codes[0]);
+    assert.match(await runAs(owner, "doctor"), /0 problems, 1 warning/);
+    await runAs(owner, "doctor --strict", { status: 1 });
     await waitForFindings(host);
   });
 
@@ -185,9 +205,10 @@ describe("the doctor", () => {
     await waitForFindings(owner);
 
     const { stdout } = await trestle(daemon, "doctor", { status: 1 });
-    assert.match(stdout, /^PROBLEM {2}KEY_MISSING\n {2}Bus .*\n {2}Next: trestle keyring/);
-    assert.match(stdout, /2 problems, 0 warnings\.\n$/);
-    assert.deepEqual((await json(daemon, "doctor", { status: 1 })).Findings, [ofBus, ofNode]);
+    assert.match(stdout, /^PROBLEM {2}KEY_MISSING\n {2}Bus .*\n {2}Next: trestle keyring/m);
+    const { Findings } = await json(daemon, "doctor", { status: 1 });
+    assert.ok(stdout.endsWith(`1 node: ${Findings.length} problems, 0 warnings.\n`), stdout);
+    assert.deepEqual(Findings.slice(-2), [ofBus, ofNode]);
     await changeKeyring(daemon, "putBack", "cards");
     await waitForFindings(daemon);
   });
@@ -203,8 +224,6 @@ test("a match is remembered through a crash, and old events are found in time", 
   await publish(daemon, bus, [jsonEntry({ n: 1 })]);
   await waitForMetrics(daemon, matched, { Delivered: 1 });
   await waitForFindings(daemon, "NEVER_MATCHED");
-  await trestle(daemon, "doctor");
-  await trestle(daemon, "doctor --strict", { status: 1 });
 
   await restartAt(daemon, Date.now() + 19 * HOUR, "kill");
   const found = await waitForFindings(daemon, "NEAR_RETENTION", "NEAR_RETENTION", "NEVER_MATCHED");
@@ -215,6 +234,7 @@ test("a match is remembered through a crash, and old events are found in time", 
 test("a disk is found low before it is full", { skip: reasonToSkip() }, async (t) => {
   const disk = await mountDisk(t);
   const daemon = await startDaemon(t, { data: join(disk, "data") });
+  daemon.hasOwnDisk = true;
   await waitForFindings(daemon);
   const { bavail, bsize } = statfsSync(disk);
   writeFileSync(join(disk, "ballast"), Buffer.alloc(bavail * bsize - 11 * MiB));

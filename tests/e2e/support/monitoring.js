@@ -51,11 +51,15 @@ export async function waitForMetrics(caller, arn, expected) {
   return row;
 }
 
-/** Waits until the doctor's findings have exactly these codes, in order, and returns them. */
+/**
+ * Waits until the doctor's findings have exactly these codes, in order, and returns them. No test
+ * chooses how full the machine's disk is, so that counts only for a daemon that `hasOwnDisk`.
+ */
 export async function waitForFindings(caller, ...codes) {
   let found;
   const fits = async () => {
-    found = (await callTrestle(caller, "Diagnose", {})).Findings;
+    const { Findings } = await callTrestle(caller, "Diagnose", {});
+    found = Findings.filter((finding) => caller.hasOwnDisk || finding.Code !== "LOW_DISK");
     return found.map(({ Code }) => Code).join() === codes.join();
   };
   await waitUntil(`the doctor finds ${codes}`, fits).catch((error) =>
@@ -64,12 +68,15 @@ export async function waitForFindings(caller, ...codes) {
   return found;
 }
 
-/** Runs the command that a finding names, with that caller's key, and expects it to work. */
-export async function follow(caller, { Command }) {
+/** Runs a command with that caller's key, and returns what it prints. */
+export async function runAs(caller, command, options) {
   const { accessKeyId, secretAccessKey } = caller.credentials ?? {};
   const env = accessKeyId && {
     AWS_ACCESS_KEY_ID: accessKeyId,
     AWS_SECRET_ACCESS_KEY: secretAccessKey,
   };
-  return (await trestle(caller, Command.replace(/^trestle /, ""), { env })).stdout;
+  return (await trestle(caller, command, { env, ...options })).stdout;
 }
+
+/** Runs the command that a finding names, and expects it to work. */
+export const follow = (caller, { Command }) => runAs(caller, Command.replace(/^trestle /, ""));
