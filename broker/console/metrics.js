@@ -17,6 +17,8 @@ const SAMPLES_MAX = 150;
 export const metrics = {
   /** @type {Map<string, Resource>} By ARN. */
   resources: new Map(),
+  /** @type {Set<string | undefined>} The queues that some resource has for its dead letters. */
+  deadLetterArns: new Set(),
   /** @type {Sample[]} Of all resources together. */
   history: [],
   /** @type {Date | undefined} Of the last reply. */
@@ -104,6 +106,7 @@ async function refresh() {
       .flatMap((page) => page.Resources ?? [])
       .map((r) => [r.Arn, { ...r, history: before.get(r.Arn)?.history ?? [] }]),
   );
+  metrics.deadLetterArns = new Set(resourcesThat(() => true).map((r) => r.DeadLetterArn));
   metrics.time = pages[0].Time;
   takeSamples(pages[0].Time.getTime(), pages[0].NodeId);
   announce(undefined);

@@ -13,6 +13,9 @@ const BEHIND_MS = 30_000;
 const isRetrying = ({ LagEvents, LagMillis = 0, LastErrorTime }) =>
   LagEvents && Number(metrics.time) - Number(LastErrorTime) <= LagMillis;
 
+/** @param {Resource} r */
+export const holdsDeadLetters = (r) => metrics.deadLetterArns.has(r.Arn) && r.VisibleMessages;
+
 /** The higher its rank, the sooner it wants attention. @param {Resource} r */
 export function healthOf(r) {
   /** @param {number} rank @param {import("./widgets.js").Tone} tone @param {string} text */
@@ -21,6 +24,7 @@ export function healthOf(r) {
   if (r.State === "STOPPED") return health(2, "warn", "paused");
   if (r.TargetUp === false) return health(5, "bad", "target down");
   if (r.FailedEvents) return health(4, "bad", `${count(r.FailedEvents)} failed`);
+  if (holdsDeadLetters(r)) return health(4, "bad", counted(r.VisibleMessages ?? 0, "dead letter"));
   if (r.State === "DISABLED") return health(0, "plain", "disabled");
   if (isRetrying(r)) return health(3, "warn", "retrying");
   if ((r.LagMillis ?? 0) > BEHIND_MS) return health(1, "warn", "behind");

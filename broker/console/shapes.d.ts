@@ -125,6 +125,8 @@ interface ClusterNode {
   Url?: string;
   Ready?: boolean;
   HasDiskRoom?: boolean;
+  DiskFreeBytes?: number;
+  DiskBytes?: number;
   AppliedIndex?: number;
   DamagedBlocks?: number;
 }

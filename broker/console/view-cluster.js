@@ -1,7 +1,7 @@
 // The nodes, as the one that serves the page sees them.
 import { trestle } from "./api.js";
 import { h } from "./dom.js";
-import { count, counted, words } from "./format.js";
+import { bytes, count, counted, words } from "./format.js";
 import { badge, facts, heading, live, muted, panel, success, table } from "./widgets.js";
 
 const REST_MS = 2000;
@@ -45,6 +45,8 @@ async function describe() {
           Health: (node) => badge(ailmentOf(node) ? "bad" : "good", ailmentOf(node) ?? "healthy"),
           URL: ({ Url }) => Url,
           "Peer address": ({ PeerAddress }) => PeerAddress ?? muted("none"),
+          "#Disk free": ({ DiskFreeBytes, DiskBytes }) =>
+            !!DiskBytes && [bytes(DiskFreeBytes), muted(` of ${bytes(DiskBytes)}`)],
           "#Commands behind": ({ AppliedIndex: at }) => at !== undefined && count(furthest - at),
         },
         "It has no members yet.",

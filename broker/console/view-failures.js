@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { readEvent } from "./event.js";
 import { count, counted, nameOf, words } from "./format.js";
 import { fromMetrics, metrics, onMetrics, refreshMetrics, resourcesThat } from "./metrics.js";
-import { byName, resourceLink } from "./resources.js";
+import { byName, holdsDeadLetters, resourceLink } from "./resources.js";
 import { act, badge, button, confirmed, heading, link, moment, muted } from "./widgets.js";
 import { outcome, panel, show, success, table } from "./widgets.js";
 
@@ -12,10 +12,6 @@ const PAGE_FAILURES = 50;
 
 function lists() {
   const readers = resourcesThat(({ FailedEvents }) => FailedEvents).sort(byName);
-  const deadLetters = new Set(resourcesThat(() => true).map(({ DeadLetterArn }) => DeadLetterArn));
-  const queues = resourcesThat(
-    ({ Arn, VisibleMessages }) => deadLetters.has(Arn) && VisibleMessages,
-  );
   return [
     panel(
       "Failure lists",
@@ -35,7 +31,7 @@ function lists() {
     panel(
       "Dead-letter queues",
       table(
-        queues.sort(byName),
+        resourcesThat(holdsDeadLetters).sort(byName),
         ({ Arn }) => Arn,
         {
           Name: ({ Arn }) => resourceLink(Arn),

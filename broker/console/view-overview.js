@@ -56,7 +56,7 @@ function attention() {
         State: healthBadge,
         Reads: ({ SourceArn }) => SourceArn && resourceLink(SourceArn),
         "Last error": ({ LastErrorCode }) => h("span", "mono", LastErrorCode),
-        "#Lag": lagOf,
+        "#Lag": (resource) => resource.SourceArn && lagOf(resource),
       },
       "Nothing is failing, paused or behind.",
     ),

@@ -40,6 +40,7 @@ function timeline(stops, asked) {
   /** @param {Fate} fate @returns {HTMLElement} */
   function fateItem(fate) {
     const { Kind, Arn, Name, State, TargetArn, Attempts, ErrorCode, NextStop } = fate;
+    const error = [ErrorCode, fate.ErrorMessage].filter(Boolean).join(": ");
     const isSubscriber = Kind === "SUBSCRIBER" && !fate.Deleted;
     const hasList = (Kind === "SUBSCRIBER" || Kind === "RULE") && !fate.Deleted;
     return h(
@@ -54,7 +55,7 @@ function timeline(stops, asked) {
         when(fate.Time),
       ),
       fate.Detail && h("p", "", fate.Detail),
-      ErrorCode && h("p", "mono muted", ErrorCode, fate.ErrorMessage && `: ${fate.ErrorMessage}`),
+      error && h("p", "mono muted", error),
       h(
         "p",
         "links muted",

@@ -111,6 +111,16 @@ describe("the console", { skip }, () => {
     assert.equal(await tab.main.locator("#planted, a:not([href^='#/'])").count(), 0);
   });
 
+  it("says in a trace why an event is being retried", async (t) => {
+    const bus = await createBus(daemon);
+    const { controls } = await subscribeWebhook(t, daemon, bus, {}, () => ({ status: 500, body: MARKUP }));
+    const [{ EventId }] = await publish(daemon, bus, [jsonEntry({})]);
+    await waitUntil("it has been tried", async () => (await controls.status()).LastError);
+    await tab.go("trace", { id: EventId });
+    await seesMarkup("retrying", "HTTP status 500");
+    await daemon.client.deleteSubscriber({ SubscriberArn: controls.arn });
+  });
+
   it("searches a bus, pages through it, and follows it", async () => {
     const bus = await createBus(daemon);
     const entries = range(60).map((n) => jsonEntry({ n }, { group: n === 7 ? MARKUP : "g" }));
@@ -143,7 +153,9 @@ describe("the console", { skip }, () => {
 
   it("moves dead letters back", async () => {
     const { source, dead } = await withDeadLetters(daemon, [{ MessageBody: MARKUP }]);
-    await tab.go("queue", { arn: dead.arn });
+    await tab.go("overview");
+    await tab.main.getByRole("row", { name: "1 dead letter" }).getByRole("link").click();
+    await tab.sees(dead.arn);
     await seesMarkup();
     await tab.confirm("Redrive");
     await waitUntil("it is back", async () => (await source.counts()).visible === 1);
@@ -200,7 +212,7 @@ describe("the console", { skip }, () => {
     const { keyboard } = tab.page;
     await keyboard.press("Escape");
     await keyboard.type("gc");
-    await tab.sees("One healthy node");
+    await tab.sees("One healthy node", /iB of /);
     await keyboard.type("gd");
     await tab.sees("trestle unmatched orders");
     await keyboard.type(`/${ids.created}\n`);
