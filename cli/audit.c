@@ -58,7 +58,7 @@ int command_audit(int argc, char **argv) {
         OPTION_TEXT("key", &request.access_key_id, "ID", "Only calls with this access key"),
         OPTION_TEXT("resource", &request.resource_arn, "ARN", "Only calls on this resource"),
         OPTION_TEXT("outcome", &request.outcome, "WORD", "Only calls that ended so",
-                    .choices = WORDS(AUDIT_SUCCEEDED, AUDIT_DENIED, AUDIT_FAILED)),
+                    .choices = WORDS(AUDIT_SUCCEEDED, AUDIT_DENIED, AUDIT_FAILED, AUDIT_REQUESTED)),
         OPTION_TEXT("publishes-to", &request.publishes_to, "BUS_ARN",
                     "Show other accounts' publishes to this bus instead"),
         OPTION_FLAG("all-accounts", &is_for_all, "Every account's records (root only)"),

@@ -125,7 +125,8 @@ static struct audit_record record_of(struct call *call, enum audit_class class) 
 }
 
 void call_attach_record(struct call *call) {
-    struct audit_record record = record_of(call, AUDIT_CHANGE);
+    struct audit_record record =
+        record_of(call, call_is_recorded_first(call) ? AUDIT_REQUEST : AUDIT_CHANGE);
     record.parameters = parameters_of(call, CHANGE_PARAMETERS_BYTES_MAX);
     audit_wrap_command(&call->proposal.command, LIST(&record, 1));
     call->is_recorded = true;
@@ -136,8 +137,9 @@ void call_leave_record(struct call *call) {
     bool is_denied = code && fault_status(code) == 403;
     bool is_known = call->handler && call->wire != WIRE_WEBHOOK;
     enum audit_class class = is_known ? classes[call->handler->effect] : AUDIT_STRANGER;
-    bool is_wanted = is_denied || (class == AUDIT_LOOK_UP && !code) ||
-                     (class == AUDIT_CHANGE && code && call->is_authorized);
+    bool is_wanted =
+        is_denied || (class == AUDIT_LOOK_UP && !code) ||
+        (class == AUDIT_CHANGE && call->is_authorized && (code || call_is_recorded_first(call)));
     if (!is_wanted || !call->on->api->committer)
         return;
 

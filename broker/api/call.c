@@ -109,7 +109,7 @@ void call_reply(struct call *call, const void *output) {
         return;
     enum effect effect = call->handler ? call->handler->effect : CARRIES_EVENTS;
     call->error->code = 0;
-    if (effect == REVEALS)
+    if (effect == REVEALS || call_is_recorded_first(call))
         call_leave_record(call);
     bool owes_record = effect == CHANGES && !call->is_recorded;
     if (owes_record)
@@ -145,15 +145,10 @@ void call_fail(struct call *call) {
     send_and_free(call, &reply);
 }
 
-/* After a change of the cluster's members or leader, this node may be unable to commit. */
-static bool is_recorded_first(const struct handler *handler) {
-    return handler->venue == RUNS_ON_LEADER_ONCE && handler->audience == FOR_ROOT;
-}
-
 int call_try(struct call *call) {
     call->explain = NULL;
     int r = call_check_audience(call);
-    if (r == 0 && is_recorded_first(call->handler) && !call->is_recorded)
+    if (r == 0 && call_is_recorded_first(call) && !call->is_recorded)
         commit_record(call, call_run);
     else if (r == 0)
         r = call->handler->run(call);

@@ -4,7 +4,8 @@
 static const struct shape page_size = INTEGER_OF(.min = 1, .max = AUDIT_PAGE_MAX);
 static const struct shape days = INTEGER_OF(.min = 1, .max = AUDIT_RETENTION_DAYS_MAX);
 static const struct shape wanted = STRING_OF(.min = 1, .max = 1600);
-static const struct shape outcome = ENUM_OF(AUDIT_SUCCEEDED, AUDIT_DENIED, AUDIT_FAILED);
+static const struct shape outcome =
+    ENUM_OF(AUDIT_SUCCEEDED, AUDIT_DENIED, AUDIT_FAILED, AUDIT_REQUESTED);
 
 static const struct shape request = STRUCTURE_OF(struct audit_request,
     OPTIONAL(start_ms, "StartTime", shape_timestamp),

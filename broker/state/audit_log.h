@@ -18,6 +18,7 @@ enum audit_class {
     AUDIT_LOOK_UP = 2,
     AUDIT_STRANGER = 3, /* A call that did not prove a key. */
     AUDIT_TRAFFIC = 4,  /* Events and messages, on their way in or out. */
+    AUDIT_REQUEST = 5,  /* A change that is about to be tried. */
 };
 
 struct audit_resource {
@@ -58,6 +59,8 @@ static inline struct slice audit_record_name(const struct audit_record *r) {
 }
 
 static inline const char *audit_record_outcome(const struct audit_record *r) {
+    if (r->class == AUDIT_REQUEST)
+        return AUDIT_REQUESTED;
     return r->is_denied ? AUDIT_DENIED : r->error_code.data ? AUDIT_FAILED : AUDIT_SUCCEEDED;
 }
 

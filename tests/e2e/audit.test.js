@@ -224,11 +224,16 @@ test("every node has the same records, also of the cluster's own changes", async
   const [leader, follower, third] = await cluster.roles();
   await createBus(follower);
   await callTrestle(third, "TransferLeadership", { NodeId: follower.id });
+  await firstRecord(third, { EventName: "TransferLeadership", Outcome: "SUCCEEDED" });
+  await assert.rejects(callTrestle(third, "RemoveNode", { NodeId: 9 }));
+  await firstRecord(third, { EventName: "RemoveNode", Outcome: "FAILED" });
   await leader.kill();
   const records = await lookUp(follower);
+  const removals = records.filter(({ eventName }) => eventName === "RemoveNode");
+  assert.deepEqual(removals.map((r) => r.additionalEventData.outcome), ["REQUESTED", "FAILED"]);
   assert.deepEqual(
     [...new Set(namesOf(records))],
-    ["CreateJoinToken", "CreateEventBus", "TransferLeadership"],
+    ["CreateJoinToken", "CreateEventBus", "TransferLeadership", "RemoveNode"],
   );
   assert.deepEqual(await lookUp(third), records);
 });
