@@ -166,9 +166,8 @@ static int apply_items(struct session *s, const struct flag *f, const struct sha
     *ret = LIST(arena_alloc(&s->arena, given->count * shape_item_size(shape)), given->count);
     int r = 0;
     for (size_t i = 0; r == 0 && i < given->count; i++) {
-        struct item item = shape_item(shape, ret, i);
-        char *start = item.value;
-        struct slice *first = fields ? (void *)(start + fields[0].offset) : item.key ?: item.value;
+        char *start = (char *)ret->items + i * shape_item_size(shape);
+        struct slice *first = (void *)(start + (fields ? fields[0].offset : 0));
         if (fields)
             *(bool *)start = true;
         if (!strchr(f->placeholder, '=')) {
@@ -177,7 +176,7 @@ static int apply_items(struct session *s, const struct flag *f, const struct sha
         }
         const struct pair *pair = (struct pair *)given->items + i;
         *first = pair->key;
-        *(struct slice *)(start + (fields ? fields[1].offset : 0)) = pair->value;
+        *(struct slice *)(start + (fields ? fields[1].offset : sizeof pair->key)) = pair->value;
     }
     return r;
 }
