@@ -23,22 +23,41 @@ static inline void varint_add_slice(struct buffer *out, struct slice s) {
     buffer_add(out, s);
 }
 
-/* The readers take bytes that we wrote and whose checksum held, so running short is our bug. */
-static inline uint64_t varint_take(struct slice *in) {
+/* These two are false if the bytes run short. */
+static inline MUST_USE bool varint_parse(struct slice *in, uint64_t *ret) {
     uint64_t value = 0;
-    for (unsigned shift = 0;; shift += 7) {
-        ASSERT(in->size > 0 && shift < 64);
+    for (unsigned shift = 0; in->size > 0 && shift < 64; shift += 7) {
         uint8_t byte = *slice_take(in, 1).data;
         value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
+        if (byte < 0x80) {
+            *ret = value;
+            return true;
+        }
     }
+    return false;
+}
+
+static inline MUST_USE bool varint_parse_slice(struct slice *in, struct slice *ret) {
+    uint64_t size;
+    if (!varint_parse(in, &size) || size > in->size)
+        return false;
+    *ret = slice_take(in, size);
+    return true;
+}
+
+/* These take bytes that we wrote and whose checksum held, so running short is our bug. */
+static inline uint64_t varint_take(struct slice *in) {
+    uint64_t value;
+    bool is_whole = varint_parse(in, &value);
+    ASSERT(is_whole);
+    return value;
 }
 
 static inline struct slice varint_take_slice(struct slice *in) {
-    uint64_t size = varint_take(in);
-    ASSERT(size <= in->size);
-    return slice_take(in, size);
+    struct slice s;
+    bool is_whole = varint_parse_slice(in, &s);
+    ASSERT(is_whole);
+    return s;
 }
 
 static inline bool varints_contain(struct slice varints, uint64_t value) {

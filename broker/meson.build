@@ -194,6 +194,7 @@ broker = declare_dependency(
             'state/census_row.c',
             'state/classic.c',
             'state/command.c',
+            'state/command_check.c',
             'state/connection.c',
             'state/contract.c',
             'state/contract_breach.c',

@@ -50,8 +50,29 @@ static void note_leader(struct replica *r, const struct append_message *m) {
     }
 }
 
+/* Whether a leader's log could have these entries. One that is journaled and cannot be read would
+ * stop this node at each start. */
+static bool is_well_formed(const struct append_message *m) {
+    const struct sent_entry *entries = m->entries.items;
+    uint64_t term = MAX(m->previous_term, 1);
+    for (size_t i = 0; i < m->entries.count; i++) {
+        const struct sent_entry *e = &entries[i];
+        bool is_readable = e->type == ENTRY_ROSTER
+                               ? m->entries.count == 1 && roster_is_readable(e->bytes)
+                               : e->type == ENTRY_COMMAND || e->type == ENTRY_BARRIER;
+        if (!is_readable || e->term < term)
+            return false;
+        term = e->term;
+    }
+    return term <= m->term;
+}
+
 void replica_on_append(struct replica *r, uint64_t from, const struct append_message *m) {
     struct history *h = r->history;
+    if (!is_well_formed(m)) {
+        log_warning("node %" PRIu64 " sent malformed entries, which this node did not take", from);
+        return;
+    }
     if (m->term < h->ballot.term) { /* libraft's own answer has an uninitialised index. */
         replica_send_result(r, from,
                             &(struct raft_append_entries_result){.term = h->ballot.term,

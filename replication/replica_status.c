@@ -22,6 +22,7 @@ void replica_on_status(struct replica *r, struct peer *peer, struct slice body) 
     peer->status = (struct status_message){0};
     peer->has_status = shape_from_msgpack(&shape_status_message, arena_copy(arena, body), arena,
                                           &peer->status) == 0;
+    peer->status.write_ms = CLAMP(peer->status.write_ms, 0, HOUR_MS);
     if (peer->has_status && roster_find(r->history->latest, peer->id))
         replica_adopt_term(r, peer->id, peer->status.term);
 }

@@ -13,12 +13,31 @@ static const struct shape roster_shape = STRUCTURE_OF(struct roster,
     REQUIRED(members, "members", shape_members));
 /* clang-format on */
 
+static bool parse(struct slice packed, struct arena *arena, struct roster *ret) {
+    if (shape_from_msgpack(&roster_shape, packed, arena, ret) < 0 || ret->members.count < 1 ||
+        ret->members.count > MEMBERS_MAX)
+        return false;
+    uint64_t previous_id = 0;
+    bool has_voter = false;
+    FOR_EACH_MEMBER (m, ret) {
+        if (m->id <= previous_id)
+            return false;
+        previous_id = m->id;
+        has_voter |= m->is_voter != 0;
+    }
+    return has_voter;
+}
+
+bool roster_is_readable(struct slice packed) {
+    AUTO_ARENA arena = {0};
+    return parse(packed, &arena, &(struct roster){0});
+}
+
 struct roster *roster_unpack(struct slice packed, uint64_t index) {
     struct roster *roster = g_atomic_rc_box_new0(struct roster);
     roster->index = index;
     roster->packed = arena_copy(&roster->arena, packed);
-    if (shape_from_msgpack(&roster_shape, roster->packed, &roster->arena, roster) < 0 ||
-        roster->members.count < 1 || roster->members.count > MEMBERS_MAX)
+    if (!parse(roster->packed, &roster->arena, roster))
         log_fatal("the journal holds a list of members that this Trestle cannot read");
     return roster;
 }

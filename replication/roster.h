@@ -30,7 +30,9 @@ extern const struct shape shape_members;
                              *m##_end = (m) + (roster)->members.count;                             \
          (m) < m##_end; (m)++)
 
-/* Copies `packed`, which must be a roster. */
+bool roster_is_readable(struct slice packed);
+
+/* Copies `packed`, which must be readable. */
 struct roster *roster_unpack(struct slice packed, uint64_t index);
 struct roster *roster_ref(struct roster *roster);
 void roster_unref(struct roster *roster);

@@ -50,14 +50,29 @@ void record_add(struct buffer *bytes, struct block_pen *pen, const struct record
     bytes->size = pen->size;
 }
 
-void record_read(struct slice *in, struct record *record) {
-    uint64_t head = varint_take(in);
-    if (head % 2) {
-        record->time_ms = (int64_t)varint_take(in);
-        record->publisher = varint_take_slice(in);
-    }
-    record->group_sequence = varint_take(in);
-    record->previous_offset = record->group_sequence > 1 ? record->offset - varint_take(in) : 0;
-    ASSERT(head / 2 <= in->size);
+static inline bool record_parse(struct slice *in, struct record *record) {
+    uint64_t head, time_ms = record->time_ms, link = record->offset;
+    if (!varint_parse(in, &head) ||
+        (head % 2 && !(varint_parse(in, &time_ms) && varint_parse_slice(in, &record->publisher))) ||
+        !varint_parse(in, &record->group_sequence) ||
+        (record->group_sequence > 1 && !varint_parse(in, &link)) || head / 2 > in->size)
+        return false;
+    record->time_ms = (int64_t)time_ms;
+    record->previous_offset = record->offset - link;
     record->body = slice_take(in, head / 2);
+    return true;
+}
+
+void record_read(struct slice *in, struct record *record) {
+    bool is_whole = record_parse(in, record);
+    ASSERT(is_whole);
+}
+
+bool block_has_records(const struct block *b, uint64_t count) {
+    struct slice rest = slice_make(b->bytes, b->size);
+    for (struct record record = {0}; count > 0; count--) {
+        if (!record_parse(&rest, &record) || !record.publisher.data)
+            return false;
+    }
+    return rest.size == 0;
 }

@@ -73,3 +73,6 @@ void record_add(struct buffer *bytes, struct block_pen *pen, const struct record
 
 /* Takes a record off `in`. `record` must hold the one before, with `offset` set to this one's. */
 void record_read(struct slice *in, struct record *record);
+
+/* Whether its bytes are exactly that many records, so that record_read() can take them. */
+bool block_has_records(const struct block *b, uint64_t count);

@@ -1,4 +1,5 @@
-/* Turns a block as it is kept into one that can be read. Both fail as storage/log_keys.h says. */
+/* Turns a block as it is kept into one that can be read. Both fail as storage/log_keys.h says,
+ * and with -EBADMSG if it does not hold the records that it claims. */
 #pragma once
 
 #include "storage/bus_log.h"

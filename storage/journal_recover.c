@@ -30,7 +30,10 @@ static const struct journal_header *successor_at(const struct journal *j, const 
 }
 
 static bool is_whole(const struct journal *j, const struct journal_header *h) {
-    return h && h->body_checksum == journal_checksum(j, h + 1, h->body_bytes);
+    return h &&
+           journal_write_bytes(h->body_bytes) <=
+               j->layout.file_bytes - h->position % j->layout.file_bytes &&
+           h->body_checksum == journal_checksum(j, h + 1, h->body_bytes);
 }
 
 /* How far the next write went, if it was at least begun at `position`. */
@@ -45,21 +48,25 @@ static struct log_end find_cut(const struct journal *j, const char *ring, uint64
     return is_damaged ? (struct log_end){UINT64_MAX, UINT64_MAX} : (struct log_end){0};
 }
 
-static void collect_entries(const struct journal *j, const struct journal_header *h,
+/* False if they overrun the body, or leave a gap in the log. */
+static bool collect_entries(const struct journal *j, const struct journal_header *h,
                             uint64_t applied_index, GArray *entries) {
-    const char *next = (const char *)(h + 1);
-    for (uint64_t index = h->previous_index + 1; index <= h->previous_index + h->entry_count;
-         index++) {
-        const struct journal_frame *frame = (const struct journal_frame *)next;
-        next += journal_entry_bytes(frame->size);
-        if (index <= applied_index)
+    if (h->entry_count > 0 && h->previous_index > applied_index + entries->len)
+        return false;
+    struct slice body = slice_make(h + 1, h->body_bytes);
+    for (uint64_t i = 0; i < h->entry_count; i++) {
+        const struct journal_frame *frame = (const void *)body.data;
+        if (body.size < sizeof *frame || body.size < journal_entry_bytes(frame->size))
+            return false;
+        slice_take(&body, journal_entry_bytes(frame->size));
+        if (h->previous_index + i < applied_index)
             continue;
         struct recovered_entry found = {
             {frame->term, frame->type, slice_make(frame + 1, frame->size)}, j->tail};
-        ASSERT(index - applied_index - 1 <= entries->len);
-        g_array_set_size(entries, index - applied_index - 1);
+        g_array_set_size(entries, h->previous_index + i - applied_index);
         g_array_append_val(entries, found);
     }
+    return true;
 }
 
 static const char *path_at(const struct journal *j, uint64_t position) {
@@ -123,7 +130,12 @@ static int follow_chain(struct journal *j, uint64_t applied_index, struct journa
         int r = format_check_version(h->version, path_at(j, h->position), error);
         if (r < 0)
             return r;
-        collect_entries(j, h, applied_index, found->entries);
+        if (!collect_entries(j, h, applied_index, found->entries))
+            return error_set(
+                error, EBADMSG,
+                "the journal is damaged: the write at byte %" PRIu64 " of %s has a good "
+                "checksum, but its entries are malformed or out of place. No file was changed.",
+                h->position % j->layout.file_bytes, path_at(j, h->position));
         j->tail = journal_mark_after(h);
         j->tail_vouched = h->entry_count == 0;
     }

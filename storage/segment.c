@@ -100,10 +100,14 @@ struct segment_parts segment_parts_of(struct slice stored) {
 }
 
 struct block *segment_decompress(struct slice frame) {
-    struct block *block = block_new(ZSTD_getFrameContentSize(frame.data, frame.size));
+    uint64_t size = ZSTD_getFrameContentSize(frame.data, frame.size);
+    if (size > SEGMENT_BYTES_MAX) /* As are the values that stand for errors. */
+        return NULL;
+    struct block *block = block_new(size);
     block->size = ZSTD_decompressDCtx(thread_codecs()->decompressor, block->bytes, block->capacity,
                                       frame.data, frame.size);
-    ASSERT(block->size == block->capacity);
+    if (block->size != size)
+        g_clear_pointer(&block, block_unref);
     return block;
 }
 

@@ -69,7 +69,7 @@ struct segment_parts {
 /* `stored` must be intact. */
 struct segment_parts segment_parts_of(struct slice stored);
 
-/* Of a frame that has been opened. The caller sets the block's bounds. */
+/* Of a frame that has been opened. The caller sets the block's bounds. NULL if it is not zstd's. */
 struct block *segment_decompress(struct slice frame);
 
 /* Where a stored block goes after `previous`, whose size is 0 if there is none. */

@@ -2,6 +2,7 @@
  * rest, as many at a time as one write takes. */
 #include "broker/commit/committer_parts.h"
 #include "broker/commit/quotas.h"
+#include "broker/state/command_check.h"
 #include "replication/dialogue.h"
 
 /* Publishes leave this share of the journal to progress and deletes. */
@@ -102,7 +103,13 @@ void admission_on_message(struct committer *c, uint64_t from_id, struct slice bo
     if (sender->first_id == m.first_id && header.id <= sender->last_id)
         return;
     *sender = (struct sender){from_id, m.first_id, header.id};
-    admission_add(c, from_id, g_bytes_new(m.command.data, m.command.size));
+    GBytes *command = g_bytes_new(m.command.data, m.command.size);
+    if (command_is_readable(slice_from_bytes(command), &c->node->home.vault_key))
+        admission_add(c, from_id, command);
+    else
+        refuse(c, (struct submission){command, from_id},
+               &(struct error){FAULT_INTERNAL,
+                               "The leader cannot read this node's command. " NOTHING_STORED "."});
 }
 
 static bool adds_keys(const struct command_header *header) {
