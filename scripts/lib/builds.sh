@@ -1,14 +1,22 @@
 # shellcheck shell=bash
-# The two builds, in build/optimised and build/sanitized. TRESTLE_WERROR=1 makes warnings errors.
+# The builds, in build/optimised, build/sanitized and build/fuzz. TRESTLE_WERROR=1 makes warnings
+# errors.
 # shellcheck source=scripts/lib/packages.sh
 source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 
 configure() {
-    local folder=$root/build/$1 options=(--sysconfdir=/etc)
+    local folder=$root/build/$1 options=(--sysconfdir=/etc) compilers=()
     [[ ${TRESTLE_WERROR:-} != 1 ]] || options+=(--werror)
     if [[ $1 == sanitized ]]; then
         options+=('-Db_sanitize=address,undefined' -D{c,cpp}_args='-fno-sanitize-recover=all -g1')
         options+=(-Doptimization=1 -Ddebug=false) # A report needs only the lines that -g1 gives.
+    elif [[ $1 == fuzz ]]; then
+        compilers=(CC=clang-14 CXX=clang++-14)
+        local flags='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -g1'
+        flags+=' -fno-sanitize=pointer-overflow' # Unlike GCC's, it refuses an absent slice's NULL + 0.
+        flags+=' -D__SANITIZE_ADDRESS__'         # As GCC does, so that ASan sees into arenas.
+        options=('-Db_sanitize=address,undefined' -D{c,cpp}_args="$flags" -Db_lundef=false)
+        options+=(-Doptimization=1 -Ddebug=false)
     fi
 
     # Meson's folders hold absolute paths, so a checkout that has moved starts afresh too.
@@ -16,7 +24,7 @@ configure() {
     [[ -e $folder/configured && $(<"$folder/configured") == "$wanted" ]] && return
     say "Building in build/$1"
     rm -rf "$folder"
-    quietly meson setup "${options[@]}" "$folder" "$root"
+    quietly env "${compilers[@]}" meson setup "${options[@]}" "$folder" "$root"
     echo "$wanted" >"$folder/configured"
 }
 

@@ -18,12 +18,16 @@ static int64_t random_integer(void) {
 }
 
 /* Of the right types, with no regard for constraints. */
-static void fill(const struct shape *shape, struct arena *arena, void *ret) {
+static void fill(const struct shape *shape, size_t percent, struct arena *arena, void *ret) {
     struct number *number = ret;
     struct list *list = ret;
     switch (shape->kind) {
     case SHAPE_STRING:
-        *(struct slice *)ret = random_text(arena);
+        *(struct slice *)ret =
+            shape->choices && random_below(4) > 0
+                ? slice_from_string(
+                      shape->choices[random_below(g_strv_length((char **)shape->choices))])
+                : random_text(arena);
         break;
     case SHAPE_BLOB:
         *(struct slice *)ret = random_bytes(arena, random_below(40));
@@ -48,20 +52,20 @@ static void fill(const struct shape *shape, struct arena *arena, void *ret) {
             struct item item = shape_item(shape, list, i);
             if (shape->key) /* The index keeps the keys distinct and sorted. */
                 *item.key = arena_printf(arena, "%zu%s", i, random_text(arena).data);
-            fill(shape->element, arena, item.value);
+            fill(shape->element, percent, arena, item.value);
         }
         break;
     case SHAPE_STRUCTURE:
         *(bool *)ret = true;
         for (const struct field *f = shape->fields; f->shape; f++) {
-            if (random_below(4) > 0)
-                fill(f->shape, arena, (char *)ret + f->offset);
+            if (random_below(100) < percent)
+                fill(f->shape, percent, arena, (char *)ret + f->offset);
         }
         break;
     }
 }
 
-static void assert_same(const struct shape *shape, const void *a, const void *b) {
+void assert_same(const struct shape *shape, const void *a, const void *b) {
     g_assert_cmpint(shape_is_set(shape, a), ==, shape_is_set(shape, b));
     const struct list *list = a;
     switch (shape->kind) {
@@ -92,7 +96,7 @@ static void assert_same(const struct shape *shape, const void *a, const void *b)
     }
 }
 
-static void assert_round_trip(const struct shape *shape, const void *value) {
+void assert_round_trip(const struct shape *shape, const void *value) {
     AUTO_ARENA arena = {0};
     struct error error;
 
@@ -109,16 +113,16 @@ static void assert_round_trip(const struct shape *shape, const void *value) {
     assert_same(shape, loaded, value);
 }
 
-static void *random_value(const struct shape *shape, struct arena *arena) {
+void *random_value(const struct shape *shape, size_t percent, struct arena *arena) {
     void *value = arena_alloc(arena, shape->size);
-    fill(shape, arena, value);
+    fill(shape, percent, arena, value);
     return value;
 }
 
 void check_round_trips(const struct shape *shape, unsigned rounds) {
     for (unsigned i = 0; i < rounds; i++) {
         AUTO_ARENA arena = {0};
-        assert_round_trip(shape, random_value(shape, &arena));
+        assert_round_trip(shape, random_value(shape, 75, &arena));
     }
 }
 
@@ -127,7 +131,7 @@ void check_mutations(const struct shape *shape, unsigned rounds) {
     for (unsigned i = 0; i < rounds; i++) {
         AUTO_ARENA arena = {0};
         AUTO_BUFFER wire = {0};
-        shape_to_cbor(shape, random_value(shape, &arena), &wire);
+        shape_to_cbor(shape, random_value(shape, 75, &arena), &wire);
         g_autoptr(GBytes) damaged = mutate(buffer_slice(&wire));
 
         struct error error;
