@@ -86,7 +86,7 @@ static struct verdict judge(const struct setting_flags *flags, struct arena *are
         texts[i] = as_text(g_array_index(problems, struct error, i).text, arena);
     return (struct verdict){
         true, as_text(flags->path, arena), NUMBER(problems->len == 0), LIST(texts, problems->len),
-        LIST((void *)&keyring, c && keyring_is_out_of_reach(c->options.keyring_path))};
+        LIST((void *)&keyring, c && keyring_is_credential(c->options.keyring_path))};
 }
 
 static void print_verdict(const struct verdict *v, bool is_quiet) {
@@ -99,7 +99,7 @@ static void print_verdict(const struct verdict *v, bool is_quiet) {
     else
         report_print_line("There is no config file. The environment and the defaults are valid.");
     if (v->unchecked.count > 0)
-        report_print_line("The keyring was not checked: only the service has its credentials.");
+        report_print_line("The keyring was not checked: only the daemon can read its credentials.");
 }
 
 static int command_check(int argc, char **argv) {

@@ -34,8 +34,9 @@ static int try_log_groups(const struct broker_options *o, struct error *error) {
     return try_folder(o->log_groups_path, error);
 }
 
+/* systemd names the folder of credentials to ExecReload= too, but may not let it in. */
 static int try_keyring(const struct broker_options *o, struct error *error) {
-    if (keyring_is_out_of_reach(o->keyring_path))
+    if (keyring_is_credential(o->keyring_path))
         return 0;
     g_autofree char *inside = g_build_filename(o->data_path, "keyring", NULL);
     struct keyring *keyring;

@@ -27,9 +27,6 @@ static void print_ready(const struct broker_options *options, const struct broke
 }
 
 static void on_ready(const struct broker_options *options, const struct broker_status *status) {
-    if (status->exposed_credentials_path)
-        log_warning("the root key is in %s, unsealed; move that file out of the data folder",
-                    status->exposed_credentials_path);
     if (journald_reads(STDOUT_FILENO) && journald_reads(STDERR_FILENO)) {
         if (status->generated_credentials_path)
             log_info("generated a root key, in %s", status->generated_credentials_path);
@@ -37,6 +34,9 @@ static void on_ready(const struct broker_options *options, const struct broker_s
     } else {
         print_ready(options, status);
     }
+    if (status->exposed_credentials_path)
+        log_warning("the root key is in %s, unsealed; move that file out of the data folder",
+                    status->exposed_credentials_path);
     supervisor_ready(status->url);
 }
 

@@ -143,18 +143,14 @@ bool keyring_is_credential(const char *path) {
     return path && g_str_has_prefix(path, CREDENTIAL_SCHEME);
 }
 
-bool keyring_is_out_of_reach(const char *path) {
-    return keyring_is_credential(path) && !g_getenv(CREDENTIALS_VARIABLE);
-}
-
 int keyring_open(const char *path, struct keyring **ret, struct error *error) {
-    if (keyring_is_out_of_reach(path))
+    bool is_credential = keyring_is_credential(path);
+    if (is_credential && !g_getenv(CREDENTIALS_VARIABLE))
         return error_set(error, ENOKEY,
                          "the keyring %s is one of systemd's credentials, and this process has "
                          "none. Start it as the service, or name the keys' folder with --keyring.",
                          path);
     struct keyring *k = g_new0(struct keyring, 1);
-    bool is_credential = keyring_is_credential(path);
     k->path = is_credential ? g_strdup(path) : g_canonicalize_filename(path, NULL);
     k->folder = g_strdup(is_credential ? g_getenv(CREDENTIALS_VARIABLE) : k->path);
     k->prefix =

@@ -15,7 +15,6 @@ struct keyring;
 /* The path credential:ID stands for the folder that systemd copied with LoadCredential=ID:FOLDER.
  * It is read-only, and out of reach for all but the service. The path may be NULL. */
 bool keyring_is_credential(const char *path);
-bool keyring_is_out_of_reach(const char *path);
 
 /* A missing folder is an empty keyring. A file that is not a key fails it. */
 MUST_USE int keyring_open(const char *path, struct keyring **ret, struct error *error);

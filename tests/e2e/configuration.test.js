@@ -79,7 +79,8 @@ describe("a value", { concurrency: true }, () => {
   it("is hidden if it is a secret", async (t) => {
     const file = saved(t, "peer-listen = 127.0.0.1:0\njoin = trestle_s3cret\n");
     assert.deepEqual((await given([file])).join, ["(hidden)", "file"]);
-    const { stderr } = await config(["check", file], { status: 1 });
+    const env = { TRESTLE_LISTEN: "127.0.0.1:0" };
+    const { stderr } = await config(["check", file], { env, status: 1 });
     assert.match(stderr, /:2: join cannot be used: the join token is cut short/);
     assert.doesNotMatch(stderr, /s3cret/);
   });
@@ -98,6 +99,13 @@ describe("a value", { concurrency: true }, () => {
     const stderr = await daemon.startRefused({}, 2);
     assert.match(stderr, /file:2: threads must be a whole number from 1 to 256, not '257'/);
     assert.ok(!existsSync(daemon.data));
+  });
+
+  it("is not tried if it is a credential, which systemd keeps from ExecReload=", async (t) => {
+    const file = saved(t, "keyring = credential:keyring\nlisten = 127.0.0.1:0\n");
+    const env = { CREDENTIALS_DIRECTORY: file };
+    const { Valid, Unchecked } = await json(NO_BROKER, ["config", "check", file], { env });
+    assert.deepEqual([Valid, Unchecked], [true, ["keyring"]]);
   });
 
   it("is refused in a misspelt variable", async (t) => {
