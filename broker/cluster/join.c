@@ -91,7 +91,8 @@ static struct slice list_key_ids(struct keyring *keyring, struct arena *arena) {
 int join_cluster(const struct folder *folder, const char *token_text, struct slice address,
                  const struct access_key *root, struct dialogue *dialogue, struct error *error) {
     AUTO_ARENA arena = {0};
-    struct joining j = {.question = {true, address, *root}, .dialogue = dialogue};
+    struct joining j = {.question = {.set = true, .address = address, .root = *root},
+                        .dialogue = dialogue};
     int r = token_parse(token_text, &arena, &j.token, error);
     if (r < 0)
         return r;
