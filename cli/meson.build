@@ -122,27 +122,3 @@ trestle = executable(
     link_args: '-Wl,-z,relro,-z,now',
     install: true,
 )
-
-man_page = custom_target(
-    output: 'trestle.1',
-    command: [trestle, 'manual'],
-    capture: true,
-    install: true,
-    install_dir: get_option('mandir') / 'man1',
-)
-
-# Shell: the file's name, and its folder.
-completions = {
-    'bash': ['trestle.bash', 'bash-completion/completions'],
-    'zsh': ['_trestle', 'zsh/site-functions'],
-    'fish': ['trestle.fish', 'fish/vendor_completions.d'],
-}
-foreach shell, place : completions
-    custom_target(
-        output: place[0],
-        command: [trestle, 'completion', shell],
-        capture: true,
-        install: true,
-        install_dir: get_option('datadir') / place[1],
-    )
-endforeach
