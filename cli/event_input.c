@@ -159,12 +159,12 @@ static enum input_result take_line(struct event_input *in, struct slice line, st
         return add_spanning_line(in, line, ret, error);
     if (line.size == 0)
         return INPUT_IDLE;
-    if (!in->had_event && !in->allow_arrays && line.data[0] == '[')
+    if (!in->is_known_good && !in->allow_arrays && line.data[0] == '[')
         return fail(INPUT_UNUSABLE, error,
                     "the input starts with a JSON array. To publish its items, pipe it through "
                     "jq -c '.[]'%s",
                     in->is_export ? "" : "; to publish an array as one event, add --allow-arrays");
-    if (starts_spanning_value(line)) {
+    if (in->is_export ? slice_is(line, "{") : starts_spanning_value(line)) {
         in->spanning.size = 0;
         return add_spanning_line(in, line, ret, error);
     }
@@ -187,13 +187,13 @@ static enum input_result next_from_file(struct event_input *in, struct slice *re
         if (r == -ENODATA)
             return INPUT_END;
         if (r < 0)
-            return r == -EMSGSIZE && !spanning && in->had_event ? INPUT_BAD : INPUT_UNUSABLE;
+            return r == -EMSGSIZE && !spanning && in->is_known_good ? INPUT_BAD : INPUT_UNUSABLE;
         result = take_line(in, line, ret, error);
     }
     /* A file of another kind can have lines that pass for JSON, such as a lone number. */
-    if (result == INPUT_BAD && !in->had_event)
+    if (result == INPUT_BAD && !in->is_known_good)
         return INPUT_UNUSABLE;
-    in->had_event = true;
+    in->is_known_good = true;
     return result;
 }
 

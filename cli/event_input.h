@@ -14,12 +14,12 @@ struct event_input {
     int fd;
     bool allow_arrays; /* Else a file that starts with an array is refused as ambiguous. */
     bool is_export;    /* Each value wraps an event, so it can be longer and deeper than one. */
+    bool is_known_good; /* Set by the first event. Until then a bad line ends the input. */
 
     size_t number; /* Of the line or argument, from 1, where the last result starts. */
 
     size_t consumed; /* Lines or arguments. */
     uint64_t read_bytes;
-    bool had_event;
     bool at_end;
     bool overlong; /* The start of the present line has been thrown away. */
     struct buffer unread;

@@ -7,8 +7,11 @@ static int read_line(void *destination, struct slice line, struct arena *arena,
     return export_line_read(line, *(struct export_destination *)destination, arena, ret, error);
 }
 
-static void advise(const struct publishing *job) {
+static void advise(const struct publishing *job, int status) {
     const struct publisher *p = &job->publisher;
+    if (status == EXIT_SUCCESS && p->published + p->duplicates == 0)
+        complain("the input has no events%s", job->first_number > 1 ? " from that line on"
+                                                                   : "; did the export succeed?");
     if (p->resume_number <= MAX(job->first_number, 1))
         return;
     complain("to go on, run it again with --from-line %zu%s", p->resume_number,
@@ -45,7 +48,7 @@ int command_import(int argc, char **argv) {
     struct export_destination destination = {.deduplicates = !allows_repeats};
     struct publishing job = {
         .publisher = {.session = &s, .stops_at_failure = !skips},
-        .input.is_export = true,
+        .input = {.is_export = true, .is_known_good = from_line.value > 1},
         .doing = "Importing",
         .done = "Imported",
         .first_number = from_line.value,
@@ -60,6 +63,6 @@ int command_import(int argc, char **argv) {
         usage_error("a classic bus has no deduplication, so a second import would store every "
                     "event again; to accept that, add --allow-repeats");
     int status = publishing_run(&job, destination.deduplicates);
-    advise(&job);
+    advise(&job, status);
     return status;
 }

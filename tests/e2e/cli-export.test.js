@@ -100,6 +100,7 @@ describe("export and import", () => {
   it("names each bad line with its cause", async () => {
     const bad = [
       ['{"Data":1,"Meta\n', /not JSON/],
+      ['{"Version":1,\n', /not JSON/],
       ['{"order":1}\n', /no Data.*trestle publish/],
       ["7\n", /no Data/],
       ['{"Data":1}\n', /no aws:EventId or DeduplicationId/],
@@ -140,6 +141,11 @@ describe("export and import", () => {
     const rest = await trestle(daemon, `import ${bus} --from-line 120`, { input: lines.join("") });
     assert.match(rest.stdout, /^Imported 31 events to \S+\n$/);
     assert.deepEqual(await readData(daemon, bus), range(150));
+  });
+
+  it("points out an empty input, as a failed export leaves", async () => {
+    const { stderr } = await trestle(daemon, `import ${await createBus(daemon)}`, { input: "\n" });
+    assert.match(stderr, /the input has no events/);
   });
 
   it("sends no batch after one in which the broker refused an event", async () => {
