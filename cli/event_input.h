@@ -12,8 +12,8 @@
 struct event_input {
     char **arguments; /* Ended by NULL. If this is NULL, `fd` is read. */
     int fd;
-    bool allow_arrays; /* Else a file that starts with an array is refused as ambiguous. */
-    bool is_export;    /* Each value wraps an event, so it can be longer and deeper than one. */
+    bool allow_arrays;  /* Else a file that starts with an array is refused as ambiguous. */
+    bool is_export;     /* Each value wraps an event, so it can be longer and deeper than one. */
     bool is_known_good; /* Set by the first event. Until then a bad line ends the input. */
 
     size_t number; /* Of the line or argument, from 1, where the last result starts. */

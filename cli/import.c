@@ -10,8 +10,8 @@ static int read_line(void *destination, struct slice line, struct arena *arena,
 static void advise(const struct publishing *job, int status) {
     const struct publisher *p = &job->publisher;
     if (status == EXIT_SUCCESS && p->published + p->duplicates == 0)
-        complain("the input has no events%s", job->first_number > 1 ? " from that line on"
-                                                                   : "; did the export succeed?");
+        complain("the input has no events%s",
+                 job->first_number > 1 ? " from that line on" : "; did the export succeed?");
     if (p->resume_number <= MAX(job->first_number, 1))
         return;
     complain("to go on, run it again with --from-line %zu%s", p->resume_number,
