@@ -17,7 +17,7 @@
 
 #include "storage/seal.h"
 
-#define BLOCK_BYTES (128 * KiB) /* Or one record, if that is larger. */
+#define BLOCK_BYTES (64 * KiB) /* Or one record, if that is larger. */
 
 /* Storage does not look inside `publisher` or `body`. */
 struct record {

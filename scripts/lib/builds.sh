@@ -1,6 +1,5 @@
 # shellcheck shell=bash
-# The builds, in build/optimised, build/sanitized and build/fuzz. TRESTLE_WERROR=1 makes warnings
-# errors.
+# The builds: build/optimised, sanitized, fuzz and races. TRESTLE_WERROR=1 makes warnings errors.
 # shellcheck source=scripts/lib/packages.sh
 source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 
@@ -17,6 +16,8 @@ configure() {
         flags+=' -D__SANITIZE_ADDRESS__'         # As GCC does, so that ASan sees into arenas.
         options=('-Db_sanitize=address,undefined' -D{c,cpp}_args="$flags" -Db_lundef=false)
         options+=(-Doptimization=1 -Ddebug=false)
+    elif [[ $1 == races ]]; then
+        options+=(-Db_sanitize=thread -D{c,cpp}_args=-g1 -Doptimization=1 -Ddebug=false)
     fi
 
     # Meson's folders hold absolute paths, so a checkout that has moved starts afresh too.

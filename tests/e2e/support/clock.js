@@ -1,8 +1,10 @@
 // The real daemon under a clock that libfaketime moves or hurries.
+import { renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { before } from "node:test";
 import { Daemon } from "./daemon.js";
 import { FAKETIME_LIBRARY, preloading } from "./faults.js";
-import { suiteScope } from "./scope.js";
+import { defer, suiteScope, temporaryFolder } from "./scope.js";
 
 export const SECOND = 1000;
 export const HOUR = 3600 * SECOND;
@@ -11,7 +13,7 @@ export const DAY = 24 * HOUR;
 const FAKED = preloading(FAKETIME_LIBRARY);
 
 /** Requests to this run of the daemon are signed with its own time. */
-function followClock(daemon, offsetMs) {
+export function followClock(daemon, offsetMs) {
   daemon.clockOffsetMs = offsetMs;
   Object.defineProperty(daemon.client.config, "systemClockOffset", { get: offsetMs, set() {} });
   return daemon;
@@ -46,4 +48,28 @@ export function sharedHurriedDaemon(speed) {
   const daemon = new Daemon(suiteScope());
   before(() => startHurried(daemon, speed));
   return daemon;
+}
+
+/**
+ * A wall clock that leaps each second to be `speed` times as fast, for daemons that start with its
+ * `env`. Their timers keep real time. They may be a leap behind, and so is `offsetMs()`.
+ */
+export function leapingClock(scope, speed) {
+  const file = join(temporaryFolder(scope), "time");
+  let seconds = 0;
+  const write = () => {
+    writeFileSync(`${file}.new`, `+${seconds}`);
+    renameSync(`${file}.new`, file);
+  };
+  write();
+  const timer = setInterval(() => {
+    seconds += speed - 1;
+    write();
+  }, SECOND);
+  defer(scope, () => clearInterval(timer));
+  const env = { FAKETIME_TIMESTAMP_FILE: file, FAKETIME_CACHE_DURATION: "1" };
+  return {
+    env: { ...FAKED, ...env, FAKETIME_DONT_FAKE_MONOTONIC: "1" },
+    offsetMs: () => Math.max(seconds - (speed - 1), 0) * SECOND,
+  };
 }

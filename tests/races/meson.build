@@ -1,0 +1,27 @@
+# The program for a build with -Db_sanitize=thread: see scripts/races.
+wrapped = []
+foreach name : [
+    'g_atomic_rc_box_release',
+    'g_atomic_rc_box_release_full',
+    'g_cond_wait',
+    'g_cond_wait_until',
+    'g_mutex_lock',
+    'g_mutex_unlock',
+    'g_once_init_enter',
+    'g_once_init_leave',
+    'g_rw_lock_reader_lock',
+    'g_rw_lock_reader_unlock',
+    'g_rw_lock_writer_lock',
+    'g_rw_lock_writer_unlock',
+]
+    wrapped += '-Wl,--wrap=' + name
+endforeach
+
+executable(
+    'trestle',
+    files('../../cli/main.c', 'glib_order.c'),
+    implicit_include_directories: false,
+    dependencies: commands,
+    link_args: wrapped,
+    build_by_default: false,
+)
