@@ -15,7 +15,11 @@
 #include "storage/format.h"
 
 /* Only address space. It is mapped once, because growing it needs every reader to stop. */
+#ifdef __SANITIZE_THREAD__ /* It takes most of that for itself. */
+#define MAP_BYTES (64 * KiB * MiB)
+#else
 #define MAP_BYTES (MiB * MiB)
+#endif
 #define READERS_MAX 1024
 
 /* A stored value is | bytes | checksum:8 |, and the checksum covers the key too. */
