@@ -217,3 +217,12 @@ install_from_conda() {
         --channel conda-forge "$@"
     echo "$*" >"$folder/.installed"
 }
+
+require_interop_tools() {
+    require 'python|boto3|python3-boto3' 'python|celery|python3-celery' \
+        'python|pycurl|python3-pycurl'
+    # Debian's are too old to know EventBridgeV2.
+    install_from_conda "$deps/interop" 'boto3>=1.43.107' 'awscli>=2.36.47' \
+        'moto>=5.1' flask flask-cors jsonpath-ng
+    install_from_conda "$deps/tofu" opentofu 'terraform-provider-aws=6'
+}
