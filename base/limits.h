@@ -8,11 +8,11 @@
 #define HTTP_BODY_BYTES_MAX (2 * MiB)
 /* In the JSON and Query protocols, escaping can triple a message. */
 #define HTTP_TEXT_BODY_BYTES_MAX (4 * MiB)
-/* For all connections' unanswered requests together. */
-#define HTTP_BUFFERED_BYTES_MAX (256 * MiB)
 
 #define CBOR_DEPTH_MAX 64
 #define JSON_DEPTH_MAX 1000
+/* A request in JSON may have at least this many. */
+#define JSON_BODY_VALUES_MAX 200000
 /* For a list or map whose shape states no maximum. */
 #define COLLECTION_ITEMS_MAX 10000
 
@@ -29,7 +29,6 @@
 #define SCHEMA_REPLY_BYTES_MAX (512 * KiB)
 #define SCHEMA_REFERENCES_MAX 64
 #define SCHEMA_NAME_BYTES_MAX 512
-#define SCHEMA_CACHE_BYTES (64 * MiB)
 /* For each account, on one node. */
 #define SCHEMA_FETCHES_MAX 32
 #define SCHEMA_WAITS_MAX 512

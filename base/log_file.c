@@ -5,10 +5,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/budget.h"
 #include "base/clock.h"
 #include "base/log.h"
 
-#define PENDING_BYTES_MAX (16 * MiB)
+#define PENDING_BYTES_MAX MIN(16 * MiB, budget_size(BUDGET_CACHES) / 4)
 #define READ_BYTES MiB
 #define LINE_BYTES_MAX (8 * MiB)
 #define NAMING_BYTES KiB
@@ -74,6 +75,7 @@ static void *run(void *argument) {
 
         g_mutex_unlock(&f->lock);
         bool is_written = count == 0 || append(f, buffer_slice(&lines));
+        budget_give_back(BUDGET_CACHES, lines.size);
         g_mutex_lock(&f->lock);
         f->dropped_lines += is_written ? 0 : count;
         if (f->dropped_lines > 0 && (last || clock_steady_ms() >= complain_ms)) {
@@ -117,6 +119,7 @@ void log_file_add(struct log_file *f, struct slice line) {
         return;
     }
     buffer_add(&f->pending, line);
+    budget_take(BUDGET_CACHES, line.size);
     if (f->pending_lines++ == 0)
         g_cond_signal(&f->work);
 }

@@ -4,8 +4,10 @@ base = declare_dependency(
         'base',
         files(
             'arena.c',
+            'budget.c',
             'buffer.c',
             'clock.c',
+            'descriptors.c',
             'error.c',
             'histogram.c',
             'iso_time.c',

@@ -5,14 +5,16 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sodium.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/budget.h"
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/log.h"
 #include "broker/api/scrape_token.h"
 #include "broker/cluster/catch_up.h"
 #include "broker/cluster/join.h"
+#include "broker/memory_watch.h"
 #include "broker/service.h"
 #include "broker/targets/authorities.h"
 #include "protocol/tls_identity.h"
@@ -47,6 +49,7 @@ struct broker {
     uv_timer_t tls_poll;
     uv_timer_t pulse;
     int64_t missed_pulses;
+    struct memory_watch memory;
     atomic_bool is_stopping;
     struct dialogue dialogue;
 
@@ -84,13 +87,12 @@ static void prepare_process(struct broker *b) {
     pthread_setattr_default_np(&threads);
     pthread_attr_destroy(&threads);
 
-    /* Clients get half the descriptors and calls to targets a quarter, so files always have some.
-     */
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-    b->listener.connections_max = files.rlim_cur / 2;
+    if (b->options->memory_bytes_max)
+        budget_set(b->options->memory_bytes_max);
+    descriptors_claim(b->options->threads);
+    size_t each_bytes = http_connection_bytes(b->options->tls_certificate_path);
+    b->listener.connections_max =
+        MIN(descriptors_share(), budget_size(BUDGET_CONNECTIONS) / each_bytes);
 }
 
 static void enter(const struct broker *b, enum broker_phase phase) {
@@ -200,7 +202,8 @@ static int fetch_snapshot(struct broker *b, struct node *node, struct error *err
 }
 
 static size_t catch_up_memory_bytes(const struct broker *b) {
-    return MIN(CATCH_UP_MEMORY_BYTES_MAX, b->options->catch_up_bytes_max / CATCH_UP_MEMORY_SHARE);
+    size_t bytes = MIN(CATCH_UP_MEMORY_BYTES_MAX, budget_size(BUDGET_HISTORY));
+    return MIN(bytes, b->options->catch_up_bytes_max / CATCH_UP_MEMORY_SHARE);
 }
 
 static void announce(struct broker *b, const struct node *node) {
@@ -394,6 +397,8 @@ static void open_loop(struct broker *b) {
         b->signals[i].data = b;
         uv_signal_start(&b->signals[i], on_signal, numbers[i]);
     }
+    if (b->options->memory_bytes_max)
+        memory_watch_start(&b->memory, &b->loop);
     uv_timer_init(&b->loop, &b->tls_poll);
     if (b->tls)
         uv_timer_start(&b->tls_poll, on_tls_poll, TLS_IDENTITY_POLL_MS, TLS_IDENTITY_POLL_MS);
@@ -404,9 +409,9 @@ static void open_loop(struct broker *b) {
     b->absent_api.scrape_token = b->scrape_token;
     api_loop_init(&b->absent_loop, &b->absent_api, NULL, NULL);
     b->waiting_room = http_server_new(
-        &b->loop, &(struct http_server_options){api_on_request, api_on_refusal, &b->absent_loop,
-                                                b->options->idle_timeout_ms,
-                                                b->options->request_timeout_ms, b->tls});
+        &b->loop, &(struct http_server_options){
+                      api_on_request, api_on_refusal, &b->absent_loop, b->options->idle_timeout_ms,
+                      b->options->request_timeout_ms, b->tls, b->listener.connections_max});
 }
 
 static void close_loop(struct broker *b) {
@@ -419,6 +424,7 @@ static void close_loop(struct broker *b) {
     uv_close((uv_handle_t *)&b->change, NULL);
     uv_close((uv_handle_t *)&b->tls_poll, NULL);
     uv_close((uv_handle_t *)&b->pulse, NULL);
+    memory_watch_stop(&b->memory);
     while (uv_loop_close(&b->loop) < 0)
         uv_run(&b->loop, UV_RUN_DEFAULT);
     api_loop_free(&b->absent_loop);

@@ -14,7 +14,7 @@ struct broker_options {
     int64_t idle_timeout_ms;
     int64_t request_timeout_ms;
     int64_t retention_grace_ms;
-    size_t deduplication_bytes_max;
+    size_t memory_bytes_max; /* 0: there is no budget. See base/budget.h. */
     const char *log_groups_path;
     uint64_t log_group_bytes_max; /* For each account. */
 

@@ -1,8 +1,9 @@
 #include "broker/service.h"
+#include "base/budget.h"
+#include "base/descriptors.h"
 #include "broker/census/violations.h"
 
 #include "base/clock.h"
-#include "base/limits.h"
 #include "base/log.h"
 #include "broker/api/dispatch.h"
 #include "broker/census/census.h"
@@ -124,10 +125,11 @@ static void init_workers(struct service *s, const struct service_options *option
     struct worker_options each = {
         broker->idle_timeout_ms,
         broker->request_timeout_ms,
-        MIN(options->listener->connections_max / 2 / s->worker_count, LOOP_CALLS_MAX),
+        CLAMP(descriptors_share() / 2 / s->worker_count, 1, LOOP_CALLS_MAX),
         s->subscriber_log,
         s->workshop,
-        options->tls};
+        options->tls,
+        options->listener->connections_max};
     for (size_t i = 0; i < s->worker_count; i++) {
         worker_init(&s->workers[i], &s->api, &each);
         s->api.couriers[i] = s->workers[i].courier;
@@ -157,7 +159,6 @@ int service_start(struct node *node, const struct service_options *options, stru
         s->api.guard.peer_port =
             address_port((const struct sockaddr *)&options->peer_listener->address);
     struct committer_options committing = {
-        .deduplication_bytes_max = broker->deduplication_bytes_max,
         .catch_up_memory_bytes = options->catch_up_memory_bytes,
         .election_timeout_ms = broker->election_timeout_ms,
         .retention_grace_ms = broker->retention_grace_ms,
@@ -177,7 +178,7 @@ int service_start(struct node *node, const struct service_options *options, stru
         g_free(s);
         return r;
     }
-    s->api.schemas = schema_cache_new(SCHEMA_CACHE_BYTES);
+    s->api.schemas = schema_cache_new(budget_size(BUDGET_CACHES) / 2);
     s->api.log_groups = log_groups_new(broker->log_groups_path, broker->log_group_bytes_max);
     init_workers(s, options);
     s->keeper = keeper_start(node, s->api.committer);

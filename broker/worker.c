@@ -5,9 +5,9 @@ void worker_init(struct worker *w, struct api *api, const struct worker_options 
     event_ids_init(&w->ids, api->identity->event_id_key);
     api_loop_init(&w->api, api, &w->loop, &w->ids);
     w->server = http_server_new(
-        &w->loop.uv, &(struct http_server_options){api_on_request, api_on_refusal, &w->api,
-                                                   options->idle_timeout_ms,
-                                                   options->request_timeout_ms, options->tls});
+        &w->loop.uv, &(struct http_server_options){
+                         api_on_request, api_on_refusal, &w->api, options->idle_timeout_ms,
+                         options->request_timeout_ms, options->tls, options->connections_max});
     w->courier = courier_new(&(struct courier_options){
         &w->loop, &w->ids, &api->guard, api->catalog, api->identity->hash_key,
         options->subscriber_log, options->calls_max, api->endpoints, options->workshop,
@@ -30,11 +30,13 @@ struct adoption {
 static void adopt(struct task *task) {
     g_autofree struct adoption *a = CONTAINER_OF(task, struct adoption, task);
     http_server_adopt(a->worker->server, a->fd);
+    http_count_in_transit(-1);
 }
 
 void worker_adopt(struct worker *w, int fd) {
     struct adoption *a = g_new(struct adoption, 1);
     *a = (struct adoption){.task.run = adopt, .worker = w, .fd = fd};
+    http_count_in_transit(1);
     loop_post(&w->loop, &a->task);
 }
 

@@ -21,6 +21,7 @@ struct worker_options {
     struct log_file *subscriber_log;
     struct workshop *workshop;
     struct tls_identity *tls; /* NULL for plain HTTP. */
+    size_t connections_max;   /* Of all loops' clients. */
 };
 
 /* Work can be posted to it from here on. */

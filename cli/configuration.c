@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/budget.h"
 #include "cli/config_file.h"
 #include "cli/text_file.h"
 #include "storage/keyring.h"
@@ -171,6 +172,20 @@ static int check_together(const struct configuration *c, struct error *error) {
     return 0;
 }
 
+static int fit_threads(struct configuration *c, struct error *error) {
+    size_t most = c->options.memory_bytes_max / MiB / BUDGET_MIB_PER_LOOP;
+    struct setting_value *value = &c->values[settings_find(SLICE("threads")) - settings];
+    if (c->options.threads <= most)
+        return 0;
+    if (value->source != SOURCE_DEFAULT)
+        return configuration_refuse(
+            c, "threads", "needs " G_STRINGIFY(BUDGET_MIB_PER_LOOP) " MiB of --memory for each",
+            error);
+    c->options.threads = most;
+    value->text = arena_printf(&c->arena, "%zu", most).data;
+    return 0;
+}
+
 static int place_log_groups(struct configuration *c, struct error *error) {
     struct broker_options *o = &c->options;
     g_autofree char *data = g_canonicalize_filename(o->data_path, NULL);
@@ -193,7 +208,7 @@ int configuration_load(const struct setting_flags *flags, struct configuration *
     if (r == 0)
         r = take_environment(c, error) ?: take_flags(c, flags, error);
     if (r == 0)
-        r = check_together(c, error) ?: place_log_groups(c, error);
+        r = check_together(c, error) ?: fit_threads(c, error) ?: place_log_groups(c, error);
     if (r == 0)
         *ret = g_steal_pointer(&c);
     return r;

@@ -1,5 +1,6 @@
 #include <uv.h>
 
+#include "base/budget.h"
 #include "base/clock.h"
 #include "broker/api/front.h"
 #include "broker/targets/allow_list.h"
@@ -10,9 +11,8 @@
 
 #define THREADS_MAX 256
 #define TIMEOUT_SECONDS_MAX 86400
-/* An index's slots tell apart 2^32 positions, which this much memory cannot reach. */
-#define DEDUPLICATION_MIB_MAX 16384
-#define DEDUPLICATION_SHARE_OF_MEMORY 4
+/* The rest is for the page cache, sockets' buffers, and other programs. */
+#define MEMORY_SHARE_OF_MACHINE 2
 #define SPACE_MIB_MAX 1048576
 #define REGION_BYTES_MAX 64
 
@@ -20,10 +20,10 @@ static int64_t count_cores(void) {
     return MIN(uv_available_parallelism(), THREADS_MAX);
 }
 
-static int64_t default_deduplication_mib(void) {
+static int64_t default_memory_mib(void) {
     uint64_t limit = uv_get_constrained_memory();
     uint64_t memory = MIN(uv_get_total_memory(), limit ? limit : UINT64_MAX);
-    return (int64_t)CLAMP(memory / DEDUPLICATION_SHARE_OF_MEMORY / MiB, 1, DEDUPLICATION_MIB_MAX);
+    return (int64_t)CLAMP(memory / MEMORY_SHARE_OF_MACHINE / MiB, BUDGET_MIB_MIN, SPACE_MIB_MAX);
 }
 
 static int check_region(const char *text, struct error *error) {
@@ -142,14 +142,14 @@ const struct setting settings[] = {
            .fallback = "4096"),
 
     AMOUNT("threads", threads, 1, THREADS_MAX, 1, "N", "I/O loops",
-           .compute = count_cores, .otherwise = "one for each core"),
-    AMOUNT("deduplication-memory", deduplication_bytes_max, 1, DEDUPLICATION_MIB_MAX, MiB, "MIB",
-           "Throttle publishers when the deduplication index takes this much",
-           .compute = default_deduplication_mib, .otherwise = "a quarter of memory"),
+           .compute = count_cores, .otherwise = "one for each core and 128 MiB of memory"),
+    AMOUNT("memory", memory_bytes_max, BUDGET_MIB_MIN, SPACE_MIB_MAX, MiB, "MIB",
+           "The most memory to use; near it, publishers are throttled",
+           .compute = default_memory_mib, .otherwise = "half of the machine's or the cgroup's"),
     AMOUNT("journal-size", journal_bytes_max, JOURNAL_FILES * JOURNAL_FILE_BYTES_MIN / MiB,
            JOURNAL_FILES * JOURNAL_FILE_BYTES_MAX / MiB, MiB, "MIB",
            "The most that a new data folder's journal takes",
-           .otherwise = "128, or an eighth of a small disk"),
+           .otherwise = "128, or less with little disk or memory"),
     {0},
 };
 /* clang-format on */

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/budget.h"
 #include "base/text.h"
 #include "protocol/http_parser.h"
 #include "protocol/tls.h"
@@ -12,8 +13,17 @@
 #define SWEEP_MS 250
 #define READ_BYTES_MIN (4 * KiB)
 #define READ_AHEAD_BYTES (64 * KiB)
-/* A connection's first bytes are outside the shared budget, so small requests always get in. */
-#define UNBUDGETED_BYTES (64 * KiB)
+/* What a connection counts as, with a small request and its call. So those always get in. */
+#define CONNECTION_BYTES (24 * KiB)
+#define TLS_SESSION_BYTES (40 * KiB)
+#define SMALL_REQUEST_BYTES (16 * KiB)
+/* Beside its buffer, a request is decoded, and laid out as a command. */
+#define REQUEST_COPIES 2
+/* A client's time for a large request or reply, while half of the memory for those is taken. */
+#define PRESSED_MS 2000
+/* Its time for a request, or between two, while no more connections can be taken. */
+#define CROWDED_MS 5000
+#define DISCARD_BYTES (64 * KiB)
 #define LINGER_MS 2000
 
 enum phase {
@@ -36,6 +46,7 @@ struct http_server {
     struct buffer head; /* Of the reply being sent. */
     time_t date_s;
     char date[sizeof "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n"];
+    char discard[DISCARD_BYTES]; /* For lingering connections' input. */
 };
 
 struct http_connection {
@@ -49,7 +60,9 @@ struct http_connection {
     bool dispatching; /* serve() is on the stack. */
     atomic_bool input_ended;
     bool last_reply;
-    size_t budgeted_bytes;
+    size_t own_bytes; /* These three as the budget counts them. */
+    size_t request_bytes;
+    size_t reply_bytes;
     struct http_parser parser;
     struct http_request request;
     struct http_header headers[HTTP_HEADERS_MAX];
@@ -60,7 +73,6 @@ struct http_connection {
 };
 
 static atomic_size_t open_connections;
-static atomic_size_t budgeted_bytes;
 
 static void serve(struct http_connection *c);
 static void refuse(struct http_connection *c, const struct error *error);
@@ -70,13 +82,17 @@ static void enter(struct http_connection *c, enum phase phase) {
     c->phase_began_ms = uv_now(c->tcp.loop);
 }
 
-/* Brings the shared budget up to date with this connection's buffer. */
+/* Brings the budget up to date with this connection's buffer. */
 static void account(struct http_connection *c) {
-    size_t capacity = c->parser.input.capacity;
-    size_t bytes = capacity > UNBUDGETED_BYTES ? capacity : 0;
-    if (bytes != c->budgeted_bytes)
-        budgeted_bytes += bytes - c->budgeted_bytes;
-    c->budgeted_bytes = bytes;
+    const struct buffer *input = &c->parser.input;
+    budget_hold(
+        BUDGET_REQUESTS, &c->request_bytes,
+        input->capacity > SMALL_REQUEST_BYTES ? input->capacity + REQUEST_COPIES * input->size : 0);
+}
+
+static void release_unsent(struct http_connection *c) {
+    buffer_free(&c->unsent);
+    budget_hold(BUDGET_REPLIES, &c->reply_bytes, 0);
 }
 
 static void release_input(struct http_connection *c) {
@@ -87,7 +103,8 @@ static void release_input(struct http_connection *c) {
 static void on_closed(uv_handle_t *handle) {
     struct http_connection *c = handle->data;
     release_input(c);
-    buffer_free(&c->unsent);
+    release_unsent(c);
+    budget_give_back(BUDGET_CONNECTIONS, c->own_bytes);
     g_clear_pointer(&c->tls, tls_free);
     g_free(c);
     open_connections--;
@@ -106,28 +123,22 @@ static void close_connection(struct http_connection *c) {
 static uv_buf_t input_room(struct http_connection *c) {
     struct buffer *input = &c->parser.input;
     if (c->phase == PHASE_LINGERING)
-        input->size = 0;
+        return uv_buf_init(c->server->discard, DISCARD_BYTES);
     /* While a request is open its text must not move, so a full buffer stops the reading. */
     bool is_busy = c->phase == PHASE_HANDLING || c->phase == PHASE_WRITING;
-    if (!is_busy) {
-        buffer_reserve(input, c->phase == PHASE_LINGERING ? UNBUDGETED_BYTES : READ_BYTES_MIN);
-        account(c);
-    }
+    if (!is_busy)
+        buffer_reserve(input, READ_BYTES_MIN);
     /* A byte is kept for then, by which to notice that the client has gone. */
     size_t room = input->capacity - input->size - !is_busy;
     /* Each request moves what follows it, so little may be read beyond the one in progress. */
     size_t wanted = MIN(c->parser.llhttp.content_length, HTTP_BODY_BYTES_MAX) + READ_AHEAD_BYTES;
-    size_t unparsed = c->phase == PHASE_LINGERING ? 0 : input->size - c->parser.parsed;
+    size_t unparsed = input->size - c->parser.parsed;
     return uv_buf_init(input->data + input->size, MIN(room, wanted - MIN(wanted, unparsed)));
-}
-
-static bool reads_records(const struct http_connection *c) {
-    return c->tls && c->phase != PHASE_LINGERING;
 }
 
 static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *ret) {
     struct http_connection *c = handle->data;
-    *ret = reads_records(c) ? tls_inlet(c->tls) : input_room(c);
+    *ret = c->tls && c->phase != PHASE_LINGERING ? tls_inlet(c->tls) : input_room(c);
 }
 
 /* What has come is parsed, so that the refusal can be in the protocol that the client speaks. */
@@ -160,8 +171,10 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *unused) {
             close_connection(c);
         return;
     }
+    if (c->phase == PHASE_LINGERING)
+        return;
     struct slice plain_text = {0};
-    if (reads_records(c))
+    if (c->tls)
         plain_text = tls_receive(c->tls, size);
     else
         c->parser.input.size += size;
@@ -197,11 +210,20 @@ static bool send_continue(struct http_connection *c) {
     return sent == UV_EAGAIN || sent == (int)piece.len;
 }
 
+static bool others_hold(const struct http_connection *c, unsigned eighths) {
+    return budget_used(BUDGET_REQUESTS) - c->request_bytes >
+           budget_size(BUDGET_REQUESTS) / 8 * eighths;
+}
+
+/* One that is alone goes through, however large it is. */
+static bool lacks_room(const struct http_connection *c) {
+    return c->parser.parsed > SMALL_REQUEST_BYTES &&
+           (budget_is_exhausted() || (budget_is_spent(BUDGET_REQUESTS) && others_hold(c, 1)));
+}
+
 static void await_more(struct http_connection *c) {
-    if (c->budgeted_bytes && budgeted_bytes > HTTP_BUFFERED_BYTES_MAX) {
-        refuse(c, &(struct error){FAULT_THROTTLING, "Too many large requests are in progress"});
-        return;
-    }
+    if (c->phase == PHASE_IDLE && c->request_bytes && budget_is_half_spent(BUDGET_REQUESTS))
+        release_input(c);
     if (c->parser.head_complete && c->parser.expects_continue) {
         c->parser.expects_continue = false;
         if (!send_continue(c)) {
@@ -222,6 +244,12 @@ static void serve(struct http_connection *c) {
             enter(c, PHASE_READING);
         struct error error;
         int r = http_parser_run(&c->parser, &error);
+        account(c);
+        if (r >= 0 && lacks_room(c)) {
+            budget_count_refusal(BUDGET_REQUESTS);
+            r = error_set(&error, FAULT_THROTTLING,
+                          "The broker has no memory for another large request. Try again later.");
+        }
         if (r == 0 && c->tls && decrypt_input(c))
             continue;
         if (r == 0) {
@@ -259,7 +287,7 @@ static void finish_reply(struct http_connection *c) {
 
 static void on_written(uv_write_t *write, int status) {
     struct http_connection *c = CONTAINER_OF(write, struct http_connection, write);
-    buffer_free(&c->unsent);
+    release_unsent(c);
     if (status < 0)
         close_connection(c);
     else if (c->phase == PHASE_WRITING)
@@ -322,16 +350,24 @@ static void send_reply(struct http_connection *c, unsigned status, struct slice 
         return;
     }
 
+    if (budget_is_spent(BUDGET_REPLIES)) {
+        budget_count_refusal(BUDGET_REPLIES);
+        close_connection(c);
+        return;
+    }
     enter(c, PHASE_WRITING);
-    if (owner && sent >= head.size) {
-        buffer_free(&c->unsent);
+    sent -= slice_take(&head, MIN(sent, head.size)).size;
+    if (owner && head.size == 0 && body.size > 0) {
         c->unsent = *owner;
         *owner = (struct buffer){0};
-        sent -= head.size;
     } else {
+        slice_take(&body, sent);
+        sent = 0;
+        buffer_reserve(&c->unsent, head.size + body.size);
         buffer_add(&c->unsent, head);
         buffer_add(&c->unsent, body);
     }
+    budget_hold(BUDGET_REPLIES, &c->reply_bytes, c->unsent.size);
     uv_buf_t rest = uv_buf_init(c->unsent.data + sent, c->unsent.size - sent);
     if ((r < 0 && r != UV_EAGAIN) || uv_write(&c->write, stream, &rest, 1, on_written) < 0)
         close_connection(c);
@@ -348,19 +384,36 @@ void http_reply_taking(struct http_connection *c, unsigned status, struct slice 
     buffer_free(body);
 }
 
+static bool is_in_the_way(const struct http_connection *c, int64_t waited_ms) {
+    size_t connections_max = c->server->options.connections_max;
+    if (connections_max && open_connections >= connections_max && waited_ms > CROWDED_MS)
+        return true;
+    return waited_ms > PRESSED_MS &&
+           (c->phase == PHASE_WRITING
+                ? budget_is_half_spent(BUDGET_REPLIES)
+                : c->phase == PHASE_READING && c->request_bytes && others_hold(c, 4));
+}
+
 static void enforce_timeout(struct http_connection *c) {
     const struct http_server_options *options = &c->server->options;
     int64_t waited_ms = (int64_t)(uv_now(c->tcp.loop) - c->phase_began_ms);
     int64_t idle_ms = c->tls && !tls_is_established(c->tls) ? options->request_timeout_ms
                                                             : options->idle_timeout_ms;
+    bool must_go = is_in_the_way(c, waited_ms);
     if (c->phase == PHASE_READING && waited_ms > options->request_timeout_ms) {
         struct error error;
         error_format(&error, FAULT_REQUEST_TIMEOUT, "The request did not arrive within %d seconds",
                      (int)(options->request_timeout_ms / 1000));
         refuse(c, &error);
-    } else if ((c->phase == PHASE_WRITING && waited_ms > options->request_timeout_ms) ||
+    } else if (c->phase == PHASE_READING && must_go) {
+        refuse(c, &(struct error){
+                      FAULT_THROTTLING,
+                      "The broker is too busy to wait for so slow a request. Try again later."});
+    } else if ((c->phase == PHASE_WRITING &&
+                (must_go || waited_ms > options->request_timeout_ms)) ||
                (c->phase == PHASE_LINGERING && waited_ms > LINGER_MS) ||
-               (c->phase == PHASE_IDLE && (waited_ms > idle_ms || c->server->draining))) {
+               (c->phase == PHASE_IDLE &&
+                (must_go || waited_ms > idle_ms || c->server->draining))) {
         close_connection(c);
     } else if (c->phase == PHASE_IDLE && waited_ms > SWEEP_MS) {
         release_input(c);
@@ -396,6 +449,7 @@ struct http_server *http_server_new(uv_loop_t *loop, const struct http_server_op
 void http_server_adopt(struct http_server *s, int fd) {
     struct http_connection *c = g_new0(struct http_connection, 1);
     open_connections++;
+    budget_hold(BUDGET_CONNECTIONS, &c->own_bytes, http_connection_bytes(s->options.tls));
     c->server = s;
     http_parser_init(&c->parser);
     uv_tcp_init(s->sweep.loop, &c->tcp);
@@ -452,6 +506,14 @@ void http_server_free(struct http_server *s) {
 
 size_t http_connection_count(void) {
     return open_connections;
+}
+
+void http_count_in_transit(int change) {
+    open_connections += change;
+}
+
+size_t http_connection_bytes(bool is_secure) {
+    return CONNECTION_BYTES + (is_secure ? TLS_SESSION_BYTES : 0);
 }
 
 const atomic_bool *http_client_is_gone(const struct http_connection *c) {

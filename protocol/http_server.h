@@ -1,4 +1,6 @@
-/* The HTTP/1.1 connections of one loop. Everything here runs on that loop's thread. */
+/* The HTTP/1.1 connections of one loop. Everything here runs on that loop's thread. A large request
+ * that the budget has no room for is refused, and a reply that would have to wait ends its
+ * connection. */
 #pragma once
 
 #include <stdatomic.h>
@@ -24,6 +26,8 @@ struct http_server_options {
     int64_t request_timeout_ms; /* To send a whole request, or take a whole reply. */
     /* NULL for plain HTTP. Otherwise that is refused, and a handshake has the request timeout. */
     struct tls_identity *tls;
+    /* While the process has this many, both timeouts are short, to let others in. 0: never. */
+    size_t connections_max;
 };
 
 struct http_server *http_server_new(uv_loop_t *loop, const struct http_server_options *options);
@@ -49,6 +53,12 @@ void http_server_free(struct http_server *server);
 
 /* How many connections are open in this process. Any thread may ask. */
 size_t http_connection_count(void);
+
+/* Counts among those, or stops counting, a socket on its way to another thread. Any thread. */
+void http_count_in_transit(int change);
+
+/* What the budget counts for each. */
+size_t http_connection_bytes(bool is_secure);
 
 /* Set once the client has closed its side. Any thread may look, until the reply. */
 const atomic_bool *http_client_is_gone(const struct http_connection *connection);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <yyjson.h>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "protocol/json.h"
 #include "protocol/shape_decode.h"
@@ -114,6 +115,21 @@ static int decode(const struct decoder *d, struct slice name, const struct shape
     g_assert_not_reached();
 }
 
+static void *allocate_tree(void *unused, size_t size) {
+    return g_malloc(size);
+}
+
+/* Its first size follows from the text's, and is only outgrown by masses of tiny values. */
+static void *grow_tree(void *unused, void *tree, size_t old_size, size_t size) {
+    return size > JSON_BODY_VALUES_MAX * sizeof(yyjson_val) * 2 ? NULL : g_realloc(tree, size);
+}
+
+static void free_tree(void *unused, void *tree) {
+    g_free(tree);
+}
+
+static const yyjson_alc tree_allocator = {allocate_tree, grow_tree, free_tree, NULL};
+
 int shape_from_aws_json(const struct shape *shape, struct slice input, struct arena *arena,
                         void *ret, struct error *error) {
     if (input.size == 0)
@@ -123,12 +139,16 @@ int shape_from_aws_json(const struct shape *shape, struct slice input, struct ar
     char *text =
         memcpy(arena_alloc(arena, input.size + YYJSON_PADDING_SIZE), input.data, input.size);
     yyjson_read_err cause;
-    yyjson_doc *doc = yyjson_read_opts(text, input.size, YYJSON_READ_INSITU, NULL, &cause);
+    yyjson_doc *doc =
+        yyjson_read_opts(text, input.size, YYJSON_READ_INSITU, &tree_allocator, &cause);
     if (!doc && cause.code == YYJSON_READ_ERROR_INVALID_STRING) {
         /* Then only the one message fails, for a character that SQS does not allow. */
         json_replace_lone_surrogates(memcpy(text, input.data, input.size), "ffff");
-        doc = yyjson_read_opts(text, input.size, YYJSON_READ_INSITU, NULL, &cause);
+        doc = yyjson_read_opts(text, input.size, YYJSON_READ_INSITU, &tree_allocator, &cause);
     }
+    if (!doc && cause.code == YYJSON_READ_ERROR_MEMORY_ALLOCATION)
+        return error_set(error, FAULT_SERIALIZATION, "The body has more than %d values",
+                         JSON_BODY_VALUES_MAX);
     if (!doc)
         return error_set(error, FAULT_SERIALIZATION, "The body is not valid JSON: %s at byte %zu",
                          cause.msg, cause.pos);

@@ -114,7 +114,7 @@ void history_put(struct history *h, uint64_t index, uint64_t term, enum entry_ty
 }
 
 struct history *history_new(struct journal *journal, const struct history_point *point,
-                            const struct journal_recovery *recovery, const char *overflow_path,
+                            struct journal_recovery *recovery, const char *overflow_path,
                             uint64_t overflow_bytes_max) {
     struct history *h = g_new0(struct history, 1);
     h->journal = journal;
@@ -133,7 +133,7 @@ struct history *history_new(struct journal *journal, const struct history_point 
         const struct recovered_entry *e =
             &g_array_index(recovery->entries, struct recovered_entry, i);
         history_put(h, h->last_index + 1, e->entry.term, e->entry.type,
-                    g_bytes_new(e->entry.bytes.data, e->entry.bytes.size));
+                    journal_recovery_take(recovery, i));
         held_at(h, h->last_index)->mark = e->mark;
     }
     h->stored_index = h->last_index;

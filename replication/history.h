@@ -44,7 +44,7 @@ struct history {
 };
 
 struct history *history_new(struct journal *journal, const struct history_point *point,
-                            const struct journal_recovery *recovery, const char *overflow_path,
+                            struct journal_recovery *recovery, const char *overflow_path,
                             uint64_t overflow_bytes_max);
 void history_free(struct history *h);
 

@@ -16,7 +16,8 @@ struct node_report {
     uint64_t has_disk_room;
     uint64_t free_bytes;
     uint64_t disk_bytes;
-    uint64_t locked_count; /* Buses and queues whose master key it lacks. */
+    uint64_t locked_count;    /* Buses and queues whose master key it lacks. */
+    struct slice short_share; /* Of its memory, if one is nearly spent. */
     uint64_t is_leaving;
     struct slice address;
     struct slice url;

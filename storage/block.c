@@ -1,10 +1,12 @@
 #include "storage/block.h"
 
+#include "base/budget.h"
 #include "base/varint.h"
 
 struct block *block_new(size_t capacity) {
     struct block *b = g_atomic_rc_box_alloc(sizeof *b + capacity);
     *b = (struct block){.capacity = capacity};
+    budget_take(BUDGET_BLOCKS, capacity);
     return b;
 }
 
@@ -12,8 +14,12 @@ struct block *block_ref(struct block *b) {
     return g_atomic_rc_box_acquire(b);
 }
 
+static void destroy(void *block) {
+    budget_give_back(BUDGET_BLOCKS, ((const struct block *)block)->capacity);
+}
+
 void block_unref(struct block *b) {
-    g_atomic_rc_box_release(b);
+    g_atomic_rc_box_release_full(b, destroy);
 }
 
 size_t record_size_max(const struct record *record) {

@@ -1,6 +1,8 @@
 #include "storage/block_cache.h"
 
-#define CACHE_BYTES_MAX (8 * MiB)
+#include "base/budget.h"
+
+#define CACHE_BYTES_MAX MIN(8 * MiB, budget_size(BUDGET_BLOCKS) / 8)
 #define SLOTS_MAX 128
 
 struct slot {

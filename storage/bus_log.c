@@ -2,11 +2,15 @@
 
 #include <inttypes.h>
 
+#include "base/budget.h"
 #include "base/log.h"
 #include "base/varint.h"
 #include "storage/disk.h"
 
 #define BREAK_BYTES_MIN (2 * MiB)
+/* A quiet bus's open block starts at this, and is replaced by larger ones. */
+#define FIRST_BLOCK_BYTES KiB
+#define BLOCK_GROWTH 4
 
 char *bus_log_path(const struct folder *folder, uint64_t bus) {
     return g_strdup_printf("%s/%" PRIu64, folder->buses_path, bus);
@@ -44,7 +48,7 @@ void bus_log_unref(struct bus_log *log) {
     g_atomic_rc_box_release_full(log, destroy);
 }
 
-void bus_log_publish(struct bus_log *log) {
+static void show_appended(struct bus_log *log) {
     if (log->pen.bounds.end_offset == log->end_offset)
         return;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&log->lock);
@@ -55,8 +59,15 @@ void bus_log_publish(struct bus_log *log) {
     log->end_offset = log->pen.bounds.end_offset;
 }
 
+void bus_log_publish(struct bus_log *log) {
+    if (budget_is_spent(BUDGET_BLOCKS))
+        bus_log_seal(log);
+    else
+        show_appended(log);
+}
+
 void bus_log_seal(struct bus_log *log) {
-    bus_log_publish(log);
+    show_appended(log);
     if (log->open)
         log_writer_submit(log->home->writer, log, g_steal_pointer(&log->open));
 }
@@ -97,6 +108,30 @@ static void append_veiled(struct bus_log *log, const struct record *record) {
     record_write(log->open->bytes, &log->pen, &stand_in);
 }
 
+/* Readers that hold the old block keep it, and find the new one when they get to its end. */
+static void grow_block(struct bus_log *log, size_t room) {
+    show_appended(log);
+    struct block *old = log->open;
+    size_t capacity = CLAMP(BLOCK_GROWTH * old->capacity, old->size + room, BLOCK_BYTES);
+    log->open = memcpy(block_new(capacity), old, offsetof(struct block, bytes) + old->size);
+    log->open->capacity = capacity;
+    g_mutex_lock(&log->lock);
+    log->blocks.tail->data = log->open;
+    g_mutex_unlock(&log->lock);
+    block_unref(old);
+}
+
+static void make_room(struct bus_log *log, size_t room) {
+    if (log->open && log->open->key.id != VAULT_KEY_ID && log->pen.size + room <= BLOCK_BYTES) {
+        grow_block(log, room);
+        return;
+    }
+    ASSERT(log->keys->len > 0);
+    bool is_busy = log->open && log->pen.size >= BLOCK_BYTES / 2;
+    open_block(log, MAX(room, is_busy ? BLOCK_BYTES : FIRST_BLOCK_BYTES),
+               &g_array_index(log->keys, struct seal_key, log->keys->len - 1));
+}
+
 void bus_log_append(struct bus_log *log, const struct record *record) {
     ASSERT(record->offset == bus_log_next_offset(log));
     if (record->veil) {
@@ -104,11 +139,8 @@ void bus_log_append(struct bus_log *log, const struct record *record) {
         return;
     }
     size_t room = record_size_max(record);
-    if (!has_room(log, room) || log->open->key.id == VAULT_KEY_ID) {
-        ASSERT(log->keys->len > 0);
-        open_block(log, MAX(room, BLOCK_BYTES),
-                   &g_array_index(log->keys, struct seal_key, log->keys->len - 1));
-    }
+    if (!has_room(log, room) || log->open->key.id == VAULT_KEY_ID)
+        make_room(log, room);
     record_write(log->open->bytes, &log->pen, record);
 }
 

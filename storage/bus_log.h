@@ -80,7 +80,7 @@ static inline uint64_t bus_log_next_offset(const struct bus_log *log) {
 /* Copies the record, whose offset must be the next. In a locked log it must have a veil. */
 void bus_log_append(struct bus_log *log, const struct record *record);
 
-/* Shows the appended records to readers. */
+/* Shows the appended records to readers. While blocks are short of memory, it also seals. */
 void bus_log_publish(struct bus_log *log);
 
 /* Hands the open block to the log writer. */

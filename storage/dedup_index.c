@@ -1,8 +1,8 @@
 #include "storage/dedup_index.h"
 
-#include <stdatomic.h>
 #include <sys/mman.h>
 
+#include "base/budget.h"
 #include "base/log.h"
 
 /* Linear probing. A shard is rebuilt when this full, to be that full. */
@@ -11,8 +11,6 @@
 #define SHARDS_PER_SHRINK 32
 /* Larger shards bypass malloc, whose heap would keep every size that they grew through. */
 #define MAPPED_BYTES_MIN (16 * KiB)
-
-static atomic_size_t total_bytes;
 
 static uint32_t tag_of(struct dedup_key key) {
     uint32_t tag = key.low >> 32;
@@ -40,7 +38,7 @@ static struct dedup_shard shard_new(size_t capacity) {
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (slots == MAP_FAILED)
         log_fatal("out of memory for the deduplication index");
-    total_bytes += bytes;
+    budget_take(BUDGET_DEDUPLICATION, bytes);
     return (struct dedup_shard){.slots = slots, .capacity = capacity};
 }
 
@@ -50,7 +48,7 @@ static void shard_free(struct dedup_shard *shard) {
         g_free(shard->slots);
     else
         munmap(shard->slots, bytes);
-    total_bytes -= bytes;
+    budget_give_back(BUDGET_DEDUPLICATION, bytes);
     *shard = (struct dedup_shard){0};
 }
 
@@ -133,8 +131,4 @@ void dedup_index_shrink(struct dedup_index *index, struct dedup_span live) {
         if (index->shards[number].capacity > 2 * keys_per_shard + 32)
             rebuild(index, number, live);
     }
-}
-
-size_t dedup_index_total_bytes(void) {
-    return total_bytes;
 }

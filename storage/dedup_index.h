@@ -53,6 +53,3 @@ bool dedup_index_find_or_add(struct dedup_index *index, struct dedup_key key,
 
 /* Gives some memory back if most slots are dead. */
 void dedup_index_shrink(struct dedup_index *index, struct dedup_span live);
-
-/* The memory that all indexes of this process take. Any thread may ask. */
-size_t dedup_index_total_bytes(void);

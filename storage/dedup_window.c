@@ -1,5 +1,7 @@
 #include "storage/dedup_window.h"
 
+#include "base/budget.h"
+
 struct dedup_entry {
     struct dedup_key key;
     uint64_t offset;
@@ -8,6 +10,7 @@ struct dedup_entry {
 
 /* With the row's checksum and LMDB's page header, just under 4 KiB. */
 #define CHUNK_ENTRIES 127
+#define FIXED_BYTES (CHUNK_ENTRIES * sizeof(struct dedup_entry) + sizeof(struct dedup_index))
 
 static struct store_key chunk_key(const struct dedup_window *w, uint64_t position) {
     return store_key(TABLE_DEDUP, w->bus, position / CHUNK_ENTRIES);
@@ -37,6 +40,7 @@ static struct dedup_entry entry_at(const struct dedup_window *w, uint64_t positi
 static void allocate(struct dedup_window *w) {
     w->tail = g_new0(struct dedup_entry, CHUNK_ENTRIES);
     w->index = g_new0(struct dedup_index, 1);
+    budget_take(BUDGET_DEDUPLICATION, FIXED_BYTES);
 }
 
 void dedup_window_open(struct dedup_window *w, struct overlay *overlay, uint64_t bus,
@@ -60,8 +64,10 @@ void dedup_window_open(struct dedup_window *w, struct overlay *overlay, uint64_t
 }
 
 void dedup_window_close(struct dedup_window *w) {
-    if (w->index)
-        dedup_index_clear(w->index);
+    if (!w->index)
+        return;
+    dedup_index_clear(w->index);
+    budget_give_back(BUDGET_DEDUPLICATION, FIXED_BYTES);
     g_clear_pointer(&w->index, g_free);
     g_clear_pointer(&w->tail, g_free);
 }

@@ -107,6 +107,7 @@ struct journal_recovery {
     GArray *entries;    /* struct recovered_entry */
     struct log_end cut; /* How far a bad last write may have gone. All zeros if there is none. */
     char *ring;
+    size_t spent_position; /* From here up to the entry last taken, the ring is of no more use. */
 };
 
 /* Writes an empty journal into the folder `path`, durably. It starts at any mark at position 0. */
@@ -123,6 +124,9 @@ void journal_close(struct journal *j);
 MUST_USE int journal_recover(struct journal *j, const struct journal_mark *from,
                              uint64_t applied_index, struct journal_recovery *ret,
                              struct error *error);
+/* Copies an entry's bytes. They must be taken in order, since the ring's memory is given back on
+ * the way. */
+GBytes *journal_recovery_take(struct journal_recovery *recovery, guint index);
 void journal_recovery_free(struct journal_recovery *recovery);
 
 /* What an entry adds to a write's body. */

@@ -173,6 +173,21 @@ int journal_recover(struct journal *j, const struct journal_mark *from, uint64_t
     return r;
 }
 
+GBytes *journal_recovery_take(struct journal_recovery *recovery, guint index) {
+    struct slice bytes =
+        g_array_index(recovery->entries, struct recovered_entry, index).entry.bytes;
+    size_t start = bytes.data - recovery->ring;
+    if (index == 0 || start < recovery->spent_position)
+        recovery->spent_position = start;
+    size_t first = ROUND_UP(recovery->spent_position, HUGE_PAGE_BYTES);
+    size_t end = start / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    if (first < end) {
+        (void)madvise(recovery->ring + first, end - first, MADV_DONTNEED);
+        recovery->spent_position = end;
+    }
+    return g_bytes_new(bytes.data, bytes.size);
+}
+
 void journal_recovery_free(struct journal_recovery *recovery) {
     g_clear_pointer(&recovery->entries, g_array_unref);
     g_clear_pointer(&recovery->ring, g_aligned_free);

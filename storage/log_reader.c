@@ -1,11 +1,17 @@
 #include "storage/log_reader.h"
 
+#include "base/budget.h"
 #include "storage/block_open.h"
 #include "storage/log_keys.h"
 
 void log_reader_release(struct log_reader *r) {
     g_clear_pointer(&r->block, block_unref);
     r->rest_offset = r->rest_end = 0;
+}
+
+void log_reader_rest(struct log_reader *r) {
+    if (r->block && budget_is_half_spent(BUDGET_BLOCKS))
+        log_reader_release(r);
 }
 
 /* `*ret` stays NULL if the block at `place` can be read as it is. */

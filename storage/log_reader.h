@@ -24,6 +24,9 @@ static inline struct log_reader log_reader_at(struct bus_log *log, uint64_t offs
 void log_reader_release(struct log_reader *r);
 #define AUTO_READER __attribute__((cleanup(log_reader_release))) struct log_reader
 
+/* The same, but only if blocks are getting short of memory. For a reader that may now wait. */
+void log_reader_rest(struct log_reader *r);
+
 /* 1: `r->record` is the next record, valid until the next call. 0: there is none yet.
  * -ERANGE: the offset is no longer kept. -ENOKEY: the log is locked. Any other failure is damage or
  * a failing disk. After a failure the reader has not moved. */

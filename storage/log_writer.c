@@ -1,9 +1,10 @@
 #include "storage/log_writer.h"
 
+#include "base/budget.h"
 #include "storage/bus_log.h"
 
 #define BACKLOG_BYTES_MAX (2 * MiB)
-#define CACHE_BYTES_MAX (4 * MiB)
+#define CACHE_BYTES_MAX MIN(4 * MiB, budget_size(BUDGET_BLOCKS) / 8)
 /* How often a throttled caller looks whether the disk has begun to fail. */
 #define THROTTLE_POLL_US 20000
 

@@ -21,6 +21,7 @@
 #define MAP_BYTES (MiB * MiB)
 #endif
 #define READERS_MAX 1024
+#define REOPEN_PAUSE_US 10000
 
 /* A stored value is | bytes | checksum:8 |, and the checksum covers the key too. */
 #define CHECKSUM_BYTES sizeof(uint64_t)
@@ -122,6 +123,17 @@ struct store_usage store_usage(struct store *s) {
         (tree.ms_branch_pages + tree.ms_leaf_pages + tree.ms_overflow_pages) * tree.ms_psize};
 }
 
+/* Another thread may have taken the descriptors that closing it gave up. */
+static int reopen(struct store *s, const char *folder) {
+    for (;; g_usleep(REOPEN_PAUSE_US)) {
+        s->env = NULL;
+        int status = disk_sync_path(folder) < 0 ? errno : open_environment(s);
+        if (status != EMFILE && status != ENFILE)
+            return status;
+        g_clear_pointer(&s->env, mdb_env_close);
+    }
+}
+
 int store_compact(struct store *s, struct error *error) {
     g_autofree char *draft = g_strconcat(s->path, ".new", NULL);
     g_autofree char *folder = g_path_get_dirname(s->path);
@@ -138,7 +150,7 @@ int store_compact(struct store *s, struct error *error) {
         g_thread_yield();
     mdb_env_close(s->env);
     s->lowest = s->highest = NULL;
-    status = rename(draft, s->path) < 0 || disk_sync_path(folder) < 0 ? errno : open_environment(s);
+    status = rename(draft, s->path) < 0 ? errno : reopen(s, folder);
     if (status != 0)
         log_fatal("cannot replace %s: %s", s->path, mdb_strerror(status));
     return 0;

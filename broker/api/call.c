@@ -2,15 +2,19 @@
 
 #include <sodium.h>
 
+#include "base/budget.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "broker/api/auditing.h"
 #include "broker/api/authority.h"
 #include "broker/api/dispatch.h"
+#include "broker/state/footprint.h"
 
 #define RESOURCE_ID_CHARS 25
 /* Enough for most calls, which then take one allocation and not a dozen. */
 #define FIRST_ARENA_BYTES (10 * KiB)
+#define SMALL_REPLY_BYTES (64 * KiB)
+#define KEPT_REPLY_BYTES_MAX (4 * MiB)
 
 struct call *call_new(struct api_loop *on, struct http_connection *connection) {
     struct call *call = g_malloc(sizeof *call + FIRST_ARENA_BYTES);
@@ -60,6 +64,9 @@ static void send_and_free(struct call *call, const struct wire_reply *reply) {
         resource_unref(held->data);
     buffer_free(&call->proposal.command);
     buffer_free(&call->proposal.outcome.bodies);
+    if (call->on->reply.capacity > KEPT_REPLY_BYTES_MAX)
+        buffer_free(&call->on->reply);
+    budget_give_back(BUDGET_REQUESTS, call->reserved_bytes);
     arena_free(&call->arena);
     g_free(call);
 }
@@ -69,6 +76,24 @@ void call_send(struct call *call, unsigned status, struct slice body) {
     reply.status = status;
     buffer_add(reply.body, body);
     send_and_free(call, &reply);
+}
+
+int call_reserve(struct call *call, size_t bytes) {
+    if (call->reserved_bytes == 0 && budget_is_spent(BUDGET_REQUESTS)) {
+        budget_count_refusal(BUDGET_REQUESTS);
+        return error_set(call->error, FAULT_THROTTLING,
+                         "The broker has no memory for another such request. Try again later.");
+    }
+    budget_hold(BUDGET_REQUESTS, &call->reserved_bytes, bytes);
+    return 0;
+}
+
+int call_check_reply_room(struct call *call, size_t bytes) {
+    if (bytes <= SMALL_REPLY_BYTES || call->relay || !budget_is_half_spent(BUDGET_REPLIES))
+        return 0;
+    budget_count_refusal(BUDGET_REPLIES);
+    return error_set(call->error, FAULT_THROTTLING,
+                     "Too many large replies are waiting for slow clients. Try again later.");
 }
 
 static bool fail_if_unchecked(struct call *call) {
@@ -116,6 +141,11 @@ void call_reply(struct call *call, const void *output) {
         call_request_id(call);
     struct wire_reply reply = begin_reply(call);
     wire_write_output(&reply, call->operation, output);
+    if ((effect == REVEALS || effect == DESCRIBES) &&
+        call_check_reply_room(call, reply.body->size) < 0) {
+        call_fail(call);
+        return;
+    }
     if (!owes_record) {
         send_and_free(call, &reply);
         return;
@@ -212,6 +242,9 @@ int call_commit(struct call *call, enum command_kind kind, const void *body,
     command_write(&call->proposal.command, kind, body);
     if (call->proposal.command.size > HTTP_BODY_BYTES_MAX)
         return call_refuse(call, "The request is too large to store at once. Send it in parts.");
+    int r = footprint_admit(kind, body, call->proposal.command.size, call->error);
+    if (r < 0)
+        return r;
     if (call->handler && call->handler->effect == CHANGES)
         call_attach_record(call);
     call_propose(call, finish);

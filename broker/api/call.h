@@ -85,7 +85,8 @@ struct call {
     struct permit permit;
     bool is_authorized;
     struct arena arena;
-    struct error *error; /* The outcome's. */
+    size_t reserved_bytes; /* See call_reserve(). */
+    struct error *error;   /* The outcome's. */
     void *input;
     struct resource *resource; /* Set by call_find(). */
     GSList *held;              /* See call_keep(). */
@@ -144,6 +145,13 @@ struct call *call_new(struct api_loop *on, struct http_connection *connection);
 
 /* The id that its reply will have. */
 struct slice call_request_id(struct call *call);
+
+/* For a call that holds far more than its request while it waits: counts about that much until it
+ * ends, or fails with FAULT_THROTTLING. */
+MUST_USE int call_reserve(struct call *call, size_t bytes);
+
+/* Fails with FAULT_THROTTLING if a reply of that size might find no room to wait in. */
+MUST_USE int call_check_reply_room(struct call *call, size_t bytes);
 
 /* These send the reply and free the call. `output` has the operation's output shape. */
 void call_reply(struct call *call, const void *output);

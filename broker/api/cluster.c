@@ -76,6 +76,7 @@ static struct cluster_node describe_member(const struct node *n, const struct me
     node.free_bytes = NUMBER((int64_t)status.report.free_bytes);
     node.disk_bytes = NUMBER((int64_t)status.report.disk_bytes);
     node.locked_count = NUMBER((int64_t)status.report.locked_count);
+    node.short_share = copy_unless_empty(arena, status.report.short_share);
     node.journal_index = NUMBER((int64_t)status.last_index);
     node.applied_index = NUMBER((int64_t)status.applied_index);
     node.damaged_blocks = NUMBER((int64_t)status.report.damaged_count);

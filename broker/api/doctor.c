@@ -90,6 +90,9 @@ static int read_cluster(struct proposal *proposal, struct node *n) {
 }
 
 static int diagnose(struct call *call) {
+    int r = call_reserve(call, SURVEY_BYTES);
+    if (r < 0)
+        return r;
     struct doctor *d = call->notes = ARENA_NEW(&call->arena, struct doctor, 1);
     d->call = call;
     d->diagnosis = (struct diagnosis){.omitted_count = NUMBER(0), .resource_count = NUMBER(0)};

@@ -7,6 +7,7 @@
 /* In the order in which they are shown. */
 #define FINDINGS(X)                                                                                \
     X(LOW_DISK, SEVERITY_PROBLEM)                                                                  \
+    X(LOW_MEMORY, SEVERITY_PROBLEM)                                                                \
     X(NODE_UNREACHABLE, SEVERITY_PROBLEM)                                                          \
     X(NODE_BEHIND, SEVERITY_PROBLEM)                                                               \
     X(DAMAGED_BLOCKS, SEVERITY_PROBLEM)                                                            \

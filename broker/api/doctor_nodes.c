@@ -47,6 +47,11 @@ void doctor_examine_node(struct doctor *d, const struct cluster_node *node) {
                     id, node->is_ready.value ? "" : "not ready, and ",
                     doctor_count(d, behind, "journal entry", "journal entries"));
     examine_disk(d, node);
+    if (node->short_share.data)
+        doctor_find(d, FINDING_LOW_MEMORY, SLICE("trestle config show"),
+                    "Node %" PRId64 " has used up nearly all of its memory's %.*s share. Raise the "
+                    "setting memory, and restart it.",
+                    id, SLICE_ARGS(node->short_share));
     if (node->damaged_blocks.value > 0)
         doctor_find(d, FINDING_DAMAGED_BLOCKS, STATUS,
                     "Node %" PRId64 " has %s, and has found no good copy yet.", id,

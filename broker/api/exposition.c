@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/budget.h"
 #include "protocol/http_server.h"
 
 enum family_trait {
@@ -95,6 +96,24 @@ static void add_requests(struct buffer *out, const struct request_counts *counts
     }
 }
 
+static void add_shares(struct buffer *out, const char *name, const char *type,
+                       uint64_t (*value_of)(enum budget_share share), const char *help) {
+    add_head(out, name, type, help);
+    for (enum budget_share share = 0; share < BUDGET_SHARE_COUNT; share++)
+        buffer_printf(out, "trestle_%s{share=\"%s\"} %" PRIu64 "\n", name, budget_name(share),
+                      value_of(share));
+}
+
+static void add_memory(struct buffer *out) {
+    add_gauge(out, "memory_budget_bytes", (int64_t)budget_total(), "The setting memory.");
+    add_gauge(out, "memory_resident_bytes", (int64_t)budget_resident(),
+              "What the process holds, without pages of files.");
+    add_shares(out, "memory_share_bytes", "gauge", budget_size, "Each share of the budget.");
+    add_shares(out, "memory_used_bytes", "gauge", budget_used, "What counts against it.");
+    add_shares(out, "memory_refusals_total", "counter", budget_refusals,
+               "Requests that were refused for want of it.");
+}
+
 static void add_replicas(struct buffer *out, const struct cluster_node *nodes, size_t count,
                          const struct cluster_node *self) {
     add_head(out, "replica_up", "gauge", "Whether the leader reaches that node, and it is ready.");
@@ -127,6 +146,7 @@ void exposition_add_node(struct exposition *e, const struct node_reading *node) 
     add_gauge(out, "disk_full", !self->has_disk_room.value, "Whether it has no room for events.");
     add_gauge(out, "damaged_blocks", self->damaged_blocks.value, "Blocks with no good copy here.");
     add_gauge(out, "connections", (int64_t)http_connection_count(), "Clients' open connections.");
+    add_memory(out);
     add_requests(out, &node->requests);
     add_histogram(out, "sync_duration_seconds", &node->sync_times,
                   "The time to write and sync one group in the journal.");

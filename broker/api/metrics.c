@@ -44,7 +44,7 @@ static int list_metrics(struct call *call) {
     l->call = call;
     l->query = (struct catalog_query){RESOURCE_ACCOUNT, .account = call->account};
     int r = in->next_token.data ? call_open_page_token(call, in->next_token, &l->query) : 0;
-    if (r < 0)
+    if (r < 0 || (r = call_reserve(call, SURVEY_BYTES)) < 0)
         return r;
     l->survey = (struct survey){
         .on = call->on,

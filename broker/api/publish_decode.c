@@ -223,8 +223,11 @@ int decoding_advance(struct call *call, size_t plain_bytes, struct decoding **st
                                 .account = call->account,
                                 .uri = given->uri,
                                 .connection_arn = given->confluent.connection_arn};
+    int r = call_reserve(call, DECODED_REQUEST_BYTES_MAX);
+    if (r < 0)
+        return r;
     struct decoding *s = *state = *state ?: begin(call, registry.type, plain_bytes);
-    int r = check_totals(s) ?: (is_glue ? reach_glue : reach_confluent)(s, &registry);
+    r = check_totals(s) ?: (is_glue ? reach_glue : reach_confluent)(s, &registry);
     for (size_t i = 0; r == 0 && i < s->count; i++) {
         if (!s->slots[i].is_pending)
             continue;

@@ -1,6 +1,7 @@
 /* ReceiveMessage. Apply leases the messages, and this node then reads them from its own log. */
 #include <sodium.h>
 
+#include "base/budget.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "broker/api/queue_call.h"
@@ -12,6 +13,8 @@
 /* How long a short poll may go on clearing expired and dead messages out of its way. */
 #define CLEARING_MS 250
 #define NAMES_MAX 100
+/* A receive gives fewer messages, if need be, than would pass this. */
+#define REPLY_BYTES_MAX (budget_size(BUDGET_REPLIES) / 4)
 
 struct receiving {
     struct receive_command command;
@@ -31,6 +34,7 @@ static void ask(struct call *call) {
     struct receiving *r = call->notes;
     r->outcome = (struct queue_outcome){.taken = r->taken};
     r->carried = 0;
+    r->command.leases_max = leases_allowed();
     call->explain = r->explain;
     call->proposal.outcome.queue = &r->outcome;
     command_write(&call->proposal.command, COMMAND_RECEIVE, &r->command);
@@ -105,12 +109,13 @@ static struct log_reader *resume_reader(struct api_loop *on, const struct resour
     return &on->queue_reader;
 }
 
-/* It stops at a message that cannot be read, since later ones may be of the same group. */
+/* It stops at a message that cannot be read, since later ones may be of the same group. -ENOBUFS:
+ * it has stopped at one that there is no room for. */
 static int read_messages(struct call *call) {
     struct receiving *r = call->notes;
     struct log_reader *reader = resume_reader(call->on, call->resource);
     struct message_viewer viewer = call_viewer(call, call->input);
-    for (size_t i = 0; i < r->outcome.taken_count; i++) {
+    for (size_t i = 0, bytes = 0; i < r->outcome.taken_count; i++) {
         const struct taken *taken = &r->taken[i];
         struct message message;
         if (taken->is_claimed)
@@ -118,6 +123,9 @@ static int read_messages(struct call *call) {
         int result = message_fetch(reader, taken->place, &message, call->error);
         if (result < 0)
             return result;
+        bytes += reader->record.body.size;
+        if (bytes > REPLY_BYTES_MAX || call_check_reply_room(call, bytes) < 0)
+            return -ENOBUFS;
         struct received_message *view = &r->messages[r->count++];
         *view = message_view(&viewer, &message, taken);
         view->receipt_handle =
@@ -127,9 +135,20 @@ static int read_messages(struct call *call) {
     return 0;
 }
 
+static void refuse_for_room(struct call *call) {
+    if (call_check_reply_room(call, MESSAGE_BYTES_MAX) < 0)
+        call_fail(call);
+    else
+        call_run(call);
+}
+
 static void on_received(struct call *call) {
     const struct receiving *r = call->notes;
     int result = read_messages(call);
+    if (result == -ENOBUFS) {
+        give_back(call, r->count, r->count > 0 ? carry_dead_letters : refuse_for_room);
+        return;
+    }
     /* This node was so far behind that a message has since been moved, and its old place trimmed.
      */
     if (result == -ERANGE) {

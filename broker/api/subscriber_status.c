@@ -50,10 +50,14 @@ static GPtrArray *find_retrying(const struct subscription *s) {
 
 static struct retrying_event describe_parcel(const struct subscription *s, const struct parcel *p,
                                              struct arena *arena) {
-    struct event event;
-    event_read(&p->record, &event);
     AUTO_BUFFER group = {0};
-    event_add_group_id(&group, &event, &s->view);
+    AUTO_READER reader = log_reader_at(s->reader.log, p->record.offset);
+    reader.uses_cache = true;
+    if (!parcel_is_light(p) || log_reader_next(&reader, &(struct error){0}) > 0) {
+        struct event event;
+        event_read(parcel_is_light(p) ? &reader.record : &p->record, &event);
+        event_add_group_id(&group, &event, &s->view);
+    }
     return (struct retrying_event){
         .event_id = event_id_text(s->view.ids, s->view.bus, p->record.offset, arena),
         .sequence_number = sequence_number_text(p->record.offset, arena),

@@ -11,6 +11,9 @@
 #define SURVEYED_TRAFFIC "behioqs"
 #define SURVEYED_ALL "behioqrs"
 
+/* About what a call holds while it makes one. */
+#define SURVEY_BYTES MiB
+
 struct reading {
     struct resource *resource;
     struct resource

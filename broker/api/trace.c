@@ -10,6 +10,7 @@
 #define TRACE_MS_MAX (10 * SECOND_MS)
 #define SUBSCRIBERS_MAX 50000
 #define FATES_MAX 4000
+#define TRACE_BYTES (4 * MiB)
 /* So that a long past leaves room for what followed. */
 #define ORIGINS_MAX (TRACE_STOPS_MAX / 2)
 
@@ -276,7 +277,7 @@ static int trace_event(struct call *call) {
                             : NULL;
     if (!stop)
         return refuse(call);
-    int r = stop->is_own ? check_key(call, stop->log) : 0;
+    int r = (stop->is_own ? check_key(call, stop->log) : 0) ?: call_reserve(call, TRACE_BYTES);
     if (r < 0)
         return r;
     struct walk *w = ARENA_NEW(&call->arena, struct walk, 1);

@@ -148,6 +148,9 @@ static void work(struct call *call) {
 }
 
 static int test_events(struct call *call) {
+    int r = call_reserve(call, OUTPUT_BYTES_MAX);
+    if (r < 0)
+        return r;
     struct trial *t = call->notes = ARENA_NEW(&call->arena, struct trial, 1);
     *t = (struct trial){
         .call = call,

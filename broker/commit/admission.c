@@ -1,5 +1,6 @@
 /* The leader's side of a proposal: it refuses what there is no room for, and stamps and submits the
  * rest, as many at a time as one write takes. */
+#include "base/budget.h"
 #include "broker/commit/committer_parts.h"
 #include "broker/commit/quotas.h"
 #include "broker/state/command_check.h"
@@ -7,7 +8,8 @@
 
 /* Publishes leave this share of the journal to progress and deletes. */
 #define JOURNAL_SPARE_SHARE 8
-#define WAITING_BYTES_MAX (256 * MiB)
+/* An index's slots tell apart 2^32 positions, which this much memory cannot reach. */
+#define DEDUPLICATION_BYTES_MAX (16384 * MiB)
 
 struct applicant {
     struct submission submission;
@@ -28,7 +30,7 @@ void admission_init(struct admission *a) {
 
 static struct submission take_first(struct admission *a) {
     g_autofree struct applicant *first = g_queue_pop_head_link(&a->waiting)->data;
-    a->waiting_bytes -= g_bytes_get_size(first->submission.command);
+    budget_give_back(BUDGET_COMMANDS, g_bytes_get_size(first->submission.command));
     return first->submission;
 }
 
@@ -69,13 +71,16 @@ static void refuse(struct committer *c, struct submission refused, const struct 
 
 void admission_add(struct committer *c, uint64_t from_id, GBytes *command) {
     follow_term(c);
-    if (c->admission.waiting_bytes > WAITING_BYTES_MAX) {
+    /* Other commands are few or small, and are what frees memory. */
+    if (header_of(command)->kind == COMMAND_PUBLISH &&
+        (budget_is_spent(BUDGET_COMMANDS) || budget_is_exhausted())) {
+        budget_count_refusal(budget_is_exhausted() ? BUDGET_RESERVE : BUDGET_COMMANDS);
         refuse(c, (struct submission){command, from_id},
                &(struct error){FAULT_THROTTLING,
-                               "The cluster cannot keep up. " NOTHING_STORED "; try again later."});
+                               "The broker cannot keep up. " NOTHING_STORED "; try again later."});
         return;
     }
-    c->admission.waiting_bytes += g_bytes_get_size(command);
+    budget_take(BUDGET_COMMANDS, g_bytes_get_size(command));
     struct applicant *applicant = g_new(struct applicant, 1);
     *applicant = (struct applicant){{command, from_id}, {.data = applicant}};
     g_queue_push_tail_link(&c->admission.waiting, &applicant->link);
@@ -122,6 +127,11 @@ static bool adds_keys(const struct command_header *header) {
     return false;
 }
 
+static bool lacks_room_for_keys(void) {
+    return budget_is_spent(BUDGET_DEDUPLICATION) ||
+           budget_used(BUDGET_DEDUPLICATION) >= DEDUPLICATION_BYTES_MAX;
+}
+
 /* 1: the command can join a group of `group_bytes`. 0: it must wait. Negative: it is refused. */
 static int admit(const struct committer *c, GBytes *command, size_t group_bytes, bool lacks_room,
                  struct error *error) {
@@ -131,6 +141,7 @@ static int admit(const struct committer *c, GBytes *command, size_t group_bytes,
         is_publish ? journal_capacity(n->journal) / JOURNAL_SPARE_SHARE : REPLICA_RESERVE_BYTES;
     bool fits = history_has_room(
         n->history, group_bytes + journal_entry_bytes(g_bytes_get_size(command)), spare_bytes);
+    fits = fits && !(is_publish && upkeep_is_behind(c));
     bool never_fits = !fits && group_bytes == 0 && n->home.folder->stalled_writers > 0;
 
     if (never_fits || (is_publish && !c->report.has_disk_room))
@@ -142,11 +153,12 @@ static int admit(const struct committer *c, GBytes *command, size_t group_bytes,
         return error_set(error, FAULT_THROTTLING,
                          "On too many of the cluster's nodes the disk is full. " NOTHING_STORED
                          "; try again later.");
-    if (is_publish && dedup_index_total_bytes() >= c->options.deduplication_bytes_max &&
-        adds_keys(header_of(command)))
+    if (is_publish && lacks_room_for_keys() && adds_keys(header_of(command))) {
+        budget_count_refusal(BUDGET_DEDUPLICATION);
         return error_set(error, FAULT_THROTTLING,
                          "The deduplication windows have used up their memory. " NOTHING_STORED
                          "; try again when older keys have expired.");
+    }
     return fits;
 }
 

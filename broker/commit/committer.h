@@ -57,7 +57,6 @@ struct relay {
 };
 
 struct committer_options {
-    size_t deduplication_bytes_max;
     size_t catch_up_memory_bytes;
     int64_t election_timeout_ms;
     int64_t retention_grace_ms;

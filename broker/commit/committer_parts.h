@@ -26,8 +26,7 @@ struct proposals {
 /* admission.c: the commands that wait for the leader's journal. */
 struct admission {
     uint64_t term;
-    GQueue waiting; /* struct applicant */
-    size_t waiting_bytes;
+    GQueue waiting;  /* struct applicant */
     GArray *senders; /* struct sender */
     GArray *group;   /* struct submission */
     struct stamp_clock clock;
@@ -39,6 +38,8 @@ struct upkeep {
     uint64_t retention_ticks;
     uint64_t ticked_serial; /* The journal's, at the last tick. */
     size_t unmeasured_bytes;
+    size_t changes_bytes; /* These two as the budget counts them. */
+    size_t history_bytes;
     int64_t compact_again_ms;
     struct loop loop;
     struct checkpoint *checkpoint; /* In progress. */
@@ -131,6 +132,8 @@ void upkeep_start(struct committer *c);
 void upkeep_tick(struct committer *c);
 void upkeep_note_applied(struct committer *c, size_t bytes);
 void upkeep_consider_checkpoint(struct committer *c);
+/* So much has changed during the checkpoint in progress that publishes must wait for its end. */
+bool upkeep_is_behind(const struct committer *c);
 /* Waits for the checkpoint in progress. Then, once the commit loop has ended, the last. */
 void upkeep_stop(struct committer *c);
 void upkeep_finish(struct committer *c);

@@ -3,12 +3,15 @@
 #include <sodium.h>
 #include <stdio.h>
 
+#include "base/budget.h"
 #include "broker/event/event_id.h"
 #include "storage/disk.h"
 #include "storage/format.h"
 
 #define IDENTITY_KEY store_key(TABLE_NODE, 0, 0)
 #define CHECKPOINT_KEY store_key(TABLE_NODE, 0, 1)
+/* Recovery holds all of it. */
+#define JOURNAL_SHARE_OF_MEMORY 4
 #define JOURNAL_SHARE_OF_DISK 8
 #define FIRST_NODE_ID 1
 
@@ -177,6 +180,7 @@ static int create(const struct folder *folder, struct first_rows *rows, struct e
     struct journal_layout *layout = &rows->identity.journal;
     uint64_t bytes =
         MIN(folder->disk_bytes / JOURNAL_SHARE_OF_DISK, folder->journal_bytes_max ?: UINT64_MAX);
+    bytes = MIN(bytes, budget_total() / JOURNAL_SHARE_OF_MEMORY);
     uint64_t file_bytes = bytes / JOURNAL_FILES / MiB * MiB;
     rows->identity.format_version = format_in_force();
     layout->file_bytes = CLAMP(file_bytes, JOURNAL_FILE_BYTES_MIN, JOURNAL_FILE_BYTES_MAX);

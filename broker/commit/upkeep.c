@@ -1,5 +1,6 @@
 /* What the commit loop does between commands: it watches the disk, and starts checkpoints and
  * expiry. */
+#include "base/budget.h"
 #include "base/log.h"
 #include "broker/commit/audit_tray.h"
 #include "broker/commit/checkpoint.h"
@@ -12,10 +13,18 @@
 #define TICKS_PER_LOCK_COUNT 20
 #define TICKS_PER_UNMAP 10
 
+/* A checkpoint may be writing as much again, and each row is indexed too. */
+#define OVERLAY_WEIGHT 4
+#define OVERLAY_BYTES_MAX (budget_size(BUDGET_CHANGES) / OVERLAY_WEIGHT)
+
 /* A checkpoint starts at the first of these. They bound recovery time and the overlay's memory. */
 #define CHECKPOINT_JOURNAL_SHARE 4
-#define CHECKPOINT_OVERLAY_BYTES (4 * MiB)
+#define CHECKPOINT_OVERLAY_BYTES MIN(4 * MiB, OVERLAY_BYTES_MAX)
+#define CHECKPOINT_BLOCKS_EIGHTHS 7 /* It seals those that are open. */
 #define CHECKPOINT_AGE_MS (10 * SECOND_MS)
+
+/* deploy/prometheus/alerts.yml has the same bound. */
+#define SHORT_EIGHTHS 7
 
 /* Between ticks, free space is measured again after this much has been applied. */
 #define MEASURE_EVERY_BYTES (256 * KiB)
@@ -45,6 +54,7 @@ static bool is_checkpoint_due(const struct committer *c) {
     return point.index > n->checkpointed_index &&
            (overlay_bytes(n->state->overlay) >= CHECKPOINT_OVERLAY_BYTES || n->state->frees_space ||
             n->wanted_checkpoint_index > n->checkpointed_index ||
+            budget_is_past(BUDGET_BLOCKS, CHECKPOINT_BLOCKS_EIGHTHS) ||
             c->now_ms - c->upkeep.began_ms >= CHECKPOINT_AGE_MS);
 }
 
@@ -56,6 +66,30 @@ void upkeep_consider_checkpoint(struct committer *c) {
     u->checkpoint = checkpoint_begin(c->node);
     u->task.run = write_checkpoint;
     loop_post(&u->loop, &u->task);
+}
+
+bool upkeep_is_behind(const struct committer *c) {
+    return c->upkeep.checkpoint && overlay_bytes(c->node->state->overlay) >= OVERLAY_BYTES_MAX;
+}
+
+/* A share that is nearly spent, of those that do not free themselves within moments. */
+static const char *find_short_share(void) {
+    if (budget_is_exhausted())
+        return budget_name(BUDGET_RESERVE);
+    const enum budget_share lasting[] = {BUDGET_DEDUPLICATION, BUDGET_CATALOG, BUDGET_CONNECTIONS};
+    for (size_t i = 0; i < G_N_ELEMENTS(lasting); i++) {
+        if (budget_is_past(lasting[i], SHORT_EIGHTHS))
+            return budget_name(lasting[i]);
+    }
+    return NULL;
+}
+
+static void count_memory(struct committer *c) {
+    struct upkeep *u = &c->upkeep;
+    budget_hold(BUDGET_CHANGES, &u->changes_bytes,
+                OVERLAY_WEIGHT * overlay_bytes(c->node->state->overlay));
+    budget_hold(BUDGET_HISTORY, &u->history_bytes, c->node->history->applied_bytes);
+    c->report.short_share = slice_from_string(find_short_share());
 }
 
 /* It also waits for the log writer, if that has fallen behind. */
@@ -136,6 +170,7 @@ void upkeep_tick(struct committer *c) {
     overlay_refresh(n->state->overlay);
     reclaim_store(c);
     measure_disk(c);
+    count_memory(c);
     if (u->ticked_serial == n->journal->tail.serial)
         history_vouch(n->history);
     u->ticked_serial = n->journal->tail.serial;
@@ -166,6 +201,8 @@ void upkeep_stop(struct committer *c) {
 
 void upkeep_finish(struct committer *c) {
     struct upkeep *u = &c->upkeep;
+    budget_hold(BUDGET_CHANGES, &u->changes_bytes, 0);
+    budget_hold(BUDGET_HISTORY, &u->history_bytes, 0);
     if (!u->has_failed) {
         struct checkpoint *last = checkpoint_begin(c->node);
         u->has_failed = !checkpoint_write(last, &u->give_up);

@@ -201,6 +201,7 @@ static void hold(struct dispatcher *d, struct parcel *p) {
 static void let_go(struct dispatcher *d, struct parcel *p) {
     p->in_flight = p->is_left_out = false;
     p->refusal = NULL;
+    window_lighten(&d->window, p);
     if (--p->lane->in_batch == 0)
         window_schedule(&d->window, p->lane, 0);
 }
@@ -223,6 +224,8 @@ static void settle_parcel(struct dispatcher *d, const struct batch *batch, struc
     if (fate == FATE_GIVEN_UP && lane->key && p->listing < LISTING_REDRIVING)
         hold(d, p);
     bool is_over = (fate == FATE_DELIVERED || fate == FATE_GIVEN_UP) && !p->is_held;
+    if (!is_over)
+        window_lighten(&d->window, p);
     if ((is_over && !window_remove(&d->window, p)) || --lane->in_batch > 0)
         return;
     bool must_wait = verdict != CALL_SUCCEEDED && verdict != CALL_PUT_OFF && lane->first &&

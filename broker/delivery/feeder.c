@@ -241,7 +241,9 @@ bool feeder_run(struct feeder *f, uint64_t end_offset, int64_t now_ms) {
         f->turn_offset = after ? *(const uint64_t *)g_tree_node_key(after) - 1 : 0;
         run_feed(f, turn, end_offset, now_ms);
     }
+    log_reader_rest(&f->spare);
     for (GTreeNode *node = g_tree_node_first(f->feeds); node; node = g_tree_node_next(node)) {
+        log_reader_rest(&((struct feed *)g_tree_node_value(node))->reader);
         if (can_read(node, end_offset, now_ms))
             return true;
     }

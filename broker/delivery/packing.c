@@ -1,5 +1,6 @@
 #include "broker/delivery/packing.h"
 
+#include "base/budget.h"
 #include "base/log.h"
 #include "broker/targets/rule_target.h"
 
@@ -17,7 +18,7 @@ static const struct {
 };
 
 /* Of a call's events and parameters as they are made, whatever the target takes. */
-#define PACKED_BYTES_MAX (16 * MiB)
+#define PACKED_BYTES_MAX MIN(16 * MiB, budget_left(BUDGET_CALLS) / 2)
 
 struct plan *plan_without_recipe(struct resource *subscriber) {
     struct plan *plan = g_rc_box_new0(struct plan);
@@ -196,6 +197,7 @@ static bool work(struct packing *p) {
     jsonata_reset(c.machine, 0);
     cooking_free(&c);
     p->spent_us += spent_us;
+    budget_hold(BUDGET_CALLS, &p->held_bytes, p->made_bytes);
     return is_packed(p) || p->is_called_off;
 }
 
@@ -337,6 +339,7 @@ void packing_finish_screening(struct packing *p, struct screening *screening) {
 }
 
 void packing_free(struct packing *p) {
+    budget_give_back(BUDGET_CALLS, p->held_bytes);
     g_clear_pointer(&p->stopped_lanes, g_hash_table_unref);
     arena_free(&p->arena);
     plan_unref(p->plan);

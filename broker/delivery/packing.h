@@ -55,6 +55,7 @@ struct packing {
     size_t next;
     size_t end;
     size_t made_bytes;
+    size_t held_bytes; /* Those, as the budget counts them. */
     bool awaits_parameters;
     const struct consignment *first;
     enum tier tier;

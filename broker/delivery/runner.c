@@ -1,5 +1,6 @@
 #include "broker/delivery/runner.h"
 
+#include "base/budget.h"
 #include "base/limits.h"
 #include "broker/state/account.h"
 #include "broker/targets/forward.h"
@@ -12,12 +13,14 @@
 /* What a subscriber may have in flight even when its loop is at its limit. */
 #define CALLS_MIN 4
 
-/* Once a loop's calls hold this much, as they can while targets hang, a subscriber may have the
- * first allowance in flight, or else one call. At twice this it has only the second allowance. */
-#define LOOP_BODY_BYTES_MAX (128 * MiB)
+/* Calls can use up their memory or descriptors while targets hang. With half of either in use, a
+ * subscriber may have the first allowance in flight, or else one call. With three quarters, it may
+ * have one call within the second allowance, unless its target is down. */
 #define FIRST_ALLOWANCE_BYTES (256 * KiB)
 #define SECOND_ALLOWANCE_BYTES (64 * KiB)
-#define BODY_RETRY_MS 20
+/* It is asked again further apart when many may be asking. */
+#define ROOM_RETRY_MS 20
+#define ROOM_RETRIES_PER_MS 20
 #define LEASE_RETRY_MS 50
 #define HOLD_RETRY_MS 250
 #define CALLING_MS_PER_TURN 2
@@ -83,17 +86,24 @@ static void start_save(struct runner *r, const struct batch *forwarded) {
     committer_propose(r->context->committer, &r->save);
 }
 
-static bool has_room_for_a_body(const struct runner *r) {
+static bool is_past(const struct runner *r, const struct target_type *type, unsigned eighths) {
+    const struct runner_context *context = r->context;
+    return budget_is_past(BUDGET_CALLS, eighths) ||
+           (!type->write && 4 * http_client_posts_in_progress(context->targets.client) >=
+                                eighths * context->calls_max);
+}
+
+static bool has_room_for_a_call(const struct runner *r, const struct target_type *type) {
     const struct dispatcher *d = &r->subscription.dispatcher;
-    size_t loop_bytes = r->context->body_bytes;
-    if (loop_bytes < LOOP_BODY_BYTES_MAX || d->window.parcels.length == 0)
+    if (d->window.parcels.length == 0 || !is_past(r, type, 4))
         return true;
     size_t batch_bytes = d->window.bytes / d->window.parcels.length *
                          MIN(d->policy.batch_size, d->window.parcels.length);
-    size_t own_bytes = r->body_bytes + batch_bytes;
-    return loop_bytes < 2 * LOOP_BODY_BYTES_MAX
-               ? own_bytes <= FIRST_ALLOWANCE_BYTES || r->calls.length == 0
-               : own_bytes <= SECOND_ALLOWANCE_BYTES;
+    if (!is_past(r, type, 6))
+        return r->calls.length == 0 || (r->calls.length < CALLS_MIN &&
+                                        r->body_bytes + batch_bytes <= FIRST_ALLOWANCE_BYTES);
+    return !is_past(r, type, 8) && r->calls.length == 0 && !d->pacer.is_down &&
+           (type->write || batch_bytes <= SECOND_ALLOWANCE_BYTES);
 }
 
 static const struct call_result undecided = {
@@ -124,10 +134,10 @@ static int64_t start_calls(struct runner *r, int64_t now_ms) {
         account_hold(context->targets.catalog, s->subscriber->record.account))
         return now_ms + HOLD_RETRY_MS;
     for (int64_t end_ms = clock_steady_ms() + CALLING_MS_PER_TURN; clock_steady_ms() < end_ms;) {
-        if (!has_room_for_a_body(r))
-            return now_ms + BODY_RETRY_MS;
         if (!may_call(r, type) || (r->next_call && !runner_is_packed(r)))
             return NEVER;
+        if (!r->next_call && !has_room_for_a_call(r, type))
+            return now_ms + ROOM_RETRY_MS + (int64_t)context->runner_count / ROOM_RETRIES_PER_MS;
         int64_t turn_ms =
             type->next_call_ms ? type->next_call_ms(&context->targets, s->subscriber) : 0;
         if (turn_ms && turn_ms > clock_steady_ms())
@@ -142,6 +152,8 @@ static int64_t start_calls(struct runner *r, int64_t now_ms) {
         struct batch *batch = subscription_take(s, now_ms, &due_ms);
         if (!batch)
             return due_ms;
+        if (!subscription_load(s, batch, now_ms))
+            return MAX(now_ms, s->read_again_ms);
         if (batch->parcels[0]->is_undecided)
             dispatcher_settle(&s->dispatcher, batch, &undecided, now_ms);
         else

@@ -18,7 +18,6 @@ struct runner_context {
     struct packers packers;
     size_t calls_max;           /* Past this many, a subscriber gets only enough to go on. */
     int64_t clock_offset_ms;    /* Turns the steady clock into a wall time that cannot jump. */
-    size_t body_bytes;          /* Of the calls and forwards in flight. */
     struct histogram latencies; /* From publish to delivery. */
     GQueue due;                 /* Runners to advance at the end of this turn of the loop. */
     size_t busy_count;          /* Runners with progress to save. */

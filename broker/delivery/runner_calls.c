@@ -1,6 +1,10 @@
 /* A runner's calls: each is packed, sent by its kind of target, and settled. */
+#include "base/budget.h"
 #include "broker/delivery/runner.h"
 #include "broker/targets/rule_target.h"
+
+/* A call's events are held in the window, and again in its body. */
+#define COPIES 2
 
 struct target_call {
     struct packing packing;
@@ -8,12 +12,14 @@ struct target_call {
     struct runner *runner; /* NULL once it has been given up while it was being packed. */
     struct batch *batch;
     bool is_packed;
-    size_t bytes; /* That count as in flight. */
+    size_t bytes;      /* That count as in flight. */
+    size_t held_bytes; /* As the budget counts them, from its packing on. */
     GList link;
 };
 
 static void free_call(struct target_call *call) {
     shipment_free(&call->shipment);
+    budget_give_back(BUDGET_CALLS, call->held_bytes);
     packing_free(&call->packing);
     g_free(call);
 }
@@ -53,7 +59,6 @@ static void end_call(struct target_call *call, const struct call_result *result)
     if (call->link.data)
         g_queue_unlink(&r->calls, &call->link);
     r->body_bytes -= call->bytes;
-    r->context->body_bytes -= call->bytes;
     free_call(call);
 }
 
@@ -103,6 +108,10 @@ void runner_pack(struct runner *r, struct batch *batch) {
     call->packing.packers = &r->context->packers;
     call->packing.plan = g_rc_box_acquire(r->plan);
     call->packing.on_packed = on_packed;
+    size_t bytes = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        bytes += batch->parcels[i]->record.body.size;
+    budget_hold(BUDGET_CALLS, &call->held_bytes, COPIES * bytes);
     call->is_packed = packing_start(&call->packing, batch, &s->view);
 }
 
@@ -150,7 +159,6 @@ void runner_end_forward(struct runner *r, const struct call_result *result) {
 
 void runner_drop_forward(struct runner *r) {
     struct target_call *call = g_steal_pointer(&r->forward);
-    r->context->body_bytes -= call->bytes;
     g_free(call->batch);
     free_call(call);
 }
@@ -158,7 +166,7 @@ void runner_drop_forward(struct runner *r) {
 static void count_bytes(struct target_call *call, size_t bytes) {
     call->bytes = bytes;
     call->runner->body_bytes += bytes;
-    call->runner->context->body_bytes += bytes;
+    budget_hold(BUDGET_CALLS, &call->held_bytes, MAX(call->held_bytes, COPIES * bytes));
 }
 
 struct batch *runner_send(struct runner *r) {

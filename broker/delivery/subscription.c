@@ -10,33 +10,9 @@
 #include "base/varint.h"
 #include "broker/targets/target.h"
 
-/* Once all windows together hold this much, each is held to an equal share of it. */
-#define SHARED_BYTES_MAX (256 * MiB)
-#define SHARED_BYTES_STEP (16 * KiB)
-
 #define SHED_EVERY_MS 250
 /* A long lane is crowding out others, and not just passing through, if it moves this slowly. */
 #define SLOW_LANE_MS 1000
-
-static atomic_size_t shared_bytes;
-static atomic_size_t sharers;
-
-static void share_bytes(struct subscription *s, size_t bytes) {
-    bytes = bytes / SHARED_BYTES_STEP * SHARED_BYTES_STEP;
-    if (bytes == s->shared_bytes)
-        return;
-    sharers += (bytes > 0) - (s->shared_bytes > 0);
-    shared_bytes += bytes - s->shared_bytes;
-    s->shared_bytes = bytes;
-}
-
-static bool is_filled(struct subscription *s, unsigned quarters) {
-    const struct window *w = &s->dispatcher.window;
-    share_bytes(s, w->bytes);
-    return window_is_filled(w, quarters) ||
-           (shared_bytes >= SHARED_BYTES_MAX &&
-            4 * s->shared_bytes * sharers >= quarters * SHARED_BYTES_MAX);
-}
 
 static void drop_rules(struct subscription *s) {
     for (guint i = 0; i < s->rules->len; i++) {
@@ -142,7 +118,6 @@ void subscription_init(struct subscription *s, const struct subscription_context
 
 void subscription_free(struct subscription *s) {
     ASSERT(!s->feed);
-    share_bytes(s, 0);
     drop_rules(s);
     g_array_unref(s->rules);
     g_array_unref(s->failures);
@@ -218,7 +193,7 @@ bool subscription_offer(struct match_rule *rule, const struct event *event, enum
                                 .version = rule->first_offset,
                                 .is_undecided = verdict == VERDICT_UNDECIDED},
                key, now_ms);
-    return !is_filled(s, 4);
+    return !window_is_filled(w, 4);
 }
 
 bool subscription_wants_events(struct subscription *s, int64_t now_ms, int64_t *ret_due_ms) {
@@ -227,14 +202,14 @@ bool subscription_wants_events(struct subscription *s, int64_t now_ms, int64_t *
         return false;
     /* Leaving a feed and joining again has a cost, so it waits for some room unless it is idle. */
     unsigned quarters = w->ready_count > 0 ? 3 : 4;
-    if (!is_filled(s, quarters))
+    if (!window_is_filled(w, quarters))
         return true;
     bool is_down = s->dispatcher.pacer.is_down;
     if (now_ms >= s->shed_ms && (!is_down || w->stuck_count > 0)) {
         s->shed_ms = now_ms + SHED_EVERY_MS;
         window_shed(w, s->dispatcher.policy.batch_size,
                     w->ready_count == 0 && !is_down ? now_ms - SLOW_LANE_MS : 0);
-        if (!is_filled(s, quarters))
+        if (!window_is_filled(w, quarters))
             return true;
     }
     if (s->is_fifo && !is_down) /* If it is, each probe brings it back here. */
@@ -246,5 +221,7 @@ struct batch *subscription_take(struct subscription *s, int64_t now_ms, int64_t 
     *ret_due_ms = NEVER;
     if (s->is_stopped || !subscription_is_restored(s) || s->failures->len >= UNSAVED_FAILURES_MAX)
         return NULL;
-    return dispatcher_take(&s->dispatcher, now_ms, s->is_finished || is_filled(s, 4), ret_due_ms);
+    return dispatcher_take(&s->dispatcher, now_ms,
+                           s->is_finished || window_is_filled(&s->dispatcher.window, 4),
+                           ret_due_ms);
 }

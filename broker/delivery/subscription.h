@@ -53,7 +53,6 @@ struct subscription {
     GArray *rules;    /* struct match_rule, from the first owed offset on. */
     uint64_t unfiltered_end_offset;
     struct dispatcher dispatcher;
-    size_t shared_bytes;
     int64_t shed_ms; /* When its lanes may next be looked through. */
 
     /* The first offset not yet looked at. In a feed, that is the feed's instead. */
@@ -65,7 +64,7 @@ struct subscription {
 
     struct cursor restoring; /* Until it is back in the window. */
     guint restored_runs;
-    struct log_reader reader; /* For restoring, catching up and redriving. */
+    struct log_reader reader; /* For restoring, catching up, redriving, and light events. */
     uint64_t catch_up_offset;
     int64_t read_again_ms;
     GHashTable *redriving; /* Offsets, until their outcome is saved. */
@@ -150,6 +149,10 @@ void subscription_skip_expired(struct subscription *s);
 
 /* As dispatcher_take(). The batch goes back to dispatcher_settle(). */
 struct batch *subscription_take(struct subscription *s, int64_t now_ms, int64_t *ret_due_ms);
+
+/* Reads the batch's light events again. If one cannot be read, the batch is put off and ends, and
+ * the next should wait for `read_again_ms`. */
+bool subscription_load(struct subscription *s, struct batch *batch, int64_t now_ms);
 
 /* For its status. `code` is a literal. */
 void subscription_note_error(struct subscription *s, const char *code, const char *text,

@@ -122,6 +122,40 @@ static void catch_up(struct subscription *s, int64_t now_ms) {
     }
 }
 
+static void drop_expired(struct subscription *s, struct parcel *p) {
+    struct window *w = &s->dispatcher.window;
+    struct lane *lane = p->lane;
+    subscription_count_expired(s, p->listing == LISTING_NONE); /* The list counts its own. */
+    g_hash_table_remove(s->redriving, GSIZE_TO_POINTER(p->record.offset));
+    s->is_dirty = true;
+    if (window_remove(w, p))
+        window_schedule(w, lane, 0);
+}
+
+bool subscription_load(struct subscription *s, struct batch *batch, int64_t now_ms) {
+    struct window *w = &s->dispatcher.window;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct parcel *p = batch->parcels[i];
+        if (!parcel_is_light(p) || window_load(w, p, NULL))
+            continue;
+        struct event event;
+        s->reader.uses_cache = true;
+        int r =
+            s->read_again_ms > now_ms ? -EAGAIN : read_event(s, p->record.offset, &event, now_ms);
+        s->reader.uses_cache = false;
+        if (r <= 0) {
+            dispatcher_settle(&s->dispatcher, batch, &(struct call_result){.verdict = CALL_PUT_OFF},
+                              now_ms);
+            if (r == 0)
+                drop_expired(s, p);
+            return false;
+        }
+        window_load(w, p, event.record);
+    }
+    log_reader_rest(&s->reader);
+    return true;
+}
+
 int64_t subscription_read(struct subscription *s, int64_t now_ms) {
     struct window *w = &s->dispatcher.window;
     if (subscription_has_expired(s))
@@ -133,6 +167,7 @@ int64_t subscription_read(struct subscription *s, int64_t now_ms) {
                  (!s->is_stopped && window_begin_catch_up(w, &s->catch_up_offset)))
             catch_up(s, now_ms);
     }
+    log_reader_rest(&s->reader);
     if (!subscription_is_restored(s) || w->seekers > 0 ||
         (!s->is_stopped && window_begin_catch_up(w, &s->catch_up_offset)))
         return MAX(now_ms, s->read_again_ms);

@@ -1,6 +1,12 @@
 #include "broker/delivery/window.h"
 
+#include "base/budget.h"
+
 #define SHARED_COPY_BYTES_MIN (2 * KiB)
+/* Less is not counted, so a window can always have that much. */
+#define COUNTED_BYTES_STEP (8 * KiB)
+/* A window grows until it holds this part of what is left for all, so some is always left. */
+#define SHARE_OF_LEFT 8
 
 struct shared_copy {
     size_t users;
@@ -24,11 +30,17 @@ void window_free(struct window *w) {
     g_sequence_free(w->waiting);
 }
 
+bool window_lacks_bytes(const struct window *w, unsigned quarters) {
+    return 4 * w->bytes >= quarters * WINDOW_BYTES ||
+           (w->counted_bytes > 0 &&
+            4 * w->counted_bytes >= quarters * (budget_left(BUDGET_WINDOWS) / SHARE_OF_LEFT));
+}
+
 bool window_is_filled(const struct window *w, unsigned quarters) {
     return 4 * (w->parcels.length - w->stuck_count) >= quarters * w->moving_events_max ||
            4 * (w->bytes - w->stuck_bytes) >= quarters * WINDOW_MOVING_BYTES ||
            4 * (w->parcels.length + w->parked.length) >= quarters * WINDOW_EVENTS ||
-           4 * w->bytes >= quarters * WINDOW_BYTES;
+           window_lacks_bytes(w, quarters);
 }
 
 struct lane *window_find_lane(const struct window *w, uint64_t key) {
@@ -106,6 +118,10 @@ static size_t parcel_bytes(const struct parcel *p) {
     return sizeof *p + p->record.publisher.size + p->record.body.size;
 }
 
+static bool is_shared(const struct window *w, const struct parcel *p) {
+    return w->copies && p->record.body.size >= SHARED_COPY_BYTES_MIN;
+}
+
 /* `sign` is 1 or -1, which unsigned arithmetic wraps as needed. */
 static void account(struct window *w, const struct parcel *p, size_t sign) {
     struct lane *lane = p->lane;
@@ -113,13 +129,12 @@ static void account(struct window *w, const struct parcel *p, size_t sign) {
     lane->count += sign;
     lane->bytes += bytes;
     w->bytes += bytes;
+    w->own_bytes += sign * (sizeof *lane + (is_shared(w, p) ? sizeof *p : parcel_bytes(p)));
+    budget_hold(BUDGET_WINDOWS, &w->counted_bytes,
+                w->own_bytes / COUNTED_BYTES_STEP * COUNTED_BYTES_STEP);
     w->ready_count += lane->is_ready ? sign : 0;
     w->stuck_count += lane->is_stuck ? sign : 0;
     w->stuck_bytes += lane->is_stuck ? bytes : 0;
-}
-
-static bool is_shared(const struct window *w, const struct parcel *p) {
-    return w->copies && p->record.body.size >= SHARED_COPY_BYTES_MIN;
 }
 
 static void copy_record(const struct record *record, char *to) {
@@ -127,28 +142,50 @@ static void copy_record(const struct record *record, char *to) {
            record->body.size);
 }
 
-static char *share_copy(struct window *w, const struct record *record) {
-    struct shared_copy *copy = g_hash_table_lookup(w->copies, GSIZE_TO_POINTER(record->offset));
-    if (!copy) {
-        copy = g_malloc(sizeof *copy + record->publisher.size + record->body.size);
+static void point_at(struct parcel *p, const char *bytes) {
+    p->record.publisher.data = bytes;
+    p->record.body.data = bytes ? bytes + p->record.publisher.size : NULL;
+}
+
+static size_t copy_bytes(const struct record *record) {
+    return sizeof(struct shared_copy) + record->publisher.size + record->body.size;
+}
+
+bool window_load(struct window *w, struct parcel *p, const struct record *record) {
+    struct shared_copy *copy = g_hash_table_lookup(w->copies, GSIZE_TO_POINTER(p->record.offset));
+    if (!copy && record) {
+        copy = g_malloc(copy_bytes(record));
+        budget_take(BUDGET_BODIES, copy_bytes(record));
         copy->users = 0;
         copy_record(record, copy->bytes);
         g_hash_table_insert(w->copies, GSIZE_TO_POINTER(record->offset), copy);
     }
-    copy->users++;
-    return copy->bytes;
+    if (copy)
+        copy->users++;
+    point_at(p, copy ? copy->bytes : NULL);
+    return copy;
+}
+
+static void unload(struct window *w, struct parcel *p) {
+    if (!is_shared(w, p) || parcel_is_light(p))
+        return;
+    struct shared_copy *copy = CONTAINER_OF(p->record.publisher.data, struct shared_copy, bytes);
+    if (--copy->users == 0) {
+        g_hash_table_remove(w->copies, GSIZE_TO_POINTER(p->record.offset));
+        budget_give_back(BUDGET_BODIES, copy_bytes(&p->record));
+        g_free(copy);
+    }
+    point_at(p, NULL);
+}
+
+void window_lighten(struct window *w, struct parcel *p) {
+    if (budget_is_spent(BUDGET_BODIES))
+        unload(w, p);
 }
 
 static void free_parcel(struct window *w, struct parcel *p) {
     g_clear_pointer(&p->last_error, g_ref_string_release);
-    if (is_shared(w, p)) {
-        struct shared_copy *copy =
-            CONTAINER_OF(p->record.publisher.data, struct shared_copy, bytes);
-        if (--copy->users == 0) {
-            g_hash_table_remove(w->copies, GSIZE_TO_POINTER(p->record.offset));
-            g_free(copy);
-        }
-    }
+    unload(w, p);
     g_free(p);
 }
 
@@ -167,11 +204,12 @@ struct parcel *window_add(struct window *w, const struct parcel *event, uint64_t
         .link.data = p,
         .lane = lane,
     };
-    char *bytes = is_shared(w, p) ? share_copy(w, &event->record) : (char *)(p + 1);
-    if (!is_shared(w, p))
-        copy_record(&event->record, bytes);
-    p->record.publisher.data = bytes;
-    p->record.body.data = bytes + p->record.publisher.size;
+    if (is_shared(w, p)) {
+        window_load(w, p, budget_is_spent(BUDGET_BODIES) ? NULL : &event->record);
+    } else {
+        copy_record(&event->record, (char *)(p + 1));
+        point_at(p, (char *)(p + 1));
+    }
 
     g_queue_push_tail_link(&w->parcels, &p->link);
     *(lane->first ? &lane->last->next_in_lane : &lane->first) = p;

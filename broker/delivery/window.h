@@ -29,7 +29,7 @@ enum listing {
 };
 
 struct parcel {
-    struct record record; /* With a copy of its bytes. */
+    struct record record; /* With a copy of its bytes, unless it is light. */
     uint64_t version;     /* A batch holds events of one filter version. */
     struct attempts attempts;
     GRefString *last_error; /* NULL if it has not failed since the daemon started. */
@@ -47,6 +47,11 @@ struct parcel {
     struct lane *lane;
     struct parcel *next_in_lane;
 };
+
+/* While memory is short, a large event's bytes stay in the log until it is to be sent. */
+static inline bool parcel_is_light(const struct parcel *p) {
+    return !p->record.body.data;
+}
 
 /* For sorting pointers to parcels by offset. */
 static inline int compare_parcels(const void *a, const void *b) {
@@ -83,7 +88,9 @@ struct window {
     size_t moving_events_max;
     GQueue parcels; /* In no order. */
     size_t bytes;
-    size_t stuck_count; /* The parcels of stuck lanes, and their bytes. */
+    size_t own_bytes;     /* Without the records that are in `copies`, or only in the log. */
+    size_t counted_bytes; /* Those, as the budget counts them. */
+    size_t stuck_count;   /* The parcels of stuck lanes, and their bytes. */
     size_t stuck_bytes;
     GHashTable *lanes;
     /* By offset: large records, which all the windows of a bus and loop share. May be NULL. */
@@ -110,6 +117,12 @@ bool window_is_filled(const struct window *w, unsigned quarters);
 /* Copies the event's record, version, attempts and listing. Within a lane, offsets must rise. */
 struct parcel *window_add(struct window *w, const struct parcel *event, uint64_t lane_key,
                           int64_t now_ms);
+
+/* Gives a light parcel its bytes. Without `record` it fails, unless another parcel has them. */
+bool window_load(struct window *w, struct parcel *p, const struct record *record);
+
+/* Makes it light, if it is large and memory is short. */
+void window_lighten(struct window *w, struct parcel *p);
 
 /* Frees the parcel. False if its lane has gone with it. */
 bool window_remove(struct window *w, struct parcel *p);
@@ -155,4 +168,5 @@ uint64_t window_end_catch_up(struct window *w);
 struct lane *window_find_lane(const struct window *w, uint64_t key);
 struct lane *window_open_lane(struct window *w, uint64_t key);
 bool window_close_lane_if_empty(struct window *w, struct lane *lane);
+bool window_lacks_bytes(const struct window *w, unsigned quarters);
 void window_stop_seeking(struct window *w, struct lane *lane);

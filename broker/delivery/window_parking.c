@@ -88,7 +88,7 @@ bool window_begin_catch_up(struct window *w, uint64_t *ret_offset) {
     if (!w->is_hungry || w->seekers > 0)
         return false;
     /* With no room, it is left hungry until moving lanes have made some. */
-    if (w->bytes >= WINDOW_BYTES && w->parcels.length > w->stuck_count)
+    if (window_lacks_bytes(w, 4) && w->parcels.length > w->stuck_count)
         return false;
     w->is_hungry = false;
     w->seeker_share = 0;
@@ -119,7 +119,7 @@ void window_catch_up(struct window *w, const struct parcel *event, uint64_t lane
     if (has_its_share(w, lane))
         window_stop_seeking(w, lane);
     reduce_backlog(w, lane, 1);
-    if (w->bytes < WINDOW_BYTES)
+    if (!window_lacks_bytes(w, 4))
         return;
     for (const GList *link = w->parked.head; link; link = link->next)
         window_stop_seeking(w, link->data);

@@ -10,14 +10,15 @@ struct line {
     GQueue tasks;
 };
 
+/* It has no event loop, so that starting it takes no descriptor. */
 struct bench {
     struct workshop *workshop;
-    struct loop loop;
+    GThread *thread;
+    GCond work;
     struct jsonata_machine *machine; /* NULL until it has started. */
-    struct task first;
     int niceness;
-    GQueue lines; /* In the order of their turns. While there are any, `turn` is posted. */
-    struct task turn;
+    GQueue lines; /* In the order of their turns. */
+    bool is_stopping;
 };
 
 struct workshop {
@@ -33,37 +34,47 @@ struct workshop *workshop_new(void) {
 
 void workshop_free(struct workshop *w) {
     for (struct bench *b = w->benches; b < w->benches + TIER_COUNT; b++) {
-        if (b->machine)
-            loop_finish(&b->loop);
-        g_clear_pointer(&b->machine, jsonata_machine_free);
+        if (!b->machine)
+            continue;
+        g_mutex_lock(&w->lock);
+        b->is_stopping = true;
+        g_cond_signal(&b->work);
+        g_mutex_unlock(&w->lock);
+        g_thread_join(b->thread);
+        g_cond_clear(&b->work);
+        jsonata_machine_free(b->machine);
     }
     g_mutex_clear(&w->lock);
     g_free(w);
 }
 
-/* On Linux this holds for the calling thread alone. */
-static void give_way(struct task *task) {
-    setpriority(PRIO_PROCESS, 0,
-                getpriority(PRIO_PROCESS, 0) + CONTAINER_OF(task, struct bench, first)->niceness);
-}
-
 /* A task may post itself again, so its line stays at the head while it runs. */
-static void take_turn(struct task *turn) {
-    struct bench *b = CONTAINER_OF(turn, struct bench, turn);
-    g_mutex_lock(&b->workshop->lock);
+static void take_turn(struct bench *b) {
     struct line *line = g_queue_peek_head(&b->lines);
     struct task *task = g_queue_pop_head(&line->tasks);
     g_mutex_unlock(&b->workshop->lock);
     task->run(task);
 
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&b->workshop->lock);
+    g_mutex_lock(&b->workshop->lock);
     g_queue_pop_head(&b->lines);
     if (line->tasks.length > 0)
         g_queue_push_tail(&b->lines, line);
     else
         g_free(line);
-    if (b->lines.length > 0)
-        loop_post(&b->loop, turn);
+}
+
+static void *run(void *argument) {
+    struct bench *b = argument;
+    /* On Linux this holds for the calling thread alone. */
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + b->niceness);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&b->workshop->lock);
+    while (!b->is_stopping) {
+        if (b->lines.length > 0)
+            take_turn(b);
+        else
+            g_cond_wait(&b->work, &b->workshop->lock);
+    }
+    return NULL;
 }
 
 static struct line *line_of(struct bench *b, uint64_t account) {
@@ -83,15 +94,11 @@ void workshop_post(struct workshop *w, enum tier tier, uint64_t account, struct 
     if (!b->machine) {
         *b = (struct bench){.workshop = w,
                             .machine = jsonata_machine_new(),
-                            .first.run = give_way,
-                            .niceness = NICENESS_PER_TIER * (int)tier,
-                            .turn.run = take_turn};
-        loop_init(&b->loop);
-        loop_post(&b->loop, &b->first);
-        loop_start(&b->loop, "expressions");
+                            .niceness = NICENESS_PER_TIER * (int)tier};
+        g_cond_init(&b->work);
+        b->thread = g_thread_new("expressions", run, b);
     }
-    if (b->lines.length == 0)
-        loop_post(&b->loop, &b->turn);
+    g_cond_signal(&b->work);
     g_queue_push_tail(&line_of(b, account)->tasks, task);
 }
 

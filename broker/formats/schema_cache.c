@@ -1,5 +1,6 @@
 #include "broker/formats/schema_cache.h"
 
+#include "base/budget.h"
 #include "base/clock.h"
 #include "base/limits.h"
 #include "broker/language/hash.h"
@@ -65,6 +66,7 @@ struct schema_cache *schema_cache_new(size_t bytes_max) {
 }
 
 void schema_cache_free(struct schema_cache *cache) {
+    budget_give_back(BUDGET_CACHES, cache->bytes);
     g_hash_table_unref(cache->entries);
     g_hash_table_unref(cache->shelves);
     g_mutex_clear(&cache->lock);
@@ -83,7 +85,7 @@ static void drop(struct schema_cache *cache, struct entry *entry) {
     struct shelf *shelf = entry->shelf;
     g_queue_unlink(&shelf->answered, &entry->link);
     shelf->bytes -= entry->bytes;
-    cache->bytes -= entry->bytes;
+    budget_hold(BUDGET_CACHES, &cache->bytes, cache->bytes - entry->bytes);
     g_hash_table_remove(cache->entries, entry->key);
     if (shelf->answered.length == 0 && shelf->fetch_count == 0)
         g_hash_table_remove(cache->shelves, shelf->account);
@@ -147,7 +149,7 @@ static void on_fetched(void *argument, struct schema *schema, const struct error
         ENTRY_OVERHEAD_BYTES + g_bytes_get_size(entry->key) + (schema ? schema->bytes : 0);
     g_queue_push_head_link(&shelf->answered, &entry->link);
     shelf->bytes += entry->bytes;
-    cache->bytes += entry->bytes;
+    budget_hold(BUDGET_CACHES, &cache->bytes, cache->bytes + entry->bytes);
     shelf->fetch_count--;
     for (; entry->waits; shelf->wait_count--) {
         struct schema_wait *wait = entry->waits;

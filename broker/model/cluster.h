@@ -32,6 +32,7 @@ struct cluster_node {
     struct number free_bytes;
     struct number disk_bytes;
     struct number locked_count; /* Buses and queues whose master key it lacks. */
+    struct slice short_share;   /* Of its memory, if one is nearly spent. */
     struct number journal_index;
     struct number applied_index;
     struct number damaged_blocks;

@@ -1,12 +1,12 @@
 #include "broker/pipes/consumer.h"
 
+#include "base/budget.h"
 #include "broker/state/account.h"
 #include "broker/targets/queue_target.h"
 
 #define RUNS_MAX 32
 #define GATHERING_MAX (RUNS_MAX / 2)
-/* Once a loop's runs hold this much, or it has all the calls it may, a pipe gets only one run. */
-#define LOOP_BYTES_MAX (64 * MiB)
+#define ROOM_RETRY_MS 100
 #define OBSTACLE_RETRY_MS SECOND_MS
 #define BACKOFF_MS_MIN 50
 #define BACKOFF_MS_MAX (5 * SECOND_MS)
@@ -54,7 +54,7 @@ void consumer_back_off(struct consumer *c, int64_t at_least_ms) {
 
 static size_t runs_max(const struct consumer *c) {
     const struct runner_context *context = c->works->context;
-    return c->works->held_bytes >= LOOP_BYTES_MAX ||
+    return budget_is_half_spent(BUDGET_PIPES) || budget_is_half_spent(BUDGET_CALLS) ||
                    http_client_posts_in_progress(context->targets.client) >= context->calls_max
                ? 1
                : RUNS_MAX;
@@ -69,6 +69,8 @@ static int64_t start_runs(struct consumer *c, int64_t now_ms) {
         return NEVER;
     if (MAX(turn_ms, c->resume_ms) > now_ms)
         return MAX(turn_ms, c->resume_ms);
+    if (budget_is_spent(BUDGET_PIPES) || budget_is_spent(BUDGET_CALLS))
+        return now_ms + ROOM_RETRY_MS;
     if (!consumer_check_source(c))
         return now_ms + OBSTACLE_RETRY_MS;
     while (c->gathering_count < c->gathering_max && c->runs.length < runs_max(c))

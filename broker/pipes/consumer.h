@@ -16,7 +16,6 @@ struct pipeworks {
     GHashTable *current; /* By pipe number: its consumer, if it is running. */
     GHashTable *counts;  /* By pipe number: a counted box, which its consumers share. */
     GQueue consumers;    /* With the retired ones that have yet to end. */
-    size_t held_bytes;   /* By all their runs. */
     bool is_draining;
 };
 

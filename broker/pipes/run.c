@@ -1,5 +1,9 @@
 /* A run's course once it has its messages, and how it settles them. */
+#include "base/budget.h"
 #include "broker/pipes/consumer.h"
+
+/* A message is held as it was read, as a record, and in a call's body. */
+#define COPIES 3
 
 const struct call_result lease_ran_out = {
     .verdict = CALL_REFUSED,
@@ -27,7 +31,7 @@ void run_start(struct consumer *c, bool waits) {
 static void end(struct run *r) {
     struct consumer *c = r->consumer;
     g_queue_unlink(&c->runs, &r->link);
-    c->works->held_bytes -= r->bytes;
+    budget_give_back(BUDGET_PIPES, COPIES * r->bytes);
     g_array_unref(r->letters);
     g_array_unref(r->items);
     arena_free(&r->arena);
@@ -39,7 +43,7 @@ static void end(struct run *r) {
 
 void run_count_bytes(struct run *r, size_t bytes) {
     r->bytes += bytes;
-    r->consumer->works->held_bytes += bytes;
+    budget_take(BUDGET_PIPES, COPIES * bytes);
 }
 
 void run_propose(struct run *r, void (*on_done)(struct proposal *proposal)) {

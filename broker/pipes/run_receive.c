@@ -1,4 +1,5 @@
 /* How a run gathers its batch, by as many receives as that takes. */
+#include "base/budget.h"
 #include "base/log.h"
 #include "broker/pipes/consumer.h"
 #include "broker/queue/cargo.h"
@@ -44,7 +45,9 @@ static void conclude(struct run *r) {
     bool was_in_vain = r->poll.was_proposed && r->outcome.taken_count == 0 && !has_more;
     c->gathering_max = has_more ? c->gathering_max + 1 : (c->gathering_max + 1) / 2;
     c->not_before_ms = was_in_vain && r->waits ? now_ms + RETRY_MS : 0;
-    if (!has_more)
+    if (has_more)
+        log_reader_rest(&c->reader);
+    else
         log_reader_release(&c->reader);
     /* A wait ends early when this node is on its way out. */
     if (r->poll.is_called_off && !r->poll.was_proposed && now_ms < r->poll.end_ms)
@@ -122,6 +125,7 @@ static void on_received(struct proposal *proposal) {
         struct letter letter = {.fate = LETTER_HELD, .claim = {taken->id, r->outcome.receipt, 0}};
         if (taken->is_claimed)
             continue;
+        r->is_cut_off |= budget_is_spent(BUDGET_PIPES);
         if (!r->is_cut_off)
             read_letter(r, &letter, taken);
         g_array_append_val(r->letters, letter);
@@ -149,7 +153,8 @@ void run_receive(struct run *r) {
     command_write(&r->proposal.command, COMMAND_RECEIVE,
                   &(struct receive_command){.queue = r->queue,
                                             .count_max = r->poll.count_max,
-                                            .visibility_s = {is_own_timeout, visibility_s}});
+                                            .visibility_s = {is_own_timeout, visibility_s},
+                                            .leases_max = leases_allowed()});
     r->proposal.on_done = on_received;
     committer_poll(c->works->context->committer, &r->proposal, &r->poll);
 }

@@ -62,7 +62,8 @@ static void take_from(struct receiving *r, struct lease *lease) {
             lease = lease->next_in_group;
             if (lease->row.visible_ms > r->now_ms || is_to_be_carried(r, lease) != is_claimed)
                 return;
-        } else if (is_claimed == (r->command->task != 0) && queue_can_lease(q) &&
+        } else if (is_claimed == (r->command->task != 0) &&
+                   queue_can_lease(q, r->command->leases_max) &&
                    chain_peek(q, lease->row.group, &next) && next.due_ms <= r->now_ms) {
             chain_take(q, next.group);
             lease = lease_add(q, &next);
@@ -79,7 +80,8 @@ static struct lease *next_lease(struct receiving *r) {
     if (offer && offer->row.visible_ms > r->now_ms)
         offer = NULL;
     struct waiting first;
-    bool can_take = queue_can_lease(q) && waiting_peek(q, &first) && first.run.due_ms <= r->now_ms;
+    bool can_take = queue_can_lease(q, r->command->leases_max) && waiting_peek(q, &first) &&
+                    first.run.due_ms <= r->now_ms;
     if (!can_take || (offer && !q->totals.prefers_waiting)) {
         q->totals.prefers_waiting |= offer != NULL;
         return offer;

@@ -107,7 +107,8 @@ static const struct shape receive = STRUCTURE_OF(struct receive_command,
     REQUIRED(count_max, "count_max", shape_counter),
     OPTIONAL(visibility_s, "visibility_s", shape_integer),
     REQUIRED(attempt, "attempt", shape_counter),
-    REQUIRED(task, "task", shape_counter));
+    REQUIRED(task, "task", shape_counter),
+    OPTIONAL(leases_max, "leases_max", shape_integer));
 
 static const struct shape settle = STRUCTURE_OF(struct settle_command,
     REQUIRED(queue, "queue", shape_counter),

@@ -250,8 +250,9 @@ struct receive_command {
     uint64_t queue;
     uint64_t count_max;
     struct number visibility_s;
-    uint64_t attempt; /* The hash of a ReceiveRequestAttemptId, or 0. */
-    uint64_t task;    /* If set, it claims messages for that move task. */
+    uint64_t attempt;         /* The hash of a ReceiveRequestAttemptId, or 0. */
+    uint64_t task;            /* If set, it claims messages for that move task. */
+    struct number leases_max; /* See leases_allowed(). */
 };
 
 /* A message, as one receive gave it out. */

@@ -206,7 +206,8 @@ uint64_t queue_count_available(struct queue *q, int64_t now_ms) {
     uint64_t count = leases_count_offered(q, now_ms);
 
     struct waiting first;
-    if (!queue_can_lease(q) || !waiting_peek(q, &first) || first.run.due_ms > now_ms)
+    if (!queue_can_lease(q, leases_allowed()) || !waiting_peek(q, &first) ||
+        first.run.due_ms > now_ms)
         return count;
     uint64_t due_rows =
         q->totals.waiting_rows - MIN(q->totals.delayed_count, q->totals.waiting_rows);

@@ -240,8 +240,12 @@ static inline struct lease *lease_find(const struct queue *q, uint64_t id) {
     return g_hash_table_lookup(q->leases, GSIZE_TO_POINTER(id));
 }
 
-static inline bool queue_can_lease(const struct queue *q) {
-    return g_hash_table_size(q->leases) < QUEUE_LEASES_MAX;
+/* For a receive command: how many leases a queue may have, if memory allows fewer than
+ * QUEUE_LEASES_MAX. It is as many as are left for all, so no queue takes them all. Any thread. */
+struct number leases_allowed(void);
+
+static inline bool queue_can_lease(const struct queue *q, struct number allowed) {
+    return g_hash_table_size(q->leases) < number_or(allowed, QUEUE_LEASES_MAX);
 }
 
 /* At the end of its group. */

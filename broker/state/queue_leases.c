@@ -1,6 +1,12 @@
 /* A queue's leases, and the orders that they are kept in. Every order follows from their rows, so
  * it is the same after a restart. */
+#include "base/budget.h"
 #include "broker/state/queue.h"
+
+/* With its places in tables and sequences. */
+#define LEASE_BYTES 256
+/* What any queue may have, however short memory is. */
+#define LEASES_MIN 100
 
 static int compare_leases(const void *first, const void *second, void *unused) {
     const struct lease_row *a = &((const struct lease *)first)->row;
@@ -54,6 +60,7 @@ void lease_end_change(struct queue *q, struct lease *lease) {
 static struct lease *add(struct queue *q, const struct lease_row *row) {
     struct lease *lease = g_new(struct lease, 1);
     *lease = (struct lease){.row = *row};
+    budget_take(BUDGET_LEASES, LEASE_BYTES);
     g_hash_table_insert(q->leases, GSIZE_TO_POINTER(row->id), lease);
     struct lease *last = row->group ? first_of_group(q, row->group) : NULL;
     while (last && last->next_in_group)
@@ -107,8 +114,18 @@ bool lease_remove(struct queue *q, struct lease *lease) {
     return was_last;
 }
 
+static void free_lease(void *lease) {
+    budget_give_back(BUDGET_LEASES, LEASE_BYTES);
+    g_free(lease);
+}
+
+struct number leases_allowed(void) {
+    size_t count = MAX(budget_left(BUDGET_LEASES) / LEASE_BYTES, LEASES_MIN);
+    return count < QUEUE_LEASES_MAX ? NUMBER((int64_t)count) : (struct number){0};
+}
+
 void leases_open(struct queue *q) {
-    q->leases = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    q->leases = g_hash_table_new_full(NULL, NULL, NULL, free_lease);
     q->received = g_sequence_new(NULL);
     q->heads = g_sequence_new(NULL);
     q->groups = g_hash_table_new(NULL, NULL);

@@ -1,9 +1,11 @@
 #include "broker/state/resource.h"
 
+#include "base/budget.h"
 #include "base/clock.h"
 #include "broker/access/stock.h"
 #include "broker/json_schema/json_schema.h"
 #include "broker/state/contract.h"
+#include "broker/state/footprint.h"
 
 #define QUEUE_DEDUPLICATION_MS (5 * MINUTE_MS)
 
@@ -157,6 +159,7 @@ struct resource *resource_unpack(struct slice packed) {
     r->record.set = true;
     r->kind = resource_kind_of(&r->record);
     r->packed_bytes = packed.size;
+    budget_hold(BUDGET_CATALOG, &r->footprint_bytes, resource_footprint(r));
     if (r->kind == RESOURCE_ACCOUNT)
         r->meter = ARENA_NEW(&r->arena, struct meter, 1);
     if (r->kind == RESOURCE_CONNECTION)
@@ -180,6 +183,7 @@ struct resource *resource_ref(struct resource *r) {
 
 static void destroy(void *pointer) {
     struct resource *r = pointer;
+    budget_give_back(BUDGET_CATALOG, r->footprint_bytes);
     g_clear_pointer(&r->log, bus_log_unref);
     g_clear_pointer(&r->contract, contract_unref);
     json_schema_free(r->schema);

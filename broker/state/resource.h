@@ -243,6 +243,7 @@ struct resource {
     struct resource_record record;
     enum resource_kind kind;
     size_t packed_bytes;
+    size_t footprint_bytes;
     struct bus_log *log; /* A bus's or queue's own, or that of an unrevoked subscriber's bus. */
     struct meter *meter; /* An account's. */
     struct token_cache *tokens;  /* A connection's. */

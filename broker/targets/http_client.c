@@ -1,8 +1,12 @@
 #include "broker/targets/http_client.h"
 
 #include <errno.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
+#include "base/budget.h"
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/text.h"
 #include "broker/targets/authorities.h"
 
@@ -13,6 +17,13 @@
 /* Replies are read only so that the connection can be used again. */
 #define REPLY_BYTES_MAX MiB
 #define KEPT_REPLY_BYTES_MAX (6 * MiB)
+/* Past this many eighths of the share for calls, a reply that is to be kept is cut short. */
+#define KEPT_REPLY_EIGHTHS 12
+/* What libcurl and TLS hold for each. */
+#define POST_BYTES (24 * KiB)
+#define SOCKET_BYTES (32 * KiB)
+
+static atomic_size_t open_sockets;
 
 struct pool {
     CURLM *multi;
@@ -37,6 +48,11 @@ static size_t on_reply_data(char *data, size_t size, size_t count, void *argumen
         memcpy(post->reply + post->reply_bytes, data,
                MIN(count, sizeof post->reply - post->reply_bytes));
     post->reply_bytes += count;
+    if (post->reply_body && post->reply_bytes > POST_BYTES) {
+        budget_hold(BUDGET_CALLS, &post->held_bytes, POST_BYTES + post->reply_bytes);
+        if (budget_is_past(BUDGET_CALLS, KEPT_REPLY_EIGHTHS))
+            return 0;
+    }
     if (post->reply_bytes > (post->reply_body ? KEPT_REPLY_BYTES_MAX : REPLY_BYTES_MAX))
         return 0;
     if (post->reply_body)
@@ -64,10 +80,30 @@ static curl_socket_t open_socket(void *argument, curlsocktype purpose, struct cu
         return CURL_SOCKET_BAD;
     }
     post->has_passed_guard = true;
+    if (open_sockets >= descriptors_share()) {
+        post->socket_error = EMFILE;
+        return CURL_SOCKET_BAD;
+    }
     int fd = socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
     if (fd < 0 && errno != EAFNOSUPPORT)
         post->socket_error = errno;
+    if (fd >= 0) {
+        open_sockets++;
+        budget_take(BUDGET_CALLS, SOCKET_BYTES);
+    }
     return fd;
+}
+
+static int close_socket(void *unused, curl_socket_t fd) {
+    open_sockets--;
+    budget_give_back(BUDGET_CALLS, SOCKET_BYTES);
+    return close(fd);
+}
+
+/* Idle connections must leave descriptors and memory for new ones. */
+static bool may_keep_connection(void) {
+    return open_sockets <
+           MIN(descriptors_share() / 2, budget_size(BUDGET_CALLS) / 4 / SOCKET_BYTES);
 }
 
 static void judge_status(int status, struct call_result *ret) {
@@ -143,6 +179,7 @@ static void judge(const struct http_post *post, CURLcode code, struct call_resul
 static void detach(struct http_post *post) {
     curl_multi_remove_handle(pool_of(post)->multi, post->easy);
     post->client->posts--;
+    budget_hold(BUDGET_CALLS, &post->held_bytes, 0);
 }
 
 static void keep_spare(struct http_client *client, CURL *easy) {
@@ -284,6 +321,7 @@ static CURL *new_handle(void) {
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_reply_data);
     curl_easy_setopt(easy, CURLOPT_RESOLVER_START_FUNCTION, on_resolving);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
     authorities_apply(easy);
     /* Otherwise a call that times out blocks the loop until its name look-up has ended. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
@@ -294,7 +332,8 @@ void http_post_start(struct http_client *client, struct http_post *post) {
     CURL *easy = g_queue_pop_head(&client->spare_handles);
     post->easy = easy ? easy : new_handle();
     post->client = client;
-    post->reply_bytes = 0;
+    post->reply_bytes = post->held_bytes = 0;
+    budget_hold(BUDGET_CALLS, &post->held_bytes, POST_BYTES);
     post->objection = OBJECTION_NONE;
     post->has_passed_guard = false;
     post->socket_error = 0;
@@ -309,6 +348,7 @@ void http_post_start(struct http_client *client, struct http_post *post) {
                          g_strcmp0(post->method, "GET") == 0 ? CURLOPT_HTTPGET : CURLOPT_POST, 1L);
     curl_easy_setopt(post->easy, CURLOPT_CUSTOMREQUEST, post->method);
     curl_easy_setopt(post->easy, CURLOPT_TIMEOUT_MS, (long)post->timeout_ms);
+    curl_easy_setopt(post->easy, CURLOPT_FORBID_REUSE, (long)!may_keep_connection());
     curl_easy_setopt(post->easy, CURLOPT_PRIVATE, post);
     curl_easy_setopt(post->easy, CURLOPT_WRITEDATA, post);
     curl_easy_setopt(post->easy, CURLOPT_OPENSOCKETDATA, post);

@@ -27,6 +27,7 @@ struct http_post {
 
     struct http_client *client;
     CURL *easy;
+    size_t held_bytes; /* As the budget counts them. */
     size_t reply_bytes;
     char reply[REPLY_EXCERPT_BYTES];
     enum objection objection;

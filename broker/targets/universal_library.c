@@ -2,12 +2,13 @@
 
 #include <zlib.h>
 
+#include "base/budget.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 
 #define MODEL_BYTES_MAX (64 * MiB)
 #define READ_BYTES (256 * KiB)
-#define KEPT_BYTES_MAX (16 * MiB)
+#define KEPT_BYTES_MAX (budget_size(BUDGET_CACHES) / 4)
 #define ENTRY_BYTES (8 * KiB) /* An allowance for an entry and its arena's slack. */
 #define KEPT_MS (5 * MINUTE_MS)
 
@@ -135,7 +136,7 @@ static struct entry *look_up(const char *key) {
             break;
         g_queue_pop_head(&kept.by_age);
         g_hash_table_remove(kept.by_key, e->key);
-        kept.bytes -= ENTRY_BYTES + e->operation->bytes;
+        budget_hold(BUDGET_CACHES, &kept.bytes, kept.bytes - ENTRY_BYTES - e->operation->bytes);
         sdk_operation_unref(e->operation);
         g_free(e->key);
         g_free(e);
@@ -160,7 +161,7 @@ static void keep(const struct sdk_action *wanted, struct sdk_operation *operatio
                         clock_steady_ms()};
     g_hash_table_insert(kept.by_key, e->key, e);
     g_queue_push_tail(&kept.by_age, e);
-    kept.bytes += ENTRY_BYTES + operation->bytes;
+    budget_hold(BUDGET_CACHES, &kept.bytes, kept.bytes + ENTRY_BYTES + operation->bytes);
 }
 
 int sdk_library_load(const struct sdk_action *wanted, struct sdk_operation **ret,

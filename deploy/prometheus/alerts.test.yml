@@ -107,6 +107,22 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: trestle_memory_used_bytes{job="trestle",instance="a",share="catalog"}
+        values: 500x10 900x10
+      - series: trestle_memory_share_bytes{job="trestle",instance="a",share="catalog"}
+        values: 1000x21
+    alert_rule_test:
+      - { alertname: TrestleMemoryLow, eval_time: 10m }
+      - alertname: TrestleMemoryLow
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: trestle, instance: a, share: catalog }
+            exp_annotations:
+              summary: a has used nearly all of its memory's catalog share.
+              next: trestle doctor
+
+  - interval: 1m
+    input_series:
       - series: trestle_damaged_blocks{job="trestle",instance="a"}
         values: 0x10 2x10
     alert_rule_test:

@@ -58,6 +58,14 @@ groups:
           summary: "{{ $labels.instance }} has no room for more events."
           next: trestle doctor
 
+      - alert: TrestleMemoryLow
+        expr: trestle_memory_used_bytes{share=~"deduplication|catalog|connections"} >= trestle_memory_share_bytes * 7 / 8
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has used nearly all of its memory's {{ $labels.share }} share."
+          next: trestle doctor
+
       - alert: TrestleDamagedBlocks
         expr: trestle_damaged_blocks > 0
         for: 5m

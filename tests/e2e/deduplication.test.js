@@ -13,7 +13,6 @@ import {
   setDeduplicationWindow,
 } from "./support/bus.js";
 import { sharedDaemon, startDaemon } from "./support/daemon.js";
-import { refused } from "./support/expect.js";
 import { FIFO, createRoute } from "./support/route.js";
 import { waitPast, waitUntil } from "./support/wait.js";
 
@@ -246,21 +245,5 @@ describe("deduplication", { concurrency: true }, () => {
     }
     assertAllNew(results);
     assert.deepEqual(await readData(own, bus), range(1200));
-  });
-
-  it("throttles publishers at its memory budget, rather than forget a key", async (t) => {
-    const own = await startDaemon(t, { args: ["--deduplication-memory", "1"] });
-    const bus = await createBus(own);
-    const batch = (number) => range(100).map((n) => jsonEntry(0, { id: `${number}/${n}` }));
-    const first = await publish(own, bus, batch(0));
-
-    // No index can hold 200,000 keys in 1 MiB at 8 bytes each.
-    async function fill() {
-      for (let number = 1; number < 2000; number++) await publish(own, bus, batch(number));
-    }
-    await refused(fill(), "Throttling", /deduplication/i);
-
-    await own.restart({ args: [] });
-    assert.deepEqual(await publish(own, bus, batch(0)), first.map(duplicateOf));
   });
 });

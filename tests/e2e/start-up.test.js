@@ -143,7 +143,7 @@ describe("any start", { concurrency: true }, () => {
     ["--threads", "-1"],
     ["--idle-timeout", "-1"],
     ["--request-timeout", "0"],
-    ["--deduplication-memory", "-1"],
+    ["--memory", "255"],
     ["--region", "Not/A:Region"],
   ]) {
     it(`treats ${args.join(" ")} as bad usage`, async (t) => {

@@ -77,7 +77,8 @@ export class Connection {
 }
 
 export async function connect(scope, daemon) {
-  const socket = createConnection({ host: "127.0.0.1", port: daemon.port, noDelay: true });
+  const host = daemon.peerListen ? new URL(daemon.url).hostname : "127.0.0.1";
+  const socket = createConnection({ host, port: daemon.port, noDelay: true });
   defer(scope, () => socket.destroy());
   await once(socket, "connect");
   return new Connection(socket);

@@ -37,8 +37,6 @@ static int run_daemon(void *argument) {
         .idle_timeout_ms = MINUTE_MS,
         .request_timeout_ms = MINUTE_MS,
         .retention_grace_ms = RETENTION_GRACE_DAYS_DEFAULT * DAY_MS,
-        /* The count is for the whole real process, so it includes other nodes and dead ones. */
-        .deduplication_bytes_max = SIZE_MAX,
         .peer_listen = plan.nodes > 1 ? peer_listen : NULL,
         .join_token = s->token,
         .election_timeout_ms = plan.election_timeout_ms,

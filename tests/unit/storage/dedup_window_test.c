@@ -1,3 +1,4 @@
+#include "base/budget.h"
 #include "storage/dedup_window.h"
 
 #include <xxhash.h>
@@ -83,14 +84,14 @@ static void memory_follows_the_live_keys(void) {
     for (int64_t n = 1; n <= 3L * KEYS; n++) {
         dedup_window_admit(&w, key_of(n), n, n, n - KEYS);
         if (n % (KEYS / 16) == 0) {
-            g_assert_cmpuint(dedup_index_total_bytes(), <=, 16 * MIN(n, KEYS));
+            g_assert_cmpuint(budget_used(BUDGET_DEDUPLICATION), <=, 16 * MIN(n, KEYS));
             dedup_window_expire(&w, n - KEYS);
             scratch_checkpoint(&s);
         }
     }
     dedup_window_expire(&w, INT64_MAX);
     scratch_checkpoint(&s);
-    g_assert_cmpuint(dedup_index_total_bytes(), ==, 0);
+    g_assert_cmpuint(budget_used(BUDGET_DEDUPLICATION), ==, 0);
     g_assert_cmpuint(scratch_count_rows(&s, TABLE_DEDUP), <=, 1);
 }
 

@@ -1,0 +1,46 @@
+#include "broker/state/footprint.h"
+
+#include "base/budget.h"
+#include "protocol/fault.h"
+
+/* The rest of the share is left for changes to what exists. */
+#define CREATION_EIGHTHS 7
+#define SMALL_CHANGE_BYTES 512
+
+/* Its entries in the catalog's indexes, and the first chunk of its arena. */
+#define RESOURCE_BYTES (2 * KiB)
+#define LOG_BYTES (2 * KiB)
+/* A runner or a pipe's consumer, with the part of a window that is not counted. */
+#define WORKER_BYTES (12 * KiB)
+
+/* For each byte of their text. */
+#define RECORD_WEIGHT 3
+#define COMPILED_WEIGHT 32
+
+size_t resource_footprint(const struct resource *r) {
+    const struct resource_record *record = &r->record;
+    bool is_worker = record->subscriber.set || record->pipe.set;
+    bool is_compiled = is_worker || record->binding.set || r->policies[0] || r->policies[1];
+    return sizeof *r + RESOURCE_BYTES + (resource_owns_log(r) ? LOG_BYTES : 0) +
+           (is_worker ? WORKER_BYTES : 0) +
+           r->packed_bytes * (is_compiled ? COMPILED_WEIGHT : RECORD_WEIGHT);
+}
+
+static bool creates(enum command_kind kind, const void *body) {
+    const struct define_command *define = body;
+    return kind == COMMAND_CREATE || kind == COMMAND_ENROL ||
+           (kind == COMMAND_DEFINE && (define->record.arn.data || define->parts.count > 0));
+}
+
+int footprint_admit(enum command_kind kind, const void *body, size_t command_bytes,
+                    struct error *error) {
+    bool changes = kind == COMMAND_CHANGE || kind == COMMAND_DEFINE;
+    if (creates(kind, body)
+            ? !budget_is_past(BUDGET_CATALOG, CREATION_EIGHTHS)
+            : !changes || command_bytes <= SMALL_CHANGE_BYTES || !budget_is_spent(BUDGET_CATALOG))
+        return 0;
+    budget_count_refusal(BUDGET_CATALOG);
+    return error_set(error, FAULT_LIMIT_EXCEEDED,
+                     "The broker's resources have used up their share of its memory. Delete some, "
+                     "or have the operator raise the setting memory.");
+}

@@ -1,0 +1,12 @@
+/* What a resource costs in memory, on the leader, with all that is compiled and run for it. It is
+ * an estimate from the record alone, so a follower counts what it would need to take the lead. */
+#pragma once
+
+#include "broker/state/command.h"
+
+size_t resource_footprint(const struct resource *r);
+
+/* Fails with FAULT_LIMIT_EXCEEDED if the command would add to a catalog that has no room. Deletions
+ * and small changes always pass. `command_bytes` is its size as written. */
+MUST_USE int footprint_admit(enum command_kind kind, const void *body, size_t command_bytes,
+                             struct error *error);
