@@ -29,6 +29,7 @@ test("meson install leaves a program that runs the README's example", { skip }, 
   const stage = temporaryFolder(t);
   const install = () =>
     run("meson", ["install", "-C", built("."), "--no-rebuild", "--destdir", stage]);
+  rmSync(built("meson-logs/install-log.txt"), { force: true }); // Root's, after a real install.
   await install();
   const prefix = join(stage, "usr/local");
   const unit = read(prefix, "lib/systemd/system/trestle.service");

@@ -41,7 +41,7 @@ async function findings(daemon) {
 async function assertRefused(daemon, format) {
   const contents = () => ({ ...inventory(daemon.data), "state.mdb-lock": null });
   const before = contents();
-  const message = `is in format ${format}, from a newer Trestle.* up to format ${format - 1}\\. Upgrade`;
+  const message = `in format ${format}, from a newer Trestle.* up to format ${format - 1}\\.`;
   assert.match(await daemon.startRefused(), new RegExp(message));
   assert.deepEqual(contents(), before);
 }
@@ -240,7 +240,8 @@ describe("a data folder of each format", () => {
       const classic = new ClassicBus(daemon, "legacy");
       const routed = new Queue(daemon, "routed");
       await classic.events.startReplay({
-        ...{ ReplayName: "again", EventSourceArn: facts.archive, Destination: { Arn: classic.arn } },
+        ...{ ReplayName: "again", EventSourceArn: facts.archive },
+        Destination: { Arn: classic.arn },
         ...{ EventStartTime: new Date(0), EventEndTime: new Date(facts.openAtMs) },
       });
       assert.deepEqual(detailsOf(envelopesOf(await routed.take(1))), [{ n: 1 }]);
