@@ -144,8 +144,7 @@ int command_publish(int argc, char **argv) {
         options,
         WORDS("trestle publish orders '{\"order\": 1}' --group alice",
               "# Keep each customer's events in order, and drop repeats",
-              "trestle publish orders -f orders.jsonl --group-field customer.id "
-              "--deduplication-id-field id",
+              "trestle publish orders -f new.jsonl --group-field customer.id --deduplicate-content",
               "# In EventBridge's envelope",
               "producer | trestle publish orders --source shop --detail-type order.created")};
     char **operands = options_parse(&usage, argc, argv);
