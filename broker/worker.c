@@ -2,7 +2,7 @@
 
 void worker_init(struct worker *w, struct api *api, const struct worker_options *options) {
     loop_init(&w->loop);
-    event_ids_init(&w->ids, api->identity->event_id_key);
+    identity_init_ids(api->identity, &w->ids);
     api_loop_init(&w->api, api, &w->loop, &w->ids);
     w->server = http_server_new(
         &w->loop.uv, &(struct http_server_options){

@@ -196,15 +196,19 @@ void bus_log_evict(struct bus_log *log, struct block *block) {
     block_unref(oldest);
 }
 
-bool bus_log_find_extent(const struct bus_log *log, uint64_t offset, struct extent *ret) {
-    AUTO_READ txn = store_begin_read(log->home->store);
-    struct store_range range = store_items(TABLE_EXTENTS, log->bus, offset + 1, UINT64_MAX);
+bool extent_find(struct store_txn *txn, uint64_t bus, uint64_t offset, struct extent *ret) {
+    struct store_range range = store_items(TABLE_EXTENTS, bus, offset + 1, UINT64_MAX);
     struct slice value = store_next(txn, &range);
     if (!value.data)
         return false;
     ASSERT(value.size == sizeof *ret);
     memcpy(ret, value.data, sizeof *ret);
     return true;
+}
+
+bool bus_log_find_extent(const struct bus_log *log, uint64_t offset, struct extent *ret) {
+    AUTO_READ txn = store_begin_read(log->home->store);
+    return extent_find(txn, log->bus, offset, ret);
 }
 
 static bool locate_in_memory(struct bus_log *log, uint64_t offset, struct block_place *ret) {

@@ -124,3 +124,5 @@ MUST_USE int bus_log_load(struct bus_log *log, const struct extent *extent, uint
 
 /* The stored extent that holds `offset`, or else the next one. False if there is none. */
 bool bus_log_find_extent(const struct bus_log *log, uint64_t offset, struct extent *ret);
+/* The same in a view of the store. */
+bool extent_find(struct store_txn *txn, uint64_t bus, uint64_t offset, struct extent *ret);

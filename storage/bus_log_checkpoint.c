@@ -62,11 +62,13 @@ static int remove_expired(struct bus_log *log, struct log_bounds bounds, uint64_
     return segment_remove(log->path, 0, first.segment, bytes, error);
 }
 
-void bus_log_settle(struct bus_log *log, struct log_bounds bounds) {
+void bus_log_settle(struct bus_log *log, struct log_bounds bounds, bool may_remove) {
     g_autoptr(GArray) extents = covered_extents(log, bounds);
     g_mutex_lock(&log->lock);
     g_array_remove_range(log->extents, 0, extents->len);
     g_mutex_unlock(&log->lock);
+    if (!may_remove)
+        return;
 
     struct error error;
     uint64_t bytes = 0;

@@ -13,8 +13,8 @@ void bus_log_abandon(struct bus_log *log);
 MUST_USE int bus_log_sync(struct bus_log *log, struct log_bounds bounds, struct error *error);
 /* In it: indexes them, and drops the extents of blocks no longer kept. */
 void bus_log_index(struct bus_log *log, struct log_bounds bounds, struct store_txn *txn);
-/* After it: removes the segments that hold nothing kept. */
-void bus_log_settle(struct bus_log *log, struct log_bounds bounds);
+/* After it: if it may, removes the segments that hold nothing kept. */
+void bus_log_settle(struct bus_log *log, struct log_bounds bounds, bool may_remove);
 
 /* After a checkpoint that no longer has the bus. */
 void bus_log_remove_files(const struct folder *folder, uint64_t bus);

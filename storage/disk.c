@@ -43,6 +43,33 @@ int disk_sync_path(const char *path) {
     return 0;
 }
 
+/* A parent that we may not read is not one that we made. */
+void disk_sync_parents(const char *folder) {
+    struct stat own;
+    struct stat above;
+    g_autofree char *path = realpath(folder, NULL);
+    for (char *slash; path && stat(folder, &own) == 0 && (slash = strrchr(path, '/'));) {
+        *slash = '\0';
+        const char *parent = *path ? path : "/";
+        if (stat(parent, &above) < 0 || above.st_dev != own.st_dev || disk_sync_path(parent) < 0)
+            break;
+    }
+}
+
+int disk_check_empty(const char *path, struct error *error) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return error_set_errno(error, "cannot list %s", path);
+    const char *const harmless[] = {".", "..", LOST_AND_FOUND, NULL};
+    int r = 0;
+    for (const struct dirent *entry; r == 0 && (entry = readdir(folder));) {
+        if (!g_strv_contains(harmless, entry->d_name))
+            r = error_set(error, ENOTEMPTY, "%s is not empty: it holds %s", path, entry->d_name);
+    }
+    closedir(folder);
+    return r;
+}
+
 int disk_make_folder(const char *path) {
     return mkdir(path, 0700) < 0 && errno != EEXIST ? -1 : 0;
 }

@@ -32,6 +32,15 @@ void disk_sync(int fd, const char *path);
 /* Makes a file's contents, or a folder's entries, durable. Only opening it can fail. */
 MUST_USE int disk_sync_path(const char *path);
 
+/* Makes a folder's own name durable, whoever created it and its parents. */
+void disk_sync_parents(const char *folder);
+
+/* The top of a new file system has this, and still counts as empty. */
+#define LOST_AND_FOUND "lost+found"
+
+/* Unlike the others, it fills in an error: -ENOTEMPTY, or why the folder cannot be listed. */
+MUST_USE int disk_check_empty(const char *path, struct error *error);
+
 /* An existing folder is no error. */
 MUST_USE int disk_make_folder(const char *path);
 

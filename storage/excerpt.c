@@ -1,5 +1,7 @@
 #include "storage/excerpt.h"
 
+#include <inttypes.h>
+
 #include "storage/block_open.h"
 #include "storage/disk.h"
 #include "storage/log_keys.h"
@@ -35,6 +37,27 @@ int excerpt_read(struct bus_log *log, uint64_t first, uint64_t end, size_t bytes
         if (r < 0)
             return bytes > 0 ? 0 : r;
         buffer_add(out, buffer_slice(&piece));
+    }
+    return 0;
+}
+
+int excerpt_read_stored(const struct log_home *home, struct store_txn *txn, uint64_t bus,
+                        uint64_t first, uint64_t end, size_t bytes_max, struct buffer *out,
+                        struct error *error) {
+    g_autofree char *path = bus_log_path(home->folder, bus);
+    AUTO_BUFFER piece = {0};
+    for (size_t bytes = 0; first < end && bytes < bytes_max; bytes += piece.size) {
+        struct extent extent;
+        if (!extent_find(txn, bus, first, &extent) || extent.bounds.first_offset > first)
+            return error_set(error, ERANGE, "offset %" PRIu64 " is not stored", first);
+        int r = segment_read(path, bus, &extent, &piece, error);
+        if (r < 0 && home->on_damage)
+            home->on_damage(home->context, bus, first);
+        if (r < 0)
+            return r;
+        segment_narrow(&piece, first, MIN(end, extent.bounds.end_offset));
+        buffer_add(out, buffer_slice(&piece));
+        first = extent.bounds.end_offset;
     }
     return 0;
 }

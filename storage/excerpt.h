@@ -10,6 +10,11 @@
 MUST_USE int excerpt_read(struct bus_log *log, uint64_t first, uint64_t end, size_t bytes_max,
                           struct buffer *out, struct error *error);
 
+/* The same from a view of the store, whose segments must not have been removed. */
+MUST_USE int excerpt_read_stored(const struct log_home *home, struct store_txn *txn, uint64_t bus,
+                                 uint64_t first, uint64_t end, size_t bytes_max, struct buffer *out,
+                                 struct error *error);
+
 /* A damaged block, put together again from excerpts. */
 struct rebuild {
     struct bus_log *log;

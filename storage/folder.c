@@ -28,39 +28,32 @@ static int check_unclaimed(const struct folder *f, struct error *error) {
     return 0;
 }
 
-/* Makes the folder's own name durable, whoever created it and its parents. A parent that we may not
- * read is not one that we made. */
-static void sync_parents(const struct folder *f) {
-    struct stat own;
-    struct stat above;
-    g_autofree char *path = realpath(f->path, NULL);
-    for (char *slash; path && stat(f->path, &own) == 0 && (slash = strrchr(path, '/'));) {
-        *slash = '\0';
-        const char *parent = *path ? path : "/";
-        if (stat(parent, &above) < 0 || above.st_dev != own.st_dev || disk_sync_path(parent) < 0)
-            break;
-    }
+static int lock(struct folder *f, int flags, int how, struct error *error) {
+    f->lock_fd = disk_open(f->lock_path, flags);
+    if (f->lock_fd < 0)
+        return error_set_errno(error, "cannot open %s", f->lock_path);
+    if (flock(f->lock_fd, how | LOCK_NB) < 0)
+        return errno == EWOULDBLOCK
+                   ? error_set(error, EBUSY, "the data folder %s is in use by another Trestle",
+                               f->path)
+                   : error_set_errno(error, "cannot lock %s", f->lock_path);
+    if (exists(f->restoring_path))
+        return error_set(error, EINVAL,
+                         "a restore into %s did not finish; empty the folder and restore again",
+                         f->path);
+    return 0;
 }
 
 static int claim(struct folder *f, struct error *error) {
     if (g_mkdir_with_parents(f->path, 0700) < 0)
         return error_set_errno(error, "cannot create the data folder %s", f->path);
     if (!exists(f->store_path))
-        sync_parents(f);
-    g_autofree char *lock_path = g_build_filename(f->path, "lock", NULL);
-    if (!exists(lock_path) && !exists(f->store_path)) {
-        int r = check_unclaimed(f, error);
-        if (r < 0)
-            return r;
-    }
-    f->lock_fd = disk_open(lock_path, O_RDWR | O_CREAT);
-    if (f->lock_fd < 0)
-        return error_set_errno(error, "cannot open %s", lock_path);
-    if (flock(f->lock_fd, LOCK_EX | LOCK_NB) < 0)
-        return errno == EWOULDBLOCK
-                   ? error_set(error, EBUSY, "the data folder %s is in use by another Trestle",
-                               f->path)
-                   : error_set_errno(error, "cannot lock %s", lock_path);
+        disk_sync_parents(f->path);
+    int r = exists(f->lock_path) || exists(f->store_path) ? 0 : check_unclaimed(f, error);
+    if (r == 0)
+        r = lock(f, O_RDWR | O_CREAT, LOCK_EX, error);
+    if (r < 0)
+        return r;
 
     /* The sync also covers whatever a killed daemon created or renamed here. */
     struct statvfs disk;
@@ -75,7 +68,13 @@ static int claim(struct folder *f, struct error *error) {
     return 0;
 }
 
-int folder_open(const char *path, struct folder **ret, struct error *error) {
+/* A copy of a folder may lack the lock. */
+static int look_in(struct folder *f, struct error *error) {
+    return exists(f->lock_path) ? lock(f, O_RDONLY, LOCK_SH, error) : 0;
+}
+
+static int open_with(const char *path, int (*enter)(struct folder *, struct error *),
+                     struct folder **ret, struct error *error) {
     struct folder *f = g_new0(struct folder, 1);
     f->lock_fd = -1;
     f->path = g_canonicalize_filename(path, NULL);
@@ -86,12 +85,22 @@ int folder_open(const char *path, struct folder **ret, struct error *error) {
     f->overflow_path = g_build_filename(f->path, "overflow", NULL);
     f->reserve_path = g_build_filename(f->path, "reserve", NULL);
     f->store_path = g_build_filename(f->path, STORE_NAME, NULL);
-    int r = claim(f, error);
+    f->lock_path = g_build_filename(f->path, "lock", NULL);
+    f->restoring_path = g_build_filename(f->path, "restoring", NULL);
+    int r = enter(f, error);
     if (r < 0)
         folder_close(f);
     else
         *ret = f;
     return r;
+}
+
+int folder_open(const char *path, struct folder **ret, struct error *error) {
+    return open_with(path, claim, ret, error);
+}
+
+int folder_open_read_only(const char *path, struct folder **ret, struct error *error) {
+    return open_with(path, look_in, ret, error);
 }
 
 int folder_open_existing(const char *path, struct folder **ret, struct error *error) {
@@ -117,6 +126,8 @@ void folder_close(struct folder *f) {
     g_free(f->overflow_path);
     g_free(f->reserve_path);
     g_free(f->store_path);
+    g_free(f->lock_path);
+    g_free(f->restoring_path);
     g_free(f);
 }
 

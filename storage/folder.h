@@ -11,8 +11,10 @@ struct folder {
     char *credentials_path;
     char *incoming_path;
     char *journal_path;
+    char *lock_path;
     char *overflow_path;
     char *reserve_path;
+    char *restoring_path; /* It exists until a restore has finished. */
     char *store_path;
     struct keyring *keyring; /* NULL until it has been opened. */
     int lock_fd;
@@ -32,6 +34,8 @@ struct folder {
 MUST_USE int folder_open(const char *path, struct folder **ret, struct error *error);
 /* The same for one that a daemon has set up. */
 MUST_USE int folder_open_existing(const char *path, struct folder **ret, struct error *error);
+/* Only to read a stopped node's. It changes nothing, and keeps a daemon from starting there. */
+MUST_USE int folder_open_read_only(const char *path, struct folder **ret, struct error *error);
 
 /* At `path`, or with NULL in the folder itself. */
 MUST_USE int folder_open_keyring(struct folder *f, const char *path, struct error *error);

@@ -37,6 +37,17 @@ struct group_place group_table_advance(struct overlay *o, uint64_t bus,
     return before;
 }
 
+struct slice group_table_rewind(struct slice row, uint64_t end_offset, struct arena *arena) {
+    struct group_row group;
+    if (row.size != sizeof group)
+        return row;
+    memcpy(&group, row.data, sizeof group);
+    if (group.now.last_offset < end_offset)
+        return row;
+    group.now = group.earlier;
+    return arena_copy(arena, slice_make(&group, sizeof group));
+}
+
 static bool is_forgotten(struct slice value, const void *kept_offset) {
     struct group_row group;
     ASSERT(value.size == sizeof group);

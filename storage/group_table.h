@@ -6,6 +6,7 @@
  * back. */
 #pragma once
 
+#include "base/arena.h"
 #include "storage/store_overlay.h"
 
 #define GROUP_KEY_BYTES 16
@@ -24,6 +25,10 @@ struct group_place group_table_advance(struct overlay *o, uint64_t bus,
 /* Where a group stands in a log with that end. Its records may all have expired. */
 struct group_place group_table_find(struct overlay *o, uint64_t bus,
                                     const uint8_t key[GROUP_KEY_BYTES], uint64_t end_offset);
+
+/* A row as it was when its log had that end, for a history that will not be replayed. It borrows
+ * from `row`, or from `arena`. */
+struct slice group_table_rewind(struct slice row, uint64_t end_offset, struct arena *arena);
 
 /* Deletes forgotten groups among the next `rows_max` after `cursor`, which starts as all zeros and
  * goes round. */

@@ -94,7 +94,7 @@ int incoming_open(const struct folder *folder, struct store *own, struct incomin
     in->unindexed = g_array_new(false, false, sizeof(struct bus_extent));
     g_autofree char *draft = path_of(folder, DRAFT);
     int r = store_open(draft, true, &in->store, error);
-    if (r == 0)
+    if (r == 0 && own)
         r = copy_own_index(in, own, error);
     if (r < 0)
         incoming_close(in);
@@ -328,10 +328,8 @@ static int move_segments(const struct folder *folder, uint64_t bus) {
     return disk_sync_path(to) < 0 ? -1 : disk_sync_path(from);
 }
 
-int incoming_install(const struct folder *folder, struct error *error) {
+int incoming_move_in(const struct folder *folder, struct error *error) {
     g_autofree char *finished = path_of(folder, FINISHED);
-    if (access(finished, F_OK) < 0 && errno == ENOENT)
-        return 0;
     g_autoptr(GArray) buses = disk_list_numbered(folder->incoming_path, "");
     int r =
         !buses || disk_sync_path(folder->incoming_path) < 0 ? -1 : make_bus_folders(folder, buses);
@@ -341,8 +339,21 @@ int incoming_install(const struct folder *folder, struct error *error) {
         disk_sync_path(folder->incoming_path) < 0)
         return error_set_errno(error, "cannot install the snapshot in %s", folder->incoming_path);
     incoming_remove(folder);
-    log_info("installed a snapshot");
     return 0;
+}
+
+bool incoming_is_committed(const struct folder *folder) {
+    g_autofree char *finished = path_of(folder, FINISHED);
+    return access(finished, F_OK) == 0 || errno != ENOENT;
+}
+
+int incoming_install(const struct folder *folder, struct error *error) {
+    if (!incoming_is_committed(folder))
+        return 0;
+    int r = incoming_move_in(folder, error);
+    if (r == 0)
+        log_info("installed a snapshot");
+    return r;
 }
 
 void incoming_remove(const struct folder *folder) {

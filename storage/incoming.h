@@ -12,7 +12,8 @@
 
 struct incoming;
 
-/* `own` is the node's store. Its segments must have been cut back to that checkpoint. */
+/* `own` is the node's store, if it has one. Its segments must have been cut back to that
+ * checkpoint. */
 MUST_USE int incoming_open(const struct folder *folder, struct store *own, struct incoming **ret,
                            struct error *error);
 void incoming_close(struct incoming *in);
@@ -44,8 +45,13 @@ MUST_USE int incoming_fit(struct incoming *in, const struct bus_span *span, stru
 MUST_USE int incoming_commit(struct incoming *in, const struct bus_span *spans, size_t count,
                              struct error *error);
 
+bool incoming_is_committed(const struct folder *folder);
+
 /* Installs a committed snapshot, if there is one. The folder's store must not be open. */
 MUST_USE int incoming_install(const struct folder *folder, struct error *error);
+
+/* The same for one that is known to be there, with no line in the log. */
+MUST_USE int incoming_move_in(const struct folder *folder, struct error *error);
 
 /* Removes an unfinished one. */
 void incoming_remove(const struct folder *folder);

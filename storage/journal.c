@@ -52,17 +52,18 @@ int journal_create(const char *path, const struct journal_layout *layout, struct
     return r;
 }
 
-int journal_open(const char *path, const struct journal_layout *layout, struct journal **ret,
-                 struct error *error) {
+static int open_files(const char *path, const struct journal_layout *layout, int flags,
+                      struct journal **ret, struct error *error) {
     struct journal *j = g_new0(struct journal, 1);
     j->layout = *layout;
+    j->is_read_only = flags == O_RDONLY;
     j->staging = g_aligned_alloc(1, JOURNAL_WRITE_BYTES_MAX, JOURNAL_PAGE_BYTES);
     int r = getentropy(&j->boot_nonce, sizeof j->boot_nonce);
     if (r < 0)
         r = error_set_errno(error, "cannot get random bytes");
     for (int i = 0; i < JOURNAL_FILES; i++) {
         j->paths[i] = file_path(path, i);
-        j->fds[i] = open_file(j->paths[i], O_RDWR);
+        j->fds[i] = open_file(j->paths[i], flags);
         if (j->fds[i] < 0 && r == 0)
             r = error_set_errno(error, "cannot open the journal file %s", j->paths[i]);
     }
@@ -71,6 +72,16 @@ int journal_open(const char *path, const struct journal_layout *layout, struct j
     else
         *ret = j;
     return r;
+}
+
+int journal_open(const char *path, const struct journal_layout *layout, struct journal **ret,
+                 struct error *error) {
+    return open_files(path, layout, O_RDWR, ret, error);
+}
+
+int journal_open_read_only(const char *path, const struct journal_layout *layout,
+                           struct journal **ret, struct error *error) {
+    return open_files(path, layout, O_RDONLY, ret, error);
 }
 
 void journal_close(struct journal *j) {

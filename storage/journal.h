@@ -93,6 +93,7 @@ struct journal {
     struct journal_mark tail;
     uint64_t released_position; /* What lies before this may be overwritten. */
     bool tail_vouched;          /* The last write has no entries. */
+    bool is_read_only;
     char *staging;
     struct histogram write_times; /* With the sync. */
 };
@@ -116,6 +117,9 @@ MUST_USE int journal_create(const char *path, const struct journal_layout *layou
 
 MUST_USE int journal_open(const char *path, const struct journal_layout *layout,
                           struct journal **ret, struct error *error);
+/* For journal_recover() alone, which then syncs nothing. */
+MUST_USE int journal_open_read_only(const char *path, const struct journal_layout *layout,
+                                    struct journal **ret, struct error *error);
 void journal_close(struct journal *j);
 
 /* Reads and syncs everything after `from`, gives the entries after `applied_index`, and sets the

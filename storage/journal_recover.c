@@ -123,7 +123,7 @@ static int follow_chain(struct journal *j, uint64_t applied_index, struct journa
             struct log_end near = find_cut(j, found->ring, j->tail.position);
             struct log_end far = find_cut(j, found->ring, next_file);
             found->cut = log_end_is_before(near, far) ? far : near;
-            if (r == 0 && found->cut.term)
+            if (r == 0 && found->cut.term && !j->is_read_only)
                 log_info("cut a torn write from the end of the journal");
             return r;
         }
@@ -155,7 +155,8 @@ int journal_recover(struct journal *j, const struct journal_mark *from, uint64_t
     int r = 0;
     for (int i = 0; r == 0 && i < JOURNAL_FILES; i++) {
         /* A killed daemon's last write may be readable and yet not durable. */
-        disk_sync(j->fds[i], j->paths[i]);
+        if (!j->is_read_only)
+            disk_sync(j->fds[i], j->paths[i]);
         if (disk_read(j->fds[i], found.ring + i * j->layout.file_bytes, j->layout.file_bytes, 0) <
             0)
             r = error_set_errno(error, "cannot read all %" PRIu64 " bytes of the journal file %s",

@@ -26,9 +26,11 @@ enum seal_use {
     SEALED_RESOURCE = 4, /* By number. */
     SEALED_IDENTITY = 5,
     SEALED_DATA_KEYS = 6,
-    SEALED_REPLY = 7,    /* A target's, on a failure list, by subscriber. */
-    SEALED_LOG_LINE = 8, /* By subscriber. */
-    SEALED_CENSUS = 9,   /* By bus. */
+    SEALED_REPLY = 7,     /* A target's, on a failure list, by subscriber. */
+    SEALED_LOG_LINE = 8,  /* By subscriber. */
+    SEALED_CENSUS = 9,    /* By bus. */
+    SEALED_MANIFEST = 20, /* A backup's, by number and version. */
+    SEALED_FRAME = 21,    /* Of a backup, by pack and position. */
 };
 
 struct seal_place {

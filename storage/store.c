@@ -30,8 +30,8 @@ struct store {
     MDB_env *env;
     MDB_dbi dbi;
     char *path;
-    bool is_draft;
-    GMutex gate; /* Held to begin a read, and while the file is being replaced. */
+    unsigned flags; /* MDB_NOSYNC for a draft. */
+    GMutex gate;    /* Held to begin a read, and while the file is being replaced. */
     atomic_size_t readers;
     /* LMDB does not tell where its map is, so these span the values that it has handed out. */
     _Atomic(char *) lowest;
@@ -68,9 +68,9 @@ static int open_environment(struct store *s) {
     mdb_env_set_assert(s->env, on_lmdb_assertion);
     mdb_env_set_mapsize(s->env, MAP_BYTES);
     mdb_env_set_maxreaders(s->env, READERS_MAX);
-    status = mdb_env_open(s->env, s->path,
-                          MDB_NOSUBDIR | MDB_NOTLS | (s->is_draft ? MDB_NOSYNC : 0), 0600);
-    if (status == 0) /* A killed daemon's last checkpoint may be readable and yet not durable. */
+    status = mdb_env_open(s->env, s->path, MDB_NOSUBDIR | MDB_NOTLS | s->flags, 0600);
+    /* A killed daemon's last checkpoint may be readable and yet not durable. */
+    if (status == 0 && !(s->flags & MDB_RDONLY))
         status = mdb_env_sync(s->env, true);
 
     MDB_txn *txn;
@@ -83,19 +83,19 @@ static int open_environment(struct store *s) {
     return status;
 }
 
-int store_open(const char *path, bool is_draft, struct store **ret, struct error *error) {
+static int open_with(const char *path, unsigned flags, struct store **ret, struct error *error) {
     struct stat file;
-    if (!is_draft && (stat(path, &file) < 0 || file.st_size == 0))
+    if (!(flags & MDB_NOSYNC) && (stat(path, &file) < 0 || file.st_size == 0))
         return error_set(error, EBADMSG, "%s is missing or empty", path);
     (void)signal(SIGBUS, on_bus_error);
 
     struct store *s = g_new0(struct store, 1);
     s->path = g_strdup(path);
-    s->is_draft = is_draft;
+    s->flags = flags;
     g_mutex_init(&s->gate);
     int status = open_environment(s);
     if (status != 0) {
-        s->is_draft = false;
+        s->flags = 0;
         store_close(s);
         return error_set(error, EIO, "cannot open %s: %s", path, mdb_strerror(status));
     }
@@ -103,8 +103,16 @@ int store_open(const char *path, bool is_draft, struct store **ret, struct error
     return 0;
 }
 
+int store_open(const char *path, bool is_draft, struct store **ret, struct error *error) {
+    return open_with(path, is_draft ? MDB_NOSYNC : 0, ret, error);
+}
+
+int store_open_read_only(const char *path, struct store **ret, struct error *error) {
+    return open_with(path, MDB_RDONLY | MDB_NOLOCK, ret, error);
+}
+
 void store_close(struct store *s) {
-    int status = s->is_draft ? mdb_env_sync(s->env, true) : 0;
+    int status = s->flags & MDB_NOSYNC ? mdb_env_sync(s->env, true) : 0;
     if (status != 0)
         log_fatal("cannot sync %s: %s", s->path, mdb_strerror(status));
     mdb_env_close(s->env);
@@ -120,7 +128,8 @@ struct store_usage store_usage(struct store *s) {
     mdb_env_stat(s->env, &tree);
     return (struct store_usage){
         (info.me_last_pgno + 1) * tree.ms_psize,
-        (tree.ms_branch_pages + tree.ms_leaf_pages + tree.ms_overflow_pages) * tree.ms_psize};
+        (tree.ms_branch_pages + tree.ms_leaf_pages + tree.ms_overflow_pages) * tree.ms_psize,
+        tree.ms_entries};
 }
 
 /* Another thread may have taken the descriptors that closing it gave up. */

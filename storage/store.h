@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 /* The numbers are stored. */
-enum table {
+enum store_table {
     TABLE_NODE = 1,      /* The folder's identity and its checkpoint. */
     TABLE_RESOURCES = 2, /* By resource: its definition. */
     TABLE_PROGRESS = 3,  /* By subscriber: its cursor. By queue: its totals. */
@@ -36,15 +36,15 @@ struct store_key {
     uint8_t item[16];
 };
 
-static inline struct store_key store_key(enum table table, uint64_t owner, uint64_t item) {
+static inline struct store_key store_key(enum store_table table, uint64_t owner, uint64_t item) {
     struct store_key key = {.table = table};
     memcpy(key.owner, &(uint64_t){GUINT64_TO_BE(owner)}, sizeof owner);
     memcpy(key.item, &(uint64_t){GUINT64_TO_BE(item)}, sizeof item);
     return key;
 }
 
-static inline struct store_key store_key_of_pair(enum table table, uint64_t owner, uint64_t first,
-                                                 uint64_t second) {
+static inline struct store_key store_key_of_pair(enum store_table table, uint64_t owner,
+                                                 uint64_t first, uint64_t second) {
     struct store_key key = store_key(table, owner, first);
     memcpy(key.item + sizeof first, &(uint64_t){GUINT64_TO_BE(second)}, sizeof second);
     return key;
@@ -63,16 +63,16 @@ struct store_range {
     struct store_key end;
 };
 
-static inline struct store_range store_items(enum table table, uint64_t owner, uint64_t first,
+static inline struct store_range store_items(enum store_table table, uint64_t owner, uint64_t first,
                                              uint64_t end) {
     return (struct store_range){store_key(table, owner, first), store_key(table, owner, end)};
 }
 
-static inline struct store_range store_all_items(enum table table, uint64_t owner) {
+static inline struct store_range store_all_items(enum store_table table, uint64_t owner) {
     return (struct store_range){store_key(table, owner, 0), store_key(table, owner + 1, 0)};
 }
 
-static inline struct store_range store_whole_table(enum table table) {
+static inline struct store_range store_whole_table(enum store_table table) {
     return (struct store_range){store_key(table, 0, 0), store_key(table + 1, 0, 0)};
 }
 
@@ -81,12 +81,15 @@ struct store_txn;
 
 /* A draft is created if need be, and is durable only once it is closed. */
 MUST_USE int store_open(const char *path, bool is_draft, struct store **ret, struct error *error);
+/* It changes no file and takes no lock, so nothing may be writing. */
+MUST_USE int store_open_read_only(const char *path, struct store **ret, struct error *error);
 void store_close(struct store *s);
 
 /* The file never shrinks by itself, though LMDB reuses its free pages. */
 struct store_usage {
     uint64_t file_bytes;
     uint64_t used_bytes;
+    uint64_t row_count;
 };
 struct store_usage store_usage(struct store *s);
 

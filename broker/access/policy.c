@@ -67,6 +67,24 @@ void policy_select(const struct policy *policy, const struct policy_question *qu
     }
 }
 
+static bool spells_out(const struct glob_set *actions, struct slice action) {
+    for (size_t i = 0; !actions->is_negated && i < actions->count; i++) {
+        if (slice_equal_folded(glob_literal(&actions->items[i]), action))
+            return true;
+    }
+    return false;
+}
+
+void policy_keep_explicit(struct policy_selection *selection, struct slice action) {
+    size_t count = 0;
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct statement *s = selection->statements[i];
+        if (s->is_deny || spells_out(&s->actions, action))
+            selection->statements[count++] = s;
+    }
+    selection->count = count;
+}
+
 enum policy_effect policy_decide(const struct policy_selection *selection,
                                  const struct policy_question *question) {
     struct policy_trial trial = {.question = question};

@@ -92,6 +92,9 @@ struct policy_selection {
 void policy_select(const struct policy *policy, const struct policy_question *question,
                    struct arena *arena, struct policy_selection *selection);
 
+/* Drops each Allow that covers the action only by a wildcard, or by NotAction. */
+void policy_keep_explicit(struct policy_selection *selection, struct slice action);
+
 enum policy_effect {
     EFFECT_NONE,
     EFFECT_ALLOW,

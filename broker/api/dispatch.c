@@ -34,6 +34,7 @@ const struct handler *const handler_tables[] = {
     queue_permission_handlers,
     sharing_handlers,
     sealing_handlers,
+    backup_handlers,
     contract_handlers,
     audit_handlers,
     account_handlers,

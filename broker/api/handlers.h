@@ -10,6 +10,7 @@ extern const struct handler access_key_handlers[];
 extern const struct handler account_handlers[];
 extern const struct handler archive_handlers[];
 extern const struct handler audit_handlers[];
+extern const struct handler backup_handlers[];
 extern const struct handler bus_handlers[];
 extern const struct handler classic_bus_handlers[];
 extern const struct handler classic_permission_handlers[];

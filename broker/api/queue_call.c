@@ -133,8 +133,8 @@ void entries_reply(struct call *call, struct entries *entries) {
 int receipt_handle_read(struct call *call, struct slice text, struct claim *ret) {
     if (text.size == 0)
         return call_lacks(call, "ReceiptHandle");
-    if (receipt_handle_parse(call->on->api->identity->hash_key, call->resource->record.number, text,
-                             ret))
+    if (receipt_handle_parse(call->on->api->identity->hash_key, call->on->ids,
+                             call->resource->record.number, text, ret))
         return 0;
     return error_set(call->error, FAULT_INVALID_HANDLE,
                      "The input receipt handle \"%.*s\" is not a valid receipt handle.",

@@ -129,7 +129,7 @@ static int read_messages(struct call *call) {
         struct received_message *view = &r->messages[r->count++];
         *view = message_view(&viewer, &message, taken);
         view->receipt_handle =
-            receipt_handle_text(call->on->api->identity->hash_key, r->command.queue,
+            receipt_handle_text(call->on->api->identity->hash_key, call->on->ids, r->command.queue,
                                 (struct claim){taken->id, r->outcome.receipt, 0}, &call->arena);
     }
     return 0;

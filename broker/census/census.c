@@ -308,7 +308,7 @@ struct census *census_start(struct node *node, struct committer *committer, size
     c->walks = new_walks();
     c->stirred = g_ptr_array_new();
     c->proposal = (struct proposal){.loop = committer_loop(committer), .on_done = on_saved};
-    event_ids_init(&c->ids, node->identity.event_id_key);
+    identity_init_ids(&node->identity, &c->ids);
     g_mutex_init(&c->inbox_lock);
     g_mutex_init(&c->tally_lock);
     g_cond_init(&c->woken);

@@ -125,18 +125,6 @@ static void delete_rows(struct store_txn *txn, void *unused) {
     store_delete_range(txn, (struct store_range){extents.end, all.end});
 }
 
-static void put_page(struct store_txn *txn, void *argument) {
-    struct catching_up *c = argument;
-    const struct stored_row *rows = c->page.rows.items;
-    for (size_t i = 0; i < c->page.rows.count; i++) {
-        struct store_key key;
-        ASSERT(rows[i].key.size == sizeof key);
-        memcpy(&key, rows[i].key.data, sizeof key);
-        store_put(txn, key, rows[i].value);
-        c->rest.first = store_key_after(key);
-    }
-}
-
 static int fetch_rows(struct catching_up *c, struct error *error) {
     struct store *store = incoming_store(c->incoming);
     c->rest = snapshot_rows();
@@ -147,7 +135,8 @@ static int fetch_rows(struct catching_up *c, struct error *error) {
                 &c->page, error);
         if (r < 0 || c->page.rows.count == 0)
             break;
-        r = locally(c, store_write(store, put_page, c, error));
+        r = locally(c, snapshot_store_rows(store, &c->page.rows, error));
+        c->rest.first = snapshot_key_after(&c->page.rows);
         c->fetched_rows += c->page.rows.count;
     }
     return r;

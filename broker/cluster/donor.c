@@ -10,8 +10,6 @@
 
 #define VISITORS_MAX 32
 #define SILENCE_MS_MAX (30 * SECOND_MS)
-#define REPLY_BYTES MiB
-#define ROWS_PER_REPLY_MAX 8192
 
 struct donor {
     struct node *node;
@@ -28,8 +26,7 @@ struct visitor {
     GList place;
     uint64_t node_id;
     bool is_catching_up;
-    struct store_txn *snapshot;
-    uint64_t opening_bytes; /* Of the store's file, when the snapshot was opened. */
+    struct snapshot snapshot;
 
     /* One question at a time. */
     bool is_busy;
@@ -58,16 +55,11 @@ static void report_fed(struct donor *d) {
     committer_report_fed(d->committer, LIST(d->fed_ids, count));
 }
 
-static void end_snapshot(struct visitor *v) {
-    v->donor->node->snapshots_open -= v->snapshot != NULL;
-    g_clear_pointer(&v->snapshot, store_end_read);
-}
-
 static void send_away(struct visitor *v) {
     g_clear_pointer(&v->link, link_close);
     if (v->is_busy)
         return;
-    end_snapshot(v);
+    snapshot_close(&v->snapshot);
     g_queue_unlink(&v->donor->visitors, &v->place);
     report_fed(v->donor);
     arena_free(&v->arena);
@@ -162,27 +154,25 @@ static int admit(struct proposal *proposal, struct node *n) {
     return r;
 }
 
-static void add_span(GArray *spans, uint64_t bus, struct log_bounds bounds) {
-    g_array_append_val(spans, ((struct bus_span){true, bus, bounds}));
-}
-
-static void reply_with_spans(struct visitor *v, const GArray *spans) {
+static void reply_with_view(struct visitor *v) {
     const struct replica_view *view = replica_view(v->donor->node->replica);
     v->reply.leader_id = view->leader_id;
     v->reply.term = view->term;
-    struct slice bytes = slice_make(spans->data, spans->len * sizeof(struct bus_span));
-    v->reply.spans = LIST((void *)arena_copy(&v->arena, bytes).data, spans->len);
 }
 
 static int survey(struct proposal *proposal, struct node *n) {
-    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct bus_span));
+    struct visitor *v = visitor_of(proposal);
+    struct bus_span *spans =
+        ARENA_NEW(&v->arena, struct bus_span, g_hash_table_size(n->state->buses));
+    v->reply.spans = LIST(spans, 0);
     GHashTableIter buses;
     g_hash_table_iter_init(&buses, n->state->buses);
     for (struct bus_state *bus; g_hash_table_iter_next(&buses, NULL, (void **)&bus);) {
         const struct bus_log *log = bus->resource->log;
-        add_span(spans, log->bus, (struct log_bounds){log->kept_offset, log->end_offset});
+        spans[v->reply.spans.count++] =
+            (struct bus_span){true, log->bus, {log->kept_offset, log->end_offset}};
     }
-    reply_with_spans(visitor_of(proposal), spans);
+    reply_with_view(v);
     return 0;
 }
 
@@ -192,26 +182,15 @@ static int open_snapshot(struct proposal *proposal, struct node *n) {
     uint64_t *held_index = &v->question.end;
     if (n->history->applied_index < v->question.first)
         return error_set(&proposal->outcome.error, ESTALE, "it is behind too");
-    if (!*held_index) {
+    if (!*held_index)
         replica_hold_for(n->replica, v->node_id);
-        n->wanted_checkpoint_index = *held_index = n->history->applied_index;
-    }
-    if (n->checkpointed_index < *held_index)
+    if (!snapshot_is_ready(n, held_index))
         return -EAGAIN;
-    end_snapshot(v);
-    v->snapshot = store_begin_read(n->home.store);
-    n->snapshots_open++;
-    v->opening_bytes = store_usage(n->home.store).file_bytes;
-    checkpoint_record_get(n->home.store, v->snapshot, &v->arena, &v->reply.checkpoint);
-
-    g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct bus_span));
-    struct store_range range = store_whole_table(TABLE_LOGS);
-    for (struct slice value; (value = store_next(v->snapshot, &range)).data;) {
-        struct bus_row row;
-        memcpy(&row, value.data, sizeof row);
-        add_span(spans, store_key_owner(&range.first), row.log);
-    }
-    reply_with_spans(v, spans);
+    snapshot_close(&v->snapshot);
+    snapshot_open(&v->snapshot, n);
+    checkpoint_record_get(n->home.store, v->snapshot.txn, &v->arena, &v->reply.checkpoint);
+    v->reply.spans = snapshot_list_spans(v->snapshot.txn, &v->arena);
+    reply_with_view(v);
     return 0;
 }
 
@@ -223,31 +202,17 @@ static int read_excerpt(struct visitor *v, struct error *error) {
         return error_set(error, ERANGE, "it does not have offset %" PRIu64 " of bus %" PRIu64,
                          q->first, q->bus);
     v->excerpt.size = 0;
-    int r = excerpt_read(bus->log, q->first, end, REPLY_BYTES, &v->excerpt, error);
+    int r = excerpt_read(bus->log, q->first, end, SNAPSHOT_PIECE_BYTES, &v->excerpt, error);
     v->reply.excerpt = buffer_slice(&v->excerpt);
     return r;
 }
 
 static int read_rows(struct visitor *v, struct error *error) {
-    struct store_range range = snapshot_rows();
-    if (!v->snapshot || v->question.key.size != sizeof range.first)
+    struct store_key first;
+    if (!v->snapshot.txn || v->question.key.size != sizeof first)
         return error_set(error, EPROTO, "no snapshot is open");
-    memcpy(&range.first, v->question.key.data, sizeof range.first);
-    struct stored_row *rows = ARENA_NEW(&v->arena, struct stored_row, ROWS_PER_REPLY_MAX);
-    size_t count = 0;
-    size_t bytes = 0;
-    for (struct slice value; count < ROWS_PER_REPLY_MAX && bytes < REPLY_BYTES &&
-                             (value = store_next(v->snapshot, &range)).data;) {
-        struct store_key key = store_key_before(range.first);
-        if (key.table == TABLE_EXTENTS) {
-            range.first = store_whole_table(TABLE_EXTENTS).end;
-            continue;
-        }
-        rows[count++] =
-            (struct stored_row){true, arena_copy(&v->arena, slice_make(&key, sizeof key)), value};
-        bytes += value.size;
-    }
-    v->reply.rows = LIST(rows, count);
+    memcpy(&first, v->question.key.data, sizeof first);
+    v->reply.rows = snapshot_read_rows(&v->snapshot, first, &v->arena);
     return 0;
 }
 
@@ -280,11 +245,8 @@ static bool take_question(struct visitor *v, enum message_kind kind, struct slic
             (v->joining.address.size > 0 && v->joining.address.size <= ADDRESS_BYTES_MAX));
 }
 
-/* While a snapshot is open, the store cannot reuse its pages. */
 static bool is_filling_disk(const struct visitor *v) {
-    const struct log_home *home = &v->donor->node->home;
-    return v->snapshot && !committer_has_disk_room(v->donor->committer) &&
-           store_usage(home->store).file_bytes - v->opening_bytes > home->folder->reserve_bytes / 4;
+    return !committer_has_disk_room(v->donor->committer) && snapshot_has_grown_store(&v->snapshot);
 }
 
 static void on_question(void *context, struct link *link, enum message_kind kind,

@@ -20,22 +20,11 @@ const struct shape shape_fetch_question = STRUCTURE_OF(struct fetch_question,
     REQUIRED(end, "end", shape_counter),
     OPTIONAL(key, "key", shape_blob));
 
-static const struct shape span = STRUCTURE_OF(struct bus_span,
-    REQUIRED(bus, "bus", shape_counter),
-    REQUIRED(bounds.kept_offset, "kept_offset", shape_counter),
-    REQUIRED(bounds.end_offset, "end_offset", shape_counter));
-static const struct shape spans = LIST_OF(span);
-
-static const struct shape row = STRUCTURE_OF(struct stored_row,
-    REQUIRED(key, "k", shape_blob),
-    REQUIRED(value, "v", shape_blob));
-static const struct shape rows = LIST_OF(row);
-
 const struct shape shape_fetch_reply = STRUCTURE_OF(struct fetch_reply,
     REQUIRED(leader_id, "leader_id", shape_counter),
     REQUIRED(term, "term", shape_counter),
-    OPTIONAL(spans, "spans", spans),
+    OPTIONAL(spans, "spans", shape_bus_spans),
     OPTIONAL(checkpoint, "checkpoint", shape_checkpoint_record),
     OPTIONAL(excerpt, "excerpt", shape_blob),
-    OPTIONAL(rows, "rows", rows));
+    OPTIONAL(rows, "rows", shape_stored_rows));
 /* clang-format on */

@@ -2,8 +2,7 @@
  */
 #pragma once
 
-#include "broker/commit/genesis.h"
-#include "storage/incoming.h"
+#include "broker/commit/snapshot.h"
 
 /* MESSAGE_JOIN */
 struct join_question {
@@ -35,12 +34,6 @@ struct fetch_question {
     struct slice key;
 };
 
-struct stored_row {
-    bool set;
-    struct slice key;
-    struct slice value;
-};
-
 struct fetch_reply {
     bool set;
     /* To a survey, and for a snapshot. */
@@ -55,8 +48,3 @@ struct fetch_reply {
 
 extern const struct shape shape_join_question, shape_join_reply, shape_fetch_question,
     shape_fetch_reply;
-
-/* The rows that a snapshot carries are in this range, less the extents. */
-static inline struct store_range snapshot_rows(void) {
-    return (struct store_range){store_key(TABLE_NODE + 1, 0, 0), store_key(UINT8_MAX, 0, 0)};
-}

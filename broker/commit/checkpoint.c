@@ -21,6 +21,7 @@ struct checkpoint {
     GArray *buses;   /* struct frozen_bus */
     GArray *deleted; /* uint64_t */
     bool written;
+    bool spares_files;
 };
 
 static struct frozen_bus *bus_at(const struct checkpoint *c, guint i) {
@@ -116,14 +117,32 @@ bool checkpoint_write(struct checkpoint *c, const atomic_bool *give_up) {
                  folder_keep_trying(home->folder, attempt, c, give_up);
     if (!c->written)
         return false;
+    /* Whoever takes a hold after this look reads this checkpoint, or a later one. */
+    c->spares_files = c->node->file_holds > 0;
     for (guint i = 0; i < c->buses->len; i++)
-        bus_log_settle(bus_at(c, i)->log, bus_at(c, i)->row.log);
-    for (guint i = 0; i < c->deleted->len; i++)
+        bus_log_settle(bus_at(c, i)->log, bus_at(c, i)->row.log, !c->spares_files);
+    for (guint i = 0; !c->spares_files && i < c->deleted->len; i++)
         bus_log_remove_files(home->folder, g_array_index(c->deleted, uint64_t, i));
     return true;
 }
 
+/* Leaves them to the next checkpoint. */
+static void pass_on_removals(const struct checkpoint *c) {
+    struct node *n = c->node;
+    g_array_append_vals(n->state->deleted_buses, c->deleted->data, c->deleted->len);
+    n->owes_removals = c->deleted->len > 0;
+    for (guint i = 0; i < c->buses->len; i++) {
+        const struct frozen_bus *frozen = bus_at(c, i);
+        struct bus_state *bus = state_find_bus(n->state, frozen->log->bus);
+        if (bus && frozen->log->settled_offset < frozen->row.log.kept_offset)
+            bus->changed = n->owes_removals = true;
+    }
+}
+
 void checkpoint_end(struct checkpoint *c) {
+    c->node->owes_removals = false;
+    if (c->spares_files)
+        pass_on_removals(c);
     if (c->written) {
         overlay_thaw(c->node->state->overlay);
         journal_release(c->node->journal, &c->record.point.mark);

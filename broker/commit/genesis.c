@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/budget.h"
-#include "broker/event/event_id.h"
 #include "storage/disk.h"
 #include "storage/format.h"
 
@@ -28,6 +27,12 @@ struct identity_row {
 };
 
 /* clang-format off */
+static const struct shape id_fork = STRUCTURE_OF(struct id_fork,
+    REQUIRED(last_number, "last_number", shape_counter),
+    REQUIRED(ends, "ends", shape_blob),
+    REQUIRED(mask, "mask", shape_counter));
+static const struct shape id_forks = LIST_OF(id_fork);
+
 const struct shape shape_identity = STRUCTURE_OF(struct identity,
     REQUIRED(format_version, "format_version", shape_counter),
     REQUIRED(journal.file_bytes, "journal_file_bytes", shape_counter),
@@ -41,7 +46,8 @@ const struct shape shape_identity = STRUCTURE_OF(struct identity,
     REQUIRED(cluster_id, "cluster_id", shape_blob),
     REQUIRED(peer_secret, "peer_secret", shape_blob),
     REQUIRED(organization_id, "organization_id", shape_string),
-    REQUIRED(vault_key, "vault_key", shape_blob));
+    REQUIRED(vault_key, "vault_key", shape_blob),
+    OPTIONAL(forks, "forks", id_forks));
 
 static const struct shape identity_row_shape = STRUCTURE_OF(struct identity_row,
     REQUIRED(format_version, "format_version", shape_counter),
@@ -65,6 +71,11 @@ const struct shape shape_checkpoint_record = STRUCTURE_OF(struct checkpoint_reco
     REQUIRED(totals.stamp_ms, "stamp_ms", shape_counter),
     REQUIRED(totals.format, "format", shape_counter));
 /* clang-format on */
+
+void identity_init_ids(const struct identity *identity, struct event_ids *ret) {
+    event_ids_init(ret, identity->event_id_key);
+    ret->forks = identity->forks;
+}
 
 struct slice random_text(struct arena *arena, const char *alphabet, size_t length) {
     char *text = arena_alloc(arena, length + 1);
@@ -176,7 +187,8 @@ bool genesis_is_due(const struct folder *folder) {
     return access(folder->store_path, F_OK) < 0 && access(folder->buses_path, F_OK) < 0;
 }
 
-static int create(const struct folder *folder, struct first_rows *rows, struct error *error) {
+static int create_journal(const struct folder *folder, struct first_rows *rows,
+                          struct error *error) {
     struct journal_layout *layout = &rows->identity.journal;
     uint64_t bytes =
         MIN(folder->disk_bytes / JOURNAL_SHARE_OF_DISK, folder->journal_bytes_max ?: UINT64_MAX);
@@ -185,8 +197,18 @@ static int create(const struct folder *folder, struct first_rows *rows, struct e
     rows->identity.format_version = format_in_force();
     layout->file_bytes = CLAMP(file_bytes, JOURNAL_FILE_BYTES_MIN, JOURNAL_FILE_BYTES_MAX);
     randombytes_buf(&layout->salt, sizeof layout->salt);
-    int r = journal_create(folder->journal_path, layout, error);
-    return r < 0 ? r : create_store(folder, rows, error);
+    return journal_create(folder->journal_path, layout, error);
+}
+
+static int create(const struct folder *folder, struct first_rows *rows, struct error *error) {
+    return create_journal(folder, rows, error) ?: create_store(folder, rows, error);
+}
+
+/* Where a cluster of one starts, with an empty journal. It borrows from `roster`. */
+static struct history_point point_of_founder(uint64_t index, uint64_t term, struct buffer *roster) {
+    roster_pack_alone(FIRST_NODE_ID, FIRST_NODE_ID, roster);
+    return (struct history_point){
+        index, term, {.index = index, .ballot.term = term}, index, buffer_slice(roster)};
 }
 
 void identity_renew_cluster(struct identity *identity, struct arena *arena) {
@@ -198,7 +220,6 @@ int genesis_found(const struct folder *folder, const struct access_key *root, co
                   struct error *error) {
     AUTO_ARENA arena = {0};
     AUTO_BUFFER roster = {0};
-    roster_pack_alone(FIRST_NODE_ID, FIRST_NODE_ID, &roster);
     struct first_rows rows = {
         .folder = folder,
         .identity = {.hash_key = random_bytes(&arena, HASH_KEY_BYTES),
@@ -209,12 +230,8 @@ int genesis_found(const struct folder *folder, const struct access_key *root, co
                      .organization_id =
                          arena_printf(&arena, "o-%s", random_text(&arena, LOWER DIGITS, 10).data),
                      .vault_key = random_bytes(&arena, SEAL_KEY_BYTES)},
-        .checkpoint.point = {.index = 1,
-                             .term = 1,
-                             .mark = {.index = 1, .ballot.term = 1},
-                             .roster_index = 1,
-                             .roster = buffer_slice(&roster)},
         .checkpoint.totals.format = formats_known.newest,
+        .checkpoint.point = point_of_founder(1, 1, &roster),
     };
     format_adopt(formats_known.newest);
     identity_renew_cluster(&rows.identity, &arena);
@@ -241,6 +258,22 @@ int genesis_join(const struct folder *folder, const struct identity *identity,
     return r < 0
                ? r
                : create(folder, &(struct first_rows){folder, *identity, {.point = *point}}, error);
+}
+
+int genesis_restore(struct folder *folder, struct store *draft, const struct identity *identity,
+                    const struct checkpoint_record *checkpoint, struct error *error) {
+    AUTO_ARENA arena = {0};
+    AUTO_BUFFER roster = {0};
+    struct first_rows rows = {folder, *identity, *checkpoint};
+    rows.identity.node_id = FIRST_NODE_ID;
+    identity_renew_cluster(&rows.identity, &arena);
+    rows.checkpoint.point =
+        point_of_founder(checkpoint->point.index, checkpoint->point.term, &roster);
+    /* So that the --journal-size of before still fits. */
+    folder->journal_bytes_max = identity->journal.file_bytes * JOURNAL_FILES;
+    return write_credentials(folder->credentials_path, &identity->root, error)
+               ?: create_journal(folder, &rows, error)
+               ?: store_write(draft, put_first_rows, &rows, error);
 }
 
 static void get_packed(struct store *store, struct store_txn *txn, struct store_key key,

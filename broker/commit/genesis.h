@@ -1,6 +1,7 @@
 /* What a data folder is given at its first start, and the record of its last checkpoint. */
 #pragma once
 
+#include "broker/event/event_id.h"
 #include "broker/state/state.h"
 #include "replication/history.h"
 #include "replication/token.h"
@@ -34,7 +35,11 @@ struct identity {
     struct slice peer_secret;
     struct slice organization_id;
     struct slice vault_key;
+    struct list forks; /* struct id_fork: one for each restore that the cluster descends from. */
 };
+
+/* The identity must outlive `ret`. */
+void identity_init_ids(const struct identity *identity, struct event_ids *ret);
 
 struct checkpoint_record {
     bool set;
@@ -61,6 +66,12 @@ MUST_USE int genesis_found(const struct folder *folder, const struct access_key 
 MUST_USE int genesis_join(const struct folder *folder, const struct identity *identity,
                           const struct history_point *point, bool has_root_key,
                           struct error *error);
+
+/* Sets up all but the store's other rows, as a new cluster of one that goes on from another's
+ * identity and checkpoint. `draft` is to become the folder's store. */
+MUST_USE int genesis_restore(struct folder *folder, struct store *draft,
+                             const struct identity *identity,
+                             const struct checkpoint_record *checkpoint, struct error *error);
 
 /* Gives the identity a new cluster id and secret. */
 void identity_renew_cluster(struct identity *identity, struct arena *arena);

@@ -19,6 +19,9 @@ struct node {
     uint64_t checkpointed_index;
     uint64_t wanted_checkpoint_index; /* A snapshot waits for it. */
     size_t snapshots_open;            /* Each is a long read of the store. */
+    GQueue backups;                   /* broker/commit/backup_holds.h */
+    atomic_uint file_holds;           /* While there are any, checkpoints remove no segment. */
+    bool owes_removals;               /* One has left some for that reason. */
 };
 
 /* It changes nothing, except to finish installing a snapshot. `root` is the key that the operator

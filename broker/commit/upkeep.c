@@ -3,6 +3,7 @@
 #include "base/budget.h"
 #include "base/log.h"
 #include "broker/commit/audit_tray.h"
+#include "broker/commit/backup_holds.h"
 #include "broker/commit/checkpoint.h"
 #include "broker/commit/committer_parts.h"
 #include "broker/commit/quotas.h"
@@ -50,6 +51,8 @@ static bool is_checkpoint_due(const struct committer *c) {
     struct history_point point = history_point(n->history);
     if (point.mark.position - n->journal->released_position >=
         journal_capacity(n->journal) / CHECKPOINT_JOURNAL_SHARE)
+        return true;
+    if (n->owes_removals && n->file_holds == 0)
         return true;
     return point.index > n->checkpointed_index &&
            (overlay_bytes(n->state->overlay) >= CHECKPOINT_OVERLAY_BYTES || n->state->frees_space ||
@@ -171,6 +174,7 @@ void upkeep_tick(struct committer *c) {
     reclaim_store(c);
     measure_disk(c);
     count_memory(c);
+    backup_holds_tend(c->node);
     if (u->ticked_serial == n->journal->tail.serial)
         history_vouch(n->history);
     u->ticked_serial = n->journal->tail.serial;
@@ -203,6 +207,7 @@ void upkeep_finish(struct committer *c) {
     struct upkeep *u = &c->upkeep;
     budget_hold(BUDGET_CHANGES, &u->changes_bytes, 0);
     budget_hold(BUDGET_HISTORY, &u->history_bytes, 0);
+    backup_holds_end_all(c->node);
     if (!u->has_failed) {
         struct checkpoint *last = checkpoint_begin(c->node);
         u->has_failed = !checkpoint_write(last, &u->give_up);

@@ -11,8 +11,7 @@ struct plain_id {
 
 void event_ids_init(struct event_ids *ids, struct slice key) {
     ASSERT(key.size == EVENT_ID_KEY_BYTES);
-    ids->cipher = EVP_CIPHER_CTX_new();
-    ids->decipher = EVP_CIPHER_CTX_new();
+    *ids = (struct event_ids){.cipher = EVP_CIPHER_CTX_new(), .decipher = EVP_CIPHER_CTX_new()};
     const uint8_t *bytes = (const uint8_t *)key.data;
     bool ok = EVP_EncryptInit_ex(ids->cipher, EVP_aes_128_ecb(), NULL, bytes, NULL) &&
               EVP_DecryptInit_ex(ids->decipher, EVP_aes_128_ecb(), NULL, bytes, NULL) &&
@@ -25,6 +24,46 @@ void event_ids_free(struct event_ids *ids) {
     g_clear_pointer(&ids->decipher, EVP_CIPHER_CTX_free);
 }
 
+static uint64_t end_at_fork(const struct id_fork *fork, uint64_t bus) {
+    struct fork_end end;
+    for (size_t low = 0, high = fork->ends.size / sizeof end; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        memcpy(&end, fork->ends.data + middle * sizeof end, sizeof end);
+        if (end.bus == bus)
+            return end.end_offset;
+        if (end.bus < bus)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return bus > fork->last_number ? 0 : UINT64_MAX;
+}
+
+static void mask_offsets(const struct list *forks, uint64_t bus, const uint64_t *offsets,
+                         size_t count, struct plain_id *blocks) {
+    for (size_t f = 0; f < forks->count; f++) {
+        const struct id_fork *fork = (const struct id_fork *)forks->items + f;
+        uint64_t end_offset = end_at_fork(fork, bus);
+        for (size_t i = 0; i < count; i++)
+            blocks[i].offset = offsets[i] < end_offset ? blocks[i].offset : offsets[i] ^ fork->mask;
+    }
+}
+
+uint64_t event_ids_mask(const struct event_ids *ids, uint64_t bus, uint64_t offset) {
+    struct plain_id plain = {offset, 0};
+    mask_offsets(&ids->forks, bus, &offset, 1, &plain);
+    return plain.offset ^ offset;
+}
+
+/* Under a wrong mask an offset is past any log's end. So is that of an event that was lost. */
+static uint64_t unmask_offset(const struct list *forks, uint64_t bus, uint64_t masked) {
+    const struct id_fork *fork = forks->items;
+    uint64_t offset = masked;
+    for (size_t i = 0; i < forks->count && offset >= end_at_fork(&fork[i], bus); i++)
+        offset = masked ^ fork[i].mask;
+    return offset;
+}
+
 void event_ids_write(struct event_ids *ids, enum id_purpose purpose, uint64_t bus,
                      const uint64_t *offsets, size_t count, char (*ret)[UUID_CHARS]) {
     ASSERT(count <= PUBLISH_ENTRIES_MAX);
@@ -32,6 +71,7 @@ void event_ids_write(struct event_ids *ids, enum id_purpose purpose, uint64_t bu
     blocks[0] = (struct plain_id){0};
     for (size_t i = 0; i < count; i++)
         blocks[i] = (struct plain_id){offsets[i], bus << 2 | purpose};
+    mask_offsets(&ids->forks, bus, offsets, count, blocks);
     int size;
     int ok = EVP_EncryptUpdate(ids->cipher, (uint8_t *)blocks, &size, (uint8_t *)blocks,
                                (int)(count * sizeof *blocks));
@@ -70,7 +110,7 @@ bool event_ids_locate(struct event_ids *ids, struct slice id, uint64_t *ret_bus,
             best = *plain;
     }
     *ret_bus = best.bus_and_purpose >> 2;
-    *ret_offset = best.offset;
+    *ret_offset = unmask_offset(&ids->forks, *ret_bus, best.offset);
     return (best.bus_and_purpose & 3) == ID_EVENT;
 }
 

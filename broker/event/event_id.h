@@ -16,10 +16,25 @@ enum id_purpose {
     ID_DEDUPLICATION = 2,
 };
 
+/* Where a restore took up the history of a cluster that may have gone on for a while. Offsets past
+ * that point are given out a second time, so they are masked, and make other ids. */
+struct id_fork {
+    bool set;
+    uint64_t last_number; /* Of the resources that had been created. */
+    struct slice ends;    /* struct fork_end, in order of bus. A deleted bus has none. */
+    uint64_t mask;
+};
+
+struct fork_end {
+    uint64_t bus;
+    uint64_t end_offset;
+};
+
 /* For one thread at a time. */
 struct event_ids {
     EVP_CIPHER_CTX *cipher;
     EVP_CIPHER_CTX *decipher;
+    struct list forks; /* struct id_fork, oldest first. Borrowed, and set after event_ids_init(). */
 };
 
 void event_ids_init(struct event_ids *ids, struct slice key);
@@ -28,6 +43,9 @@ void event_ids_free(struct event_ids *ids);
 /* Writes one id for each of up to PUBLISH_ENTRIES_MAX offsets, without terminators. */
 void event_ids_write(struct event_ids *ids, enum id_purpose purpose, uint64_t bus,
                      const uint64_t *offsets, size_t count, char (*ret)[UUID_CHARS]);
+
+/* What tells the record at that offset from one that a restore lost. 0 without a restore. */
+uint64_t event_ids_mask(const struct event_ids *ids, uint64_t bus, uint64_t offset);
 
 /* The bus or queue, and the offset, that an id stands for. A made-up id can give any. */
 bool event_ids_locate(struct event_ids *ids, struct slice id, uint64_t *ret_bus,

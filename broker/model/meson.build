@@ -6,6 +6,7 @@ model = declare_dependency(
             'account.c',
             'archive.c',
             'audit.c',
+            'backup.c',
             'bus.c',
             'classic.c',
             'cluster.c',

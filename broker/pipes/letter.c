@@ -63,7 +63,7 @@ void letter_read_message(struct letter *letter, const struct message_viewer *vie
     struct record_head head = {message_view(&briefly, message, taken), SLICE("aws:sqs"), queue->arn,
                                queue->region};
     head.message.receipt_handle =
-        receipt_handle_text(hash_key, queue->number, letter->claim, &passing);
+        receipt_handle_text(hash_key, viewer->ids, queue->number, letter->claim, &passing);
     head.message.attributes.set = true;
     letter->message_id = arena_copy(arena, head.message.message_id);
     letter->receive_count = taken->receive_count;

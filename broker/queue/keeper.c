@@ -191,7 +191,7 @@ struct keeper *keeper_start(struct node *node, struct committer *committer) {
     k->catalog = node->state->catalog;
     k->hash_key = node->identity.hash_key;
     k->proposal = (struct proposal){.loop = committer_loop(committer), .on_done = on_done};
-    event_ids_init(&k->ids, node->identity.event_id_key);
+    identity_init_ids(&node->identity, &k->ids);
     k->buses_behind = g_hash_table_new(NULL, NULL);
     g_mutex_init(&k->lock);
     g_cond_init(&k->woken);

@@ -109,26 +109,29 @@ struct received_message message_view(const struct message_viewer *v, const struc
     return view;
 }
 
-static struct handle seal_handle(struct slice hash_key, uint64_t queue, struct claim claim) {
-    struct handle handle = {queue, claim.id, claim.receipt, {0}};
+/* A handle for a message that a restore lost must not delete the one that now has its id. */
+static struct handle seal_handle(struct slice hash_key, const struct event_ids *ids, uint64_t queue,
+                                 struct claim claim) {
+    struct handle handle = {
+        queue ^ event_ids_mask(ids, queue, claim.id), claim.id, claim.receipt, {0}};
     crypto_shorthash(handle.seal, (const uint8_t *)&handle, offsetof(struct handle, seal),
                      (const uint8_t *)hash_key.data);
     return handle;
 }
 
-struct slice receipt_handle_text(struct slice hash_key, uint64_t queue, struct claim claim,
-                                 struct arena *arena) {
-    struct handle handle = seal_handle(hash_key, queue, claim);
+struct slice receipt_handle_text(struct slice hash_key, const struct event_ids *ids, uint64_t queue,
+                                 struct claim claim, struct arena *arena) {
+    struct handle handle = seal_handle(hash_key, ids, queue, claim);
     char *text = arena_alloc(arena, 2 * sizeof handle);
     text_write_hex(text, slice_make(&handle, sizeof handle));
     return slice_make(text, 2 * sizeof handle);
 }
 
-bool receipt_handle_parse(struct slice hash_key, uint64_t queue, struct slice text,
-                          struct claim *ret) {
+bool receipt_handle_parse(struct slice hash_key, const struct event_ids *ids, uint64_t queue,
+                          struct slice text, struct claim *ret) {
     struct handle given = {0};
     bool is_hex = text.size == 2 * sizeof given && text_parse_hex(text, (uint8_t *)&given);
     *ret = (struct claim){given.id, given.receipt, 0};
-    struct handle sealed = seal_handle(hash_key, queue, *ret);
+    struct handle sealed = seal_handle(hash_key, ids, queue, *ret);
     return is_hex && memcmp(&given, &sealed, sizeof given) == 0;
 }

@@ -18,9 +18,9 @@ struct message_viewer {
 struct received_message message_view(const struct message_viewer *v, const struct message *message,
                                      const struct taken *taken);
 
-struct slice receipt_handle_text(struct slice hash_key, uint64_t queue, struct claim claim,
-                                 struct arena *arena);
+struct slice receipt_handle_text(struct slice hash_key, const struct event_ids *ids, uint64_t queue,
+                                 struct claim claim, struct arena *arena);
 
 /* False unless it is a handle of that queue's. */
-MUST_USE bool receipt_handle_parse(struct slice hash_key, uint64_t queue, struct slice text,
-                                   struct claim *ret);
+MUST_USE bool receipt_handle_parse(struct slice hash_key, const struct event_ids *ids,
+                                   uint64_t queue, struct slice text, struct claim *ret);

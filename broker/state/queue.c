@@ -21,7 +21,7 @@ void queue_open(struct state *s, struct bus_state *bus, const struct queue_total
 }
 
 static void delete_generation(struct queue *q) {
-    for (enum table table = TABLE_WAITING; table <= TABLE_MOVED; table++)
+    for (enum store_table table = TABLE_WAITING; table <= TABLE_MOVED; table++)
         overlay_delete_range(q->state->overlay, store_all_items(table, q->totals.generation));
     queue_stir(q);
 }

@@ -37,7 +37,7 @@ static struct overlay *overlay_of(const struct queue *q) {
     return q->state->overlay;
 }
 
-static struct store_key key_of(const struct queue *q, enum table table, uint64_t first,
+static struct store_key key_of(const struct queue *q, enum store_table table, uint64_t first,
                                uint64_t second) {
     return store_key_of_pair(table, q->totals.generation, first, second);
 }
@@ -61,8 +61,8 @@ static void get(const struct queue *q, struct store_key key, void *ret, size_t s
         store_damaged(overlay_store(overlay_of(q)), key, "is missing");
 }
 
-static bool peek_first(const struct queue *q, struct first_row *first, enum table table, void *ret,
-                       size_t size) {
+static bool peek_first(const struct queue *q, struct first_row *first, enum store_table table,
+                       void *ret, size_t size) {
     if (first->state == FIRST_UNKNOWN) {
         struct store_range range = store_all_items(table, q->totals.generation);
         if (first->key.table)

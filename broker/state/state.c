@@ -60,7 +60,7 @@ void state_note_dead_letters(struct state *s, const struct resource *subscriber)
 }
 
 /* Copies the struct that leads a row, and returns the rest of the row. */
-static struct slice read_row(struct state *s, enum table table, uint64_t owner, void *ret,
+static struct slice read_row(struct state *s, enum store_table table, uint64_t owner, void *ret,
                              size_t size) {
     struct store_key key = store_key(table, owner, 0);
     struct slice row = overlay_get(s->overlay, key);

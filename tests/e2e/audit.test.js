@@ -69,8 +69,8 @@ describe("the audit log", { concurrency: true }, () => {
 
   // The access matrix checks that these samples are of every row of the daemon's tables.
   it("records every operation that changes something, or shows a payload or a secret", async () => {
-    const CARRIES = /^(Put(Raw|Partner)?Events$|(Send|Receive|Delete|Change)Message)/;
-    const REVEALS = /^(Read|Peek|Trace|GetSecret|List(Failures|Unmatched|Undiscovered|ContractViolations))/;
+    const CARRIES = /^(ReadBackup|Put(Raw|Partner)?Events$|(Send|Receive|Delete|Change)Message)/;
+    const REVEALS = /^((Start|Finish)Backup|Read|Peek|Trace|GetSecret|List(Failures|Unmatched|Undiscovered|ContractViolations))/;
     const DESCRIBES = /^(Count|Describe|Diagnose|Export|Get|List|Lookup|Search|Test)/;
     const estate = await createEstate(daemon, await createAccount(daemon));
     const wanted = new Map();

@@ -10,6 +10,7 @@ unit_tests += {
             'event_id',
             'handlers',
             'ledger',
+            'manifest',
             'schema_cache',
             'stamp_clock',
             'universal',

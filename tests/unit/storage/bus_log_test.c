@@ -101,7 +101,7 @@ static void checkpoint(struct story *s) {
     s->checkpointed = (struct log_bounds){s->log->kept_offset, s->log->end_offset};
     assert_ok(bus_log_sync(s->log, s->checkpointed, &s->error), &s->error);
     assert_ok(store_write(s->home.store, index_log, s, &s->error), &s->error);
-    bus_log_settle(s->log, s->checkpointed);
+    bus_log_settle(s->log, s->checkpointed, true);
 }
 
 static int restart(struct story *s) {

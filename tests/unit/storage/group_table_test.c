@@ -56,6 +56,31 @@ static void rows_ahead_of_their_checkpoint_are_undone(void) {
     }
 }
 
+static void put_rewound(struct store_txn *txn, void *end_offset) {
+    AUTO_ARENA arena = {0};
+    struct store_range range = store_whole_table(TABLE_GROUPS);
+    for (struct slice row; (row = store_next(txn, &range)).data;)
+        store_put(txn, store_key_before(range.first),
+                  group_table_rewind(arena_copy(&arena, row), *(uint64_t *)end_offset, &arena));
+}
+
+/* Without a replay, other groups take the log past what a row from the future names. */
+static void rewound_rows_stay_so_as_the_log_grows(void) {
+    AUTO_SCRATCH s = scratch_new();
+    advance(&s, 1, 7, 0, 0);
+    advance(&s, 1, 8, 1, 0);
+    scratch_checkpoint(&s);
+    advance(&s, 1, 7, 2, 0);
+    advance(&s, 1, 9, 3, 0);
+    scratch_checkpoint(&s);
+    struct error error;
+    assert_ok(store_write(s.store, put_rewound, &(uint64_t){2}, &error), &error);
+    scratch_forget(&s);
+    g_assert_cmpuint(advance(&s, 1, 7, 50, 0).sequence, ==, 1);
+    g_assert_cmpuint(advance(&s, 1, 8, 51, 0).sequence, ==, 1);
+    g_assert_cmpuint(advance(&s, 1, 9, 52, 0).sequence, ==, 0);
+}
+
 static void sweep_30_rows(struct store_txn *txn, void *cursor) {
     group_table_sweep(txn, 1, 60, 30, cursor);
 }
@@ -85,5 +110,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/groups/rows_ahead_of_their_checkpoint_are_undone",
                     rows_ahead_of_their_checkpoint_are_undone);
     g_test_add_func("/groups/forgets_expired_groups", forgets_expired_groups);
+    g_test_add_func("/group_table/rewound_rows", rewound_rows_stay_so_as_the_log_grows);
     return g_test_run();
 }

@@ -47,7 +47,7 @@ void scratch_forget(struct scratch *s) {
     s->overlay = overlay_new(s->store);
 }
 
-size_t scratch_count_rows(struct scratch *s, enum table table) {
+size_t scratch_count_rows(struct scratch *s, enum store_table table) {
     AUTO_READ txn = store_begin_read(s->store);
     size_t count = 0;
     for (struct store_range range = store_whole_table(table); store_next(txn, &range).data;)

@@ -20,7 +20,7 @@ void scratch_checkpoint(struct scratch *s);
 /* Loses the overlay's changes, as a crash would. */
 void scratch_forget(struct scratch *s);
 
-size_t scratch_count_rows(struct scratch *s, enum table table);
+size_t scratch_count_rows(struct scratch *s, enum store_table table);
 
 /* Inverts one byte. Doing it again repairs the file. */
 void flip_byte(const char *path, uint64_t position);
