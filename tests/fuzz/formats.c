@@ -1,6 +1,7 @@
 /* The targets for schemas, and the small parsers. */
 #include "base/iso_time.h"
 #include "base/text.h"
+#include "broker/access/webhook_proof.h"
 #include "broker/api/read_search.h"
 #include "broker/formats/frame.h"
 #include "broker/formats/schema.h"
@@ -9,6 +10,8 @@
 #include "broker/targets/aws_error.h"
 #include "broker/targets/signature.h"
 #include "cli/config_file.h"
+#include "cli/export_line.h"
+#include "protocol/json.h"
 #include "protocol/xml.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -26,7 +29,7 @@ static void decode(const struct schema *schema, const struct frame *frame) {
     if (is_refusal(schema_decode(schema, frame, &d), &error))
         return;
     g_assert_cmpuint(out.size, <=, OUTPUT_BYTES_MAX);
-    g_assert_true(is_json(buffer_slice(&out)));
+    g_assert_true(json_is_valid(buffer_slice(&out)));
 }
 
 static void run_decoding(enum schema_format format, struct input *in) {
@@ -64,7 +67,7 @@ const struct fuzz_target fuzz_protobuf = {.run = run_protobuf};
  * A line with a schema, and a line for each value to check. */
 
 static void check_value(const struct json_schema *schema, struct slice text) {
-    if (!is_json(text))
+    if (!json_is_valid(text))
         return;
     yyjson_doc *doc = json_schema_read(text);
     AUTO_BUFFER why = {0};
@@ -154,6 +157,43 @@ static void parse_search_place(struct slice text, struct arena *arena) {
     g_assert_cmpmem(&again, sizeof again, &place, sizeof place);
 }
 
+static void parse_export_line(struct slice text, struct arena *arena) {
+    AUTO_BUFFER written = {0};
+    bool is_written = export_line_write(text, &written);
+    if (!json_is_valid(text))
+        return;
+    g_assert_true(!is_written || json_is_valid(buffer_slice(&written)));
+    struct error error;
+    for (int way = 0; way < 4; way++)
+        is_refusal(export_line_read(slice_trim(text), (struct export_destination){way & 1, way & 2},
+                                    arena, &(struct outgoing_event){0}, &error),
+                   &error);
+}
+
+/* A line for each header. No sender here has the secret. */
+static void parse_webhook_proof(struct input *in) {
+    struct http_header headers[] = {
+        {.name = SLICE("Authorization")}, {.name = SLICE("Time")}, {.name = SLICE("Id")}};
+    for (size_t i = 0; i < G_N_ELEMENTS(headers); i++)
+        headers[i].value = input_take_line(in);
+    struct http_request request = {
+        .headers = headers, .header_count = G_N_ELEMENTS(headers), .body = input_take_rest(in)};
+    const struct webhook_auth ways[] = {
+        {.basic.set = true},
+        {.hmac = {true, SLICE("SHA1"), SLICE("HEX"), headers[0].name, SLICE("v1="), SLICE(","),
+                  headers[0].name, .timestamp_prefix = SLICE("t=")}},
+        {.hmac = {true, SLICE("SHA256"), SLICE("BASE64"), headers[0].name, SLICE("v1,"), SLICE(" "),
+                  headers[1].name, .message_id_header = headers[2].name}},
+    };
+    struct error error;
+    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++)
+        g_assert_true(
+            is_refusal(webhook_check_proof(&ways[i], SLICE("user"),
+                                           SLICE("a secret that is long enough for a key"),
+                                           &request, 1000, &error),
+                       &error));
+}
+
 static void run_text(struct input *in) {
     uint8_t parser = input_take_byte(in);
     struct slice text = input_copy(in, in->rest);
@@ -171,11 +211,17 @@ static void run_text(struct input *in) {
     case 'k':
         is_refusal(signing_key_parse(text, &(struct signing_key){0}, &error), &error);
         break;
+    case 'l':
+        parse_export_line(text, &in->arena);
+        break;
     case 'p':
         parse_search_place(text, &in->arena);
         break;
     case 't':
         parse_time(text);
+        break;
+    case 'w':
+        parse_webhook_proof(in);
         break;
     default:
         parse_xml(text, in);

@@ -1,7 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/text.h"
-#include "protocol/json.h"
 
 void fuzz_run(const struct fuzz_target *target, struct slice bytes) {
     struct input in = {slice_or(bytes, SLICE("")), .copies = g_ptr_array_new_with_free_func(free)};
@@ -38,12 +37,6 @@ uint8_t input_take_byte(struct input *in) {
 void input_take_into(struct input *in, void *ret, size_t size) {
     struct slice bytes = slice_take(&in->rest, MIN(size, in->rest.size));
     memcpy(memset(ret, 0, size), bytes.data, bytes.size);
-}
-
-bool is_json(struct slice text) {
-    AUTO_BUFFER scratch = {0};
-    struct error error;
-    return json_check(text, &scratch, &error) == 0;
 }
 
 bool is_refusal(int result, const struct error *error) {

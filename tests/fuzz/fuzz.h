@@ -32,8 +32,5 @@ struct slice input_take_rest(struct input *in);
 uint8_t input_take_byte(struct input *in);
 void input_take_into(struct input *in, void *ret, size_t size);
 
-/* Whether the daemon would take it as an event's JSON. */
-bool is_json(struct slice text);
-
 /* Whether `result` is a failure. If so, `error` must have that code, and words to show. */
 bool is_refusal(int result, const struct error *error);

@@ -8,6 +8,7 @@
 #include "broker/language/matcher.h"
 #include "broker/language/schedule.h"
 #include "broker/language/template.h"
+#include "protocol/json.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/language/reference.h"
 #include "tests/unit/support/vectors.h"
@@ -93,7 +94,7 @@ static void check_combined(struct matcher *matcher, struct member *members, size
 
 static void run_pattern(struct input *in) {
     struct slice text = input_take_line(in);
-    g_autoptr(yyjson_doc) event = read_json(is_json(text) ? text : SLICE("{}"));
+    g_autoptr(yyjson_doc) event = read_json(json_is_valid(text) ? text : SLICE("{}"));
     struct matcher *matcher = matcher_new();
     struct member members[PATTERNS_MAX];
     size_t count = 0;
@@ -140,7 +141,7 @@ static void evaluate(struct jsonata_machine *m, const struct jsonata *expression
     g_assert_true(text_is_utf8(result.text));
     g_assert_cmpuint(result.text.size, <=, limits.bytes);
     if (result.kind != JSONATA_NOTHING && result.kind != JSONATA_STRING)
-        g_assert_true(is_json(result.text));
+        g_assert_true(json_is_valid(result.text));
 }
 
 static void run_jsonata(struct input *in) {
@@ -182,7 +183,7 @@ static void run_template(struct input *in) {
     if (!text_is_utf8(in->rest))
         return;
     struct slice json = input_take_line(in);
-    json = is_json(json) ? json : SLICE("{}");
+    json = json_is_valid(json) ? json : SLICE("{}");
     yyjson_doc *event = yyjson_read(json.data, json.size, YYJSON_READ_NUMBER_AS_RAW);
     struct pair paths[] = {{.key = SLICE("a")}, {.key = SLICE("b")}};
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {

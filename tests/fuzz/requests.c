@@ -11,6 +11,7 @@
 #include "broker/model/schemas.h"
 #include "broker/model/secret.h"
 #include "protocol/http_parser.h"
+#include "protocol/json.h"
 #include "protocol/sigv4.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/support/check.h"
@@ -41,7 +42,7 @@ static void check_error_reply(enum wire wire, const struct error *error) {
     struct wire_reply reply = {.wire = wire, .body = &body};
     wire_write_error(&reply, error);
     g_assert_cmpuint(reply.status / 100, ==, 4);
-    g_assert_true(wire == WIRE_CBOR || wire == WIRE_QUERY || is_json(buffer_slice(&body)));
+    g_assert_true(wire == WIRE_CBOR || wire == WIRE_QUERY || json_is_valid(buffer_slice(&body)));
 }
 
 /* SQS has text within its members that is parsed further. */
