@@ -1,8 +1,11 @@
 /* The targets for schemas, and the small parsers. */
+#include <xxhash.h>
+
 #include "base/iso_time.h"
 #include "base/text.h"
 #include "broker/access/webhook_proof.h"
 #include "broker/api/read_search.h"
+#include "broker/backup/manifest.h"
 #include "broker/formats/frame.h"
 #include "broker/formats/schema.h"
 #include "broker/json_schema/json_schema.h"
@@ -194,6 +197,20 @@ static void parse_webhook_proof(struct input *in) {
                        &error));
 }
 
+/* As what a backup seals, and as a whole file, which gets its checksum. */
+static void parse_manifest(struct slice bytes, struct input *in) {
+    struct error error;
+    is_refusal(manifest_parse(bytes, "manifest", &in->arena, &(struct manifest){0}, &error),
+               &error);
+    AUTO_BUFFER file = {0};
+    buffer_add(&file, bytes);
+    buffer_add(&file,
+               slice_make(&(uint64_t){XXH3_64bits(bytes.data, bytes.size)}, sizeof(uint64_t)));
+    is_refusal(manifest_read_header(input_copy(in, buffer_slice(&file)), "manifest",
+                                    &(struct manifest_header){0}, &error),
+               &error);
+}
+
 static void run_text(struct input *in) {
     uint8_t parser = input_take_byte(in);
     struct slice text = input_copy(in, in->rest);
@@ -213,6 +230,9 @@ static void run_text(struct input *in) {
         break;
     case 'l':
         parse_export_line(text, &in->arena);
+        break;
+    case 'm':
+        parse_manifest(text, in);
         break;
     case 'p':
         parse_search_place(text, &in->arena);
