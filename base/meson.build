@@ -6,6 +6,7 @@ base = declare_dependency(
             'arena.c',
             'budget.c',
             'buffer.c',
+            'cgroup.c',
             'clock.c',
             'descriptors.c',
             'error.c',

@@ -1,6 +1,7 @@
 #include <uv.h>
 
 #include "base/budget.h"
+#include "base/cgroup.h"
 #include "base/clock.h"
 #include "broker/api/front.h"
 #include "broker/targets/allow_list.h"
@@ -21,8 +22,8 @@ static int64_t count_cores(void) {
 }
 
 static int64_t default_memory_mib(void) {
-    uint64_t limit = uv_get_constrained_memory();
-    uint64_t memory = MIN(uv_get_total_memory(), limit ? limit : UINT64_MAX);
+    uint64_t limit = cgroup_memory_limit("/proc/self/cgroup", "/sys/fs/cgroup");
+    uint64_t memory = MIN(uv_get_total_memory(), limit);
     return (int64_t)CLAMP(memory / MEMORY_SHARE_OF_MACHINE / MiB, BUDGET_MIB_MIN, SPACE_MIB_MAX);
 }
 

@@ -47,7 +47,10 @@ async function assertRests(daemon) {
 
 describe("with few file descriptors", { concurrency: true }, () => {
   it("a flood of clients leaves enough for storage, peers and targets", async (t) => {
-    const cluster = await new Cluster(t, { ...FEW, args: [...STEADY.args, "--threads", "2"] }).start(1);
+    const cluster = await new Cluster(t, {
+      ...FEW,
+      args: [...STEADY.args, "--threads", "2"],
+    }).start(1);
     const [daemon] = cluster.nodes;
     const [webhook, join] = [await startWebhook(t), await cluster.token()];
     const call = await regular(t, daemon);
@@ -70,7 +73,10 @@ describe("with few file descriptors", { concurrency: true }, () => {
   });
 
   it("idle clients make way for one that waits", async (t) => {
-    const daemon = await startDaemon(t, { ...FEW, args: ["--threads", "2", "--idle-timeout", "3600"] });
+    const daemon = await startDaemon(t, {
+      ...FEW,
+      args: ["--threads", "2", "--idle-timeout", "3600"],
+    });
     const crowd = await flood(t, daemon, LIMIT / 3);
     await assertServes(daemon);
     await waitUntil("one has been closed", () => crowd.some(({ socket }) => socket.destroyed));
@@ -82,7 +88,8 @@ describe("with few file descriptors", { concurrency: true }, () => {
     const webhook = await startWebhook(t, () => released);
     const bus = await createBus(daemon);
     const call = await regular(t, daemon);
-    for (const n of range(LIMIT)) await call("CreateSubscriber", subscriberInput(bus, `${webhook.url}/${n}`));
+    for (const n of range(LIMIT))
+      await call("CreateSubscriber", subscriberInput(bus, `${webhook.url}/${n}`));
     await put(call, bus, "for all");
     await webhook.waitForCalls(LIMIT / 8);
 
@@ -94,7 +101,8 @@ describe("with few file descriptors", { concurrency: true }, () => {
 
   it("having none at all is waited out", async (t) => {
     const daemon = await startDaemon(t, { ...FEW, args: ["--threads", "2"] });
-    const setLimit = (count) => execFileSync("prlimit", [`--pid=${daemon.pid}`, `--nofile=${count}:`]);
+    const setLimit = (count) =>
+      execFileSync("prlimit", [`--pid=${daemon.pid}`, `--nofile=${count}:`]);
     const webhook = await startWebhook(t);
     const [bus, doomed] = [await createBus(daemon), await createBus(daemon)];
     const call = await regular(t, daemon);

@@ -9,6 +9,7 @@ import { startWebhook } from "./support/webhook.js";
 
 const LIMIT = 10_000;
 const CONNECTIONS = 100;
+const ROOMY = { args: ["--memory", "4096"] };
 
 /** Makes LIMIT creating calls. It pipelines them, which takes a fraction of the SDK's time. */
 async function fill(t, daemon, operation, input) {
@@ -26,7 +27,7 @@ async function fill(t, daemon, operation, input) {
 
 describe("count limits", () => {
   it("allow 10,000 buses, also after a restart, and a deletion makes room", async (t) => {
-    const daemon = await startDaemon(t);
+    const daemon = await startDaemon(t, ROOMY);
     await fill(t, daemon, "CreateEventBus");
     await refused(createBus(daemon), "LimitExceeded", /10,?000/);
     await refused(createBus(await daemon.restart()), "LimitExceeded");
@@ -37,7 +38,7 @@ describe("count limits", () => {
   });
 
   it("allow 10,000 subscribers on each bus", async (t) => {
-    const daemon = await startDaemon(t);
+    const daemon = await startDaemon(t, ROOMY);
     const { url } = await startWebhook(t);
     const bus = await createBus(daemon);
     await fill(t, daemon, "CreateSubscriber", subscriberInput(bus, url));

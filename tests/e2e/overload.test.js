@@ -28,12 +28,15 @@ const large = rawEntry(Buffer.alloc(MiB - KiB, "x"), { type: "application/octet-
 
 describe("under the least budget of memory", () => {
   const daemon = sharedDaemon({ args: [...LEAST_MEMORY, ...servingMetrics(suiteScope())] });
-  const metric = async (name, share) => (await scrape(daemon)).values(`memory_${name}`, { share })[0];
+  const metric = async (name, share) =>
+    (await scrape(daemon)).values(`memory_${name}`, { share })[0];
   const isFree = async (share) => (await metric("used_bytes", share)) === 0;
   const findings = async () => (await callTrestle(daemon, "Diagnose", {})).Findings;
   const waitForShortage = (share) =>
     waitUntil(`the doctor finds ${share} short`, async () =>
-      (await findings()).some(({ Code, Message }) => Code === "LOW_MEMORY" && Message.includes(share)),
+      (await findings()).some(
+        ({ Code, Message }) => Code === "LOW_MEMORY" && Message.includes(share),
+      ),
     );
 
   afterEach((t) => {
@@ -53,14 +56,19 @@ describe("under the least budget of memory", () => {
   it("more large requests than fit are throttled, and exactly the others are stored", async (t) => {
     const input = { EventBusArn: await createBus(daemon), Entries: [large] };
     const request = await signedRequest(daemon, "PutRawEvents", input);
-    const stalled = await Promise.all(range(Math.min(300 * SCALE, 600)).map(() => stall(t, request)));
+    const stalled = await Promise.all(
+      range(Math.min(300 * SCALE, 600)).map(() => stall(t, request)),
+    );
     const replies = await Promise.all(
-      stalled.map((connection) => (connection.write(request.body.subarray(-1)), connection.reply())),
+      stalled.map(
+        (connection) => (connection.write(request.body.subarray(-1)), connection.reply()),
+      ),
     );
 
     const throttled = replies.filter(({ status }) => status !== 200);
     assert.ok(throttled.length > 0);
-    for (const reply of throttled) assert.throws(() => outputOf(reply), { name: "ThrottlingException" });
+    for (const reply of throttled)
+      assert.throws(() => outputOf(reply), { name: "ThrottlingException" });
     const [next] = await publish(daemon, input.EventBusArn, [large]);
     assert.equal(next.SequenceNumber, sequenceNumber(replies.length - throttled.length));
     await waitUntil("the memory for requests is free", () => isFree("requests"));
@@ -99,7 +107,9 @@ describe("under the least budget of memory", () => {
     });
     await publish(daemon, input.EventBusArn, [jsonEntry("small")]);
     const readAgain = () =>
-      readData(daemon, input.EventBusArn).catch(({ name }) => assert.equal(name, "ThrottlingException"));
+      readData(daemon, input.EventBusArn).catch(({ name }) =>
+        assert.equal(name, "ThrottlingException"),
+      );
     assert.equal((await waitUntil("large replies are given again", readAgain))[1], "small");
     for (const reader of readers) reader.socket.destroy();
     await waitUntil("the memory for replies is free", () => isFree("replies"));
@@ -116,7 +126,10 @@ describe("under the least budget of memory", () => {
     }
 
     const size = await metric("share_bytes", "bodies");
-    await waitUntil("bodies fill their share", async () => (await metric("used_bytes", "bodies")) >= size);
+    await waitUntil(
+      "bodies fill their share",
+      async () => (await metric("used_bytes", "bodies")) >= size,
+    );
     const healthy = await createRoute(t, daemon);
     await healthy.put({ padding });
     assert.deepEqual(await healthy.received(), [{ padding }]);
@@ -151,7 +164,9 @@ describe("under the least budget of memory", () => {
   it("full deduplication windows throttle new keys, and forget none", async (t) => {
     const connection = await connect(t, daemon);
     async function put(EventBusArn, Entries) {
-      await connection.write(bytesOf(await signedRequest(daemon, "PutRawEvents", { EventBusArn, Entries })));
+      await connection.write(
+        bytesOf(await signedRequest(daemon, "PutRawEvents", { EventBusArn, Entries })),
+      );
       return (await connection.output()).Entries;
     }
     // A window's first keys take the most memory, so many small windows fill the share soonest.
@@ -167,8 +182,14 @@ describe("under the least budget of memory", () => {
     await waitForShortage("deduplication");
     await put(buses[0], [jsonEntry("needs no key")]);
 
-    for (const EventBusArn of buses.slice(1, 10)) await daemon.client.deleteEventBus({ EventBusArn });
-    const results = await waitUntil("keys are taken again", () => put(buses[0], keyed).catch(() => null));
-    assert.deepEqual(new Set(results.map(({ SuccessCode }) => SuccessCode)), new Set(["DEDUPLICATED"]));
+    for (const EventBusArn of buses.slice(1, 10))
+      await daemon.client.deleteEventBus({ EventBusArn });
+    const results = await waitUntil("keys are taken again", () =>
+      put(buses[0], keyed).catch(() => null),
+    );
+    assert.deepEqual(
+      new Set(results.map(({ SuccessCode }) => SuccessCode)),
+      new Set(["DEDUPLICATED"]),
+    );
   });
 });
