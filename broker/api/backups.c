@@ -190,7 +190,7 @@ static int read_backup(struct call *call) {
                                  "of them and perhaps FirstKey");
     if (in->key.data && in->key.size != sizeof(struct store_key))
         return call_refuse(call, "FirstKey must have %zu bytes", sizeof(struct store_key));
-    return call_check_reply_room(call, SNAPSHOT_PIECE_BYTES)
+    return call_reserve_reply(call, SNAPSHOT_PIECE_BYTES)
                ?: begin(call, use_hold, in->bus.set ? read_blocks : read_rows);
 }
 

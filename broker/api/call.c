@@ -52,6 +52,7 @@ static struct wire_reply begin_reply(struct call *call) {
 
 static void send_and_free(struct call *call, const struct wire_reply *reply) {
     char headers[WIRE_HEADERS_BYTES_MAX];
+    budget_hold(BUDGET_REPLIES, &call->reply_bytes, 0);
     if (!call->relay)
         request_counts_add(&call->on->requests, call->operation, reply);
     if (call->relay)
@@ -88,12 +89,20 @@ int call_reserve(struct call *call, size_t bytes) {
     return 0;
 }
 
-int call_check_reply_room(struct call *call, size_t bytes) {
-    if (bytes <= SMALL_REPLY_BYTES || call->relay || !budget_is_half_spent(BUDGET_REPLIES))
+int call_reserve_reply(struct call *call, size_t bytes) {
+    if (bytes <= SMALL_REPLY_BYTES || call->relay)
         return 0;
+    if (budget_used(BUDGET_REPLIES) - call->reply_bytes < budget_size(BUDGET_REPLIES) / 2) {
+        budget_hold(BUDGET_REPLIES, &call->reply_bytes, bytes);
+        return 0;
+    }
     budget_count_refusal(BUDGET_REPLIES);
+    return call_refuse_reply(call);
+}
+
+int call_refuse_reply(struct call *call) {
     return error_set(call->error, FAULT_THROTTLING,
-                     "Too many large replies are waiting for slow clients. Try again later.");
+                     "The broker has no memory for another large reply. Try again later.");
 }
 
 static bool fail_if_unchecked(struct call *call) {
@@ -142,7 +151,7 @@ void call_reply(struct call *call, const void *output) {
     struct wire_reply reply = begin_reply(call);
     wire_write_output(&reply, call->operation, output);
     if ((effect == REVEALS || effect == DESCRIBES) &&
-        call_check_reply_room(call, reply.body->size) < 0) {
+        call_reserve_reply(call, reply.body->size) < 0) {
         call_fail(call);
         return;
     }

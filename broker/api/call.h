@@ -86,6 +86,7 @@ struct call {
     bool is_authorized;
     struct arena arena;
     size_t reserved_bytes; /* See call_reserve(). */
+    size_t reply_bytes;    /* See call_reserve_reply(). */
     struct error *error;   /* The outcome's. */
     void *input;
     struct resource *resource; /* Set by call_find(). */
@@ -150,8 +151,9 @@ struct slice call_request_id(struct call *call);
  * ends, or fails with FAULT_THROTTLING. */
 MUST_USE int call_reserve(struct call *call, size_t bytes);
 
-/* Fails with FAULT_THROTTLING if a reply of that size might find no room to wait in. */
-MUST_USE int call_check_reply_room(struct call *call, size_t bytes);
+/* Counts a reply of that size until the call ends, or fails with FAULT_THROTTLING. */
+MUST_USE int call_reserve_reply(struct call *call, size_t bytes);
+int call_refuse_reply(struct call *call); /* Sets that error. */
 
 /* These send the reply and free the call. `output` has the operation's output shape. */
 void call_reply(struct call *call, const void *output);

@@ -68,12 +68,15 @@ static void read_places(struct call *call) {
         int r = message_fetch(&reader, p->places[i], &p->messages[count], call->error);
         if (r == -ERANGE)
             continue;
+        if (r >= 0) {
+            bytes += reader.record.body.size;
+            r = call_reserve_reply(call, bytes);
+        }
         if (r < 0) {
             call_fail(call);
             return;
         }
         message_keep(&reader, &call->arena, &p->messages[count++]);
-        bytes += reader.record.body.size;
     }
     p->count = count;
     qsort(p->messages, count, sizeof *p->messages, compare_ids);

@@ -124,7 +124,7 @@ static int read_messages(struct call *call) {
         if (result < 0)
             return result;
         bytes += reader->record.body.size;
-        if (bytes > REPLY_BYTES_MAX || call_check_reply_room(call, bytes) < 0)
+        if (bytes > REPLY_BYTES_MAX || call_reserve_reply(call, bytes) < 0)
             return -ENOBUFS;
         struct received_message *view = &r->messages[r->count++];
         *view = message_view(&viewer, &message, taken);
@@ -136,10 +136,8 @@ static int read_messages(struct call *call) {
 }
 
 static void refuse_for_room(struct call *call) {
-    if (call_check_reply_room(call, MESSAGE_BYTES_MAX) < 0)
-        call_fail(call);
-    else
-        call_run(call);
+    call_refuse_reply(call);
+    call_fail(call);
 }
 
 static void on_received(struct call *call) {

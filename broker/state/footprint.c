@@ -16,6 +16,14 @@
 /* For each byte of their text. */
 #define RECORD_WEIGHT 3
 #define COMPILED_WEIGHT 32
+#define PATTERN_WEIGHT 96 /* On top of that. Two bytes can be a value in several matchers. */
+
+static size_t pattern_bytes(const struct filter_configuration *c) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < c->filters.count; i++)
+        bytes += ((const struct filter *)c->filters.items)[i].pattern.size;
+    return bytes;
+}
 
 size_t resource_footprint(const struct resource *r) {
     const struct resource_record *record = &r->record;
@@ -23,6 +31,7 @@ size_t resource_footprint(const struct resource *r) {
     bool is_compiled = is_worker || record->binding.set || r->policies[0] || r->policies[1];
     return sizeof *r + RESOURCE_BYTES + (resource_owns_log(r) ? LOG_BYTES : 0) +
            (is_worker ? WORKER_BYTES : 0) +
+           pattern_bytes(&record->subscriber.definition.filters) * PATTERN_WEIGHT +
            r->packed_bytes * (is_compiled ? COMPILED_WEIGHT : RECORD_WEIGHT);
 }
 
@@ -34,6 +43,11 @@ static bool creates(enum command_kind kind, const void *body) {
 
 int footprint_admit(enum command_kind kind, const void *body, size_t command_bytes,
                     struct error *error) {
+    if (budget_is_exhausted() && creates(kind, body)) {
+        budget_count_refusal(BUDGET_RESERVE);
+        return error_set(error, FAULT_THROTTLING,
+                         "The broker is short of memory. Try again later.");
+    }
     bool changes = kind == COMMAND_CHANGE || kind == COMMAND_DEFINE;
     if (creates(kind, body)
             ? !budget_is_past(BUDGET_CATALOG, CREATION_EIGHTHS)

@@ -6,7 +6,8 @@
 
 size_t resource_footprint(const struct resource *r);
 
-/* Fails with FAULT_LIMIT_EXCEEDED if the command would add to a catalog that has no room. Deletions
- * and small changes always pass. `command_bytes` is its size as written. */
+/* Fails with FAULT_LIMIT_EXCEEDED if the command would add to a catalog that has no room, and with
+ * FAULT_THROTTLING while all memory is short. Deletions and small changes always pass.
+ * `command_bytes` is its size as written. */
 MUST_USE int footprint_admit(enum command_kind kind, const void *body, size_t command_bytes,
                              struct error *error);

@@ -11,10 +11,12 @@ import {
   subscribe,
 } from "./support/bus.js";
 import { sdkClient } from "./support/client.js";
-import { bytesOf, connect, headOf } from "./support/connection.js";
+import { bytesOf, connect, headOf, idleConnection } from "./support/connection.js";
 import { SANITIZED, sharedDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
 import { scrape, servingMetrics } from "./support/monitoring.js";
+import { createQueue } from "./support/queue.js";
+import { jsonRequest } from "./support/queue-wire.js";
 import { IN_TURN, STOPPED, createRoute } from "./support/route.js";
 import { defer, suiteScope } from "./support/scope.js";
 import { callTrestle, outputOf, signedRequest } from "./support/signed.js";
@@ -112,6 +114,28 @@ describe("under the least budget of memory", () => {
       );
     assert.equal((await waitUntil("large replies are given again", readAgain))[1], "small");
     for (const reader of readers) reader.socket.destroy();
+    await waitUntil("the memory for replies is free", () => isFree("replies"));
+  });
+
+  it("receives of large messages are throttled, and leave them on the queue", async (t) => {
+    const queue = await createQueue(daemon, { VisibilityTimeout: 0 });
+    for (const n of range(4)) await queue.send(String(n).repeat(MiB - KiB));
+    const input = { QueueUrl: queue.url, MaxNumberOfMessages: 10 };
+    const request = bytesOf(await jsonRequest(daemon, "ReceiveMessage", input));
+    const receivers = await Promise.all(
+      range(Math.min(100 * SCALE, 600)).map(() => idleConnection(t, daemon)),
+    );
+    const refusals = await metric("refusals_total", "replies");
+    for (const receiver of receivers) {
+      receiver.socket.pause();
+      receiver.write(request);
+    }
+
+    const isRefused = async () =>
+      (await metric("refusals_total", "replies")) > refusals + receivers.length / 2;
+    await waitUntil("most are refused", isRefused);
+    for (const receiver of receivers) receiver.socket.destroy();
+    await queue.waitForCounts({ visible: 4 });
     await waitUntil("the memory for replies is free", () => isFree("replies"));
   });
 
