@@ -232,6 +232,15 @@ describe("a folder of backups", () => {
     assert.ok(last.Bytes < 10 * KiB && last.PrunedBytes > MiB / 2, JSON.stringify(last));
   });
 
+  it("gets no block that is damaged on the broker", async (t) => {
+    const mine = new Backups(t);
+    const segment = join(daemon.data, segmentFiles(daemon)[0]);
+    flipByte(segment, MiB);
+    await fails(daemon, mine.command("backup"), /On the broker, \S+\.seg is damaged/);
+    flipByte(segment, MiB);
+    assert.deepEqual(Object.keys(inventory(mine.path)), ["lock"]);
+  });
+
   it("verify refuses a data folder in use, changes nothing, and names each damaged file", async () => {
     const verify = (status) => json(NO_BROKER, ["verify", daemon.data], { status });
     await publish(daemon, await createBus(daemon), [bulk(KiB)]);

@@ -9,7 +9,7 @@ import { Backups } from "./support/backup.js";
 import { createBus, jsonEntry, publish, range, readBus, readData, subscribe } from "./support/bus.js";
 import { apiKey, createConnection, createDestination } from "./support/classic.js";
 import { Cluster, STEADY, startCluster } from "./support/cluster.js";
-import { Keyring, daemonWithKeys, sealedBy } from "./support/keyring.js";
+import { Keyring, changeKeyring, daemonWithKeys, sealedBy } from "./support/keyring.js";
 import { plantSecrets } from "./support/markers.js";
 import { Publishers } from "./support/publishers.js";
 import { LONG_LEASE, bodiesOf, createFifoQueue, createQueue, grouped } from "./support/queue.js";
@@ -121,7 +121,10 @@ test("a lone node comes back from its backup and the passphrase alone", async (t
   await jobs.delete(job);
   await jobs.assertCounts();
 
-  assert.match((await backups.take(daemon)).stderr, /has been restored .* so this is a full one/);
+  await changeKeyring(Object.assign(daemon, { keyring }), "takeAway", "payments");
+  const { stderr, Locked } = await backups.take(daemon);
+  assert.match(stderr, /has been restored .* so this is a full one\n.* lacks their master keys/);
+  assert.equal(Locked, 1);
 });
 
 test("a cluster is backed up through any node, and others join the restored one", async (t) => {
