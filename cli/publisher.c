@@ -85,11 +85,6 @@ void publisher_report_stop(struct publisher *p, size_t number) {
     print_failure(p, number, "Stopped", "Nothing from here on was published");
 }
 
-static void report_stop_after(struct publisher *p, size_t number, size_t resume_number) {
-    p->resume_number = resume_number;
-    complain("stopped: nothing after %s %zu was published", unit(p), number);
-}
-
 /* `results` has one for each event in the batch, or is NULL if their outcome is unknown. */
 static void account_for_batch(struct publisher *p, const struct publish_result *results) {
     size_t first = 0;
@@ -115,7 +110,20 @@ static void account_for_batch(struct publisher *p, const struct publish_result *
                                            : g_strdup_printf("s %zu to %zu", first, last);
     complain("%s%s may or may not have been published%s", unit(p), range,
              p->repeatable_ms ? "" : "; without deduplication, sending again could store twice");
-    report_stop_after(p, last, first);
+    p->resume_number = first;
+    complain("stopped: nothing after %s %zu was published", unit(p), last);
+}
+
+/* Leaves in the batch only what came up to the first event that the broker refused. Returns that
+ * one's number, or 0. No event that was rejected here comes before one that is sent. */
+static size_t cut_at_failure(struct publisher *p, const struct publish_result *results) {
+    for (size_t i = 0; i < p->count; i++) {
+        if (results[i].error_code.data) {
+            p->pending_count = i + 1;
+            return p->pending[i].number;
+        }
+    }
+    return 0;
 }
 
 static int send_batch(struct publisher *p) {
@@ -124,11 +132,13 @@ static int send_batch(struct publisher *p) {
         .bus_arn = p->bus_arn,
         .entries = LIST(p->raw, p->count),
         .deduplication = {p->deduplicate_content, SLICE("CONTENT_BASED")},
+        .stops_at_failure = {p->stops_at_failure, true},
     };
     struct publish_reply reply = {0};
     struct call call = {operation_for(p->has_envelopes), &request, &reply, &p->arena,
                         .repeatable_ms = p->repeatable_ms};
-    struct classic_publish_request classic = {.entries = request.entries};
+    struct classic_publish_request classic = {.entries = request.entries,
+                                              .stops_at_failure = request.stops_at_failure};
     if (p->is_classic) {
         call.operation = &operation_put_classic_events;
         call.input = &classic;
@@ -147,12 +157,11 @@ static int send_batch(struct publisher *p) {
             publisher_report_stop(p, p->pending[0].number);
         return r;
     }
-    size_t failed = p->failed + p->pending_count - p->count;
+    size_t refused = p->stops_at_failure ? cut_at_failure(p, reply.results.items) : 0;
     account_for_batch(p, reply.results.items);
-    if (!p->stops_at_failure || p->failed == failed)
+    if (!refused)
         return 0;
-    size_t last = p->pending[p->pending_count - 1].number;
-    report_stop_after(p, last, last + 1);
+    publisher_report_stop(p, refused);
     return -ECANCELED;
 }
 

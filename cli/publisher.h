@@ -16,7 +16,7 @@ struct publisher {
     bool deduplicate_content;
     int64_t repeatable_ms; /* For how long the broker is sure to recognise a batch sent again. */
     bool from_arguments;   /* Events' numbers are those of arguments rather than lines. */
-    bool stops_at_failure; /* No batch follows one in which the broker refused an event. */
+    bool stops_at_failure; /* No event is stored after one that the broker refuses. */
 
     size_t published;
     size_t duplicates;

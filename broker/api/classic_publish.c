@@ -21,6 +21,7 @@ struct entry_state {
 struct publish {
     const struct classic_entry *entries;
     size_t count;
+    bool stops_at_failure;
     bool has_several_buses;
     bool has_stored; /* From then on the call cannot fail as a whole, or it would be sent again. */
     struct entry_state states[ENTRIES_MAX];
@@ -40,6 +41,14 @@ static void fail_entry(struct publish *p, size_t i, const char *code, struct sli
     if (p->states[i].bus)
         p->states[i].bus->log->refused_count++;
     p->states[i].bus = NULL;
+}
+
+/* Whether it has failed the entry, since the one before it has failed. */
+static bool hold_back(struct publish *p, size_t i) {
+    bool is_held = p->stops_at_failure && i > 0 && p->results[i - 1].error_code.data;
+    if (is_held)
+        fail_entry(p, i, NOT_ATTEMPTED_CODE, SLICE(NOT_ATTEMPTED_MESSAGE));
+    return is_held;
 }
 
 /* False if that has failed the entry. */
@@ -122,6 +131,8 @@ static int route_entries(struct call *call, struct publish *p, entry_router *rou
 
 static void check_entries(struct call *call, struct publish *p) {
     for (size_t i = 0; i < p->count; i++) {
+        if (hold_back(p, i))
+            continue;
         if (p->states[i].bus)
             check_entry(call, p, i);
         else if (!has_result(p, i))
@@ -157,6 +168,8 @@ static void finish(struct call *call) {
         if (state->bus != call->resource)
             continue;
         size_t item = count++;
+        if (hold_back(p, i))
+            continue;
         if (p->screening.reasons && p->screening.reasons[item].data) {
             fail_entry(p, i, CONTRACT_VIOLATION_CODE, p->screening.reasons[item]);
             contract_count_rejection(call->resource->contract);
@@ -217,6 +230,8 @@ static int send_on(struct call *call) {
         call_work_away(call, TIER_CONTRACTS, screen_away, on_screened);
         return 0;
     }
+    if (p->stops_at_failure)
+        publish_stop_at_refusal(&p->writer);
     int r = publish_end(&p->writer, call->resource->log, call->error);
     call->proposal.outcome.items = p->items;
     call->explain = explain;
@@ -259,9 +274,12 @@ int classic_publish(struct call *call, entry_router *router) {
     struct publish *p = call->notes = call->notes ?: ARENA_NEW(&call->arena, struct publish, 1);
     p->entries = entries;
     p->count = in->entries.count;
+    p->stops_at_failure = in->stops_at_failure.value;
     int r = router ? route_entries(call, p, router) : find_buses(call, p);
     if (r == CALL_GOES_ON || (r < 0 && !p->has_stored))
         return r;
+    if (p->stops_at_failure && p->has_several_buses)
+        return call_refuse(call, "With " STOP_AT_FAILURE_MEMBER ", all entries must name one bus.");
     if (r < 0) {
         fail_entries(call, p, NULL);
         call->is_authorized = true; /* For what it has stored. */

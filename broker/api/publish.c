@@ -118,13 +118,21 @@ static void add_raw(struct publish *p, const void *pointer, struct publish_resul
 
 /* Only now are they final: with an older contract than the bus's, the handler would run again. */
 static void fail_rejected(struct publish *p) {
-    for (size_t i = 0; p->screening.reasons && i < p->request->entries.count; i++) {
-        if (!p->screening.reasons[i].data)
+    const struct slice *reasons = p->screening.reasons;
+    bool stops = p->request->stops_at_failure.value;
+    for (size_t i = 0; (reasons || stops) && i < p->request->entries.count; i++) {
+        struct publish_result *result = &p->results[i];
+        if (result->error_code.data)
             continue;
-        p->results[i].error_code = SLICE(CONTRACT_VIOLATION_CODE);
-        p->results[i].error_message = p->screening.reasons[i];
-        p->failed_count++;
-        contract_count_rejection(p->call->resource->contract);
+        if (stops && i > 0 && result[-1].error_code.data) {
+            result->error_code = SLICE(NOT_ATTEMPTED_CODE);
+            result->error_message = SLICE(NOT_ATTEMPTED_MESSAGE);
+        } else if (reasons && reasons[i].data) {
+            result->error_code = SLICE(CONTRACT_VIOLATION_CODE);
+            result->error_message = reasons[i];
+            contract_count_rejection(p->call->resource->contract);
+        }
+        p->failed_count += result->error_code.data != NULL;
     }
 }
 
@@ -196,6 +204,8 @@ static int send_on(struct call *call) {
         call_work_away(call, TIER_CONTRACTS, screen_away, on_screened);
         return 0;
     }
+    if (p->request->stops_at_failure.value)
+        publish_stop_at_refusal(&p->writer);
     int r = publish_end(&p->writer, call->resource->log, call->error);
     if (r < 0)
         return r;

@@ -87,7 +87,8 @@ static const struct shape entry = STRUCTURE_OF(struct classic_entry,
 static const struct shape entries = LIST_OF(entry, .min = 1, .max = CLASSIC_ENTRIES_MAX);
 static const struct shape publish_request = STRUCTURE_OF(struct classic_publish_request,
     REQUIRED(entries, "Entries", entries),
-    OPTIONAL(endpoint_id, "EndpointId", shape_string));
+    OPTIONAL(endpoint_id, "EndpointId", shape_string),
+    OPTIONAL(stops_at_failure, STOP_AT_FAILURE_MEMBER, shape_boolean));
 static const struct shape result = STRUCTURE_OF(struct publish_result,
     OPTIONAL(event_id, "EventId", shape_string),
     OPTIONAL(error_code, "ErrorCode", shape_string),

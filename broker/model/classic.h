@@ -50,6 +50,7 @@ struct classic_publish_request {
     bool set;
     struct list entries; /* struct classic_entry */
     struct slice endpoint_id;
+    struct number stops_at_failure;
 };
 
 struct permission_condition {

@@ -64,13 +64,15 @@ static const struct shape registry = STRUCTURE_OF(struct registry_configuration,
 static const struct shape envelope_request = STRUCTURE_OF(struct publish_request,
     REQUIRED(bus_arn, "EventBusArn", shape_bus_arn),
     REQUIRED(entries, "Entries", envelope_entries),
-    OPTIONAL(deduplication, "DeduplicationConfiguration", shape_deduplication_configuration));
+    OPTIONAL(deduplication, "DeduplicationConfiguration", shape_deduplication_configuration),
+    OPTIONAL(stops_at_failure, STOP_AT_FAILURE_MEMBER, shape_boolean));
 
 static const struct shape raw_request = STRUCTURE_OF(struct publish_request,
     REQUIRED(bus_arn, "EventBusArn", shape_bus_arn),
     REQUIRED(entries, "Entries", raw_entries),
     OPTIONAL(registry, "SchemaRegistryConfiguration", registry),
-    OPTIONAL(deduplication, "DeduplicationConfiguration", shape_deduplication_configuration));
+    OPTIONAL(deduplication, "DeduplicationConfiguration", shape_deduplication_configuration),
+    OPTIONAL(stops_at_failure, STOP_AT_FAILURE_MEMBER, shape_boolean));
 
 static const struct shape result = STRUCTURE_OF(struct publish_result,
     OPTIONAL(event_id, "EventId", shape_string),

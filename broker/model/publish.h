@@ -70,7 +70,13 @@ struct publish_request {
     struct list entries; /* struct envelope_entry or struct raw_entry */
     struct deduplication_configuration deduplication;
     struct registry_configuration registry; /* PutRawEvents only. */
+    struct number stops_at_failure;
 };
+
+/* Trestle's own member of a publish request: no entry is stored after one that fails. */
+#define STOP_AT_FAILURE_MEMBER "TrestleStopAtFailure"
+#define NOT_ATTEMPTED_CODE "NotAttempted"
+#define NOT_ATTEMPTED_MESSAGE "An earlier entry failed"
 
 /* Either the first three members or the last two. */
 struct publish_result {

@@ -157,6 +157,16 @@ void publish_add_refused(struct publish_writer *w) {
     *next_item(w) = (struct publish_item){.flags = ITEM_REFUSED};
 }
 
+void publish_stop_at_refusal(struct publish_writer *w) {
+    struct publish_header *header = (void *)(w->command->data + sizeof(struct command_header));
+    struct publish_item *items = (void *)(header + 1);
+    size_t i = 0;
+    for (w->bodies->size = 0; i < header->item_count && !(items[i].flags & ITEM_REFUSED); i++)
+        w->bodies->size += items[i].body_bytes;
+    for (; i < header->item_count; i++)
+        items[i] = (struct publish_item){.flags = ITEM_REFUSED};
+}
+
 int publish_end(struct publish_writer *w, struct bus_log *log, struct error *error) {
     if (w->bodies->size == 0)
         return 0;

@@ -47,6 +47,10 @@ MUST_USE int publish_end(struct publish_writer *w, struct bus_log *log, struct e
 /* Holds the place of an entry that failed its checks. */
 void publish_add_refused(struct publish_writer *w);
 
+/* To precede publish_end(). The entries after the first that is refused then only hold their places
+ * too. */
+void publish_stop_at_refusal(struct publish_writer *w);
+
 /* What the group table knows that account's group by. */
 void publish_group_key(struct slice hash_key, struct slice account, struct slice group_id,
                        uint8_t ret[GROUP_KEY_BYTES]);

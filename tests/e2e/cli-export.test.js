@@ -17,6 +17,7 @@ import { classic } from "./support/classic.js";
 import { fails, fromLines, saved, startRelay, trestle } from "./support/cli.js";
 import { enforce } from "./support/contracts.js";
 import { sharedDaemon } from "./support/daemon.js";
+import { call } from "./support/signed.js";
 
 const BINARY = "application/octet-stream";
 const ENVELOPE = "application/eventbridge+json";
@@ -28,6 +29,8 @@ const numbered = (count) => range(count).map((n) => line(n, n));
 describe("export and import", () => {
   const daemon = sharedDaemon();
   const exported = async (args) => (await trestle(daemon, `export ${args}`)).stdout;
+  const createClassicBus = async () =>
+    (await classic(daemon).createEventBus({ Name: uniqueName("classic") })).EventBusArn;
 
   /** What an import must keep, with the payload byte for byte. */
   async function essence(bus) {
@@ -148,12 +151,47 @@ describe("export and import", () => {
     assert.match(stderr, /the input has no events/);
   });
 
-  it("sends no batch after one in which the broker refused an event", async () => {
+  it("stores nothing after an event that a contract rejects, and goes on from there", async () => {
+    const envelope = (type, n) =>
+      ({ source: "shop", "detail-type": type, time: "2026-01-01T00:00:00Z", detail: { n } });
+    for (const [bus, system, options] of [
+      [await createBus(daemon), { EventGroupId: "g" }, ""],
+      [await createBus(daemon), { EventGroupId: "g", ContentType: ENVELOPE }, ""],
+      [await createClassicBus(), {}, " --allow-repeats"],
+    ]) {
+      const contract = await enforce(daemon, bus, { old: undefined });
+      const typeOf = (n) => (n === 104 || n === 107 ? "new" : "old");
+      const input = range(210).map((n) => line(envelope(typeOf(n), n), n, {}, system)).join("");
+      const stored = async () => (await readData(daemon, bus)).map(({ detail }) => detail.n);
+      const told = /^trestle: line 105 .*no type `new`.*\n.*from line 105 on.*\n.*--from-line 105;/;
+      const { stdout } = await fails(daemon, `import ${bus}${options}`, told, { input });
+      assert.match(stdout, /^Imported 104 events to \S+; 1 failed\n$/);
+      assert.deepEqual(await stored(), range(104));
+
+      const resume = `import ${bus}${options} --from-line 105`;
+      await fails(daemon, resume, /nothing from line 105 on/, { input });
+      await contract.approve("new");
+      await trestle(daemon, resume, { input });
+      assert.deepEqual(await stored(), range(210));
+    }
+  });
+
+  it("stores nothing after an entry that fails the broker's own checks", async () => {
     const bus = await createBus(daemon);
-    await enforce(daemon, bus);
-    const input = numbered(150).join("");
-    const { stdout } = await fails(daemon, `import ${bus}`, /nothing after line 100 /, { input });
-    assert.match(stdout, /; 100 failed\n/);
+    const Entries = ["1", "{", "3"].map((text) => rawEntry(text));
+    const request = { EventBusArn: bus, Entries, TrestleStopAtFailure: true };
+    const reply = await call(daemon, "PutRawEvents", request);
+    assert.deepEqual(
+      [reply.FailedEntryCount, ...reply.Entries.map(({ ErrorCode }) => ErrorCode)],
+      [2, undefined, "VALIDATION_ERROR", "NotAttempted"],
+    );
+    assert.deepEqual(await readData(daemon, bus), [1]);
+
+    const old = await createClassicBus();
+    const envelope = { "detail-type": "t", time: "2026-01-01T00:00:00Z", detail: {} };
+    const input = ["shop", "aws.s3", "shop"].map((source, n) => line({ ...envelope, source }, n));
+    await fails(daemon, `import ${old} --allow-repeats`, /--from-line 2;/, { input: input.join("") });
+    assert.equal((await readData(daemon, old)).length, 1);
   });
 
   it("stores nothing twice when a reply is lost, or it is started over", async (t) => {
@@ -174,9 +212,7 @@ describe("export and import", () => {
   });
 
   it("copies a classic bus, once told that repeats will not be recognised", async () => {
-    const make = async () =>
-      (await classic(daemon).createEventBus({ Name: uniqueName("classic") })).EventBusArn;
-    const [from, to] = [await make(), await make()];
+    const [from, to] = [await createClassicBus(), await createClassicBus()];
     await trestle(daemon, `publish ${from} --source shop --detail-type t {"n":1} {"n":2}`);
     const input = await exported(from);
     await fails(daemon, `import ${to}`, /--allow-repeats/, { input, status: 2 });

@@ -107,6 +107,8 @@ static void compare_members(const struct comparison *c, const struct shape *shap
                             yyjson_val *model, const char *path) {
     yyjson_val *members = yyjson_obj_get(model, "members");
     for (const struct field *f = shape->fields; f->shape; f++) {
+        if (slice_is(f->name, STOP_AT_FAILURE_MEMBER))
+            continue;
         g_autofree char *inner = g_strdup_printf("%s.%s", path, f->name.data);
         compare(c, f->shape, yyjson_obj_get(members, f->name.data), inner);
         if (c->is_input)
