@@ -8,6 +8,7 @@
 enum family_trait {
     IN_MILLIS = 1, /* It is shown in seconds. */
     OF_EACH_NODE = 2,
+    NAMES_QUEUE = 4, /* It has the label `queue` too. */
 };
 
 /* One whose name ends in _total is a counter. */
@@ -23,7 +24,8 @@ struct figures {
     struct resource_metrics metrics;
     struct number is_locked;
     struct number is_paused;
-    struct number retention_used; /* In thousandths. */
+    struct number has_dead_letter_queue; /* In its own account. */
+    struct number retention_used;        /* In thousandths. */
 };
 
 #define METRIC(member) offsetof(struct figures, metrics.member)
@@ -54,6 +56,8 @@ static const struct family families[] = {
      "That age, or a queue's oldest, as a share of the retention period."},
     {"target_up", METRIC(is_target_up), 0, "0 while a target gets only probes, or a pipe fails."},
     {"paused", FIGURE(is_paused), 0, "Whether it has been stopped, or its rule disabled."},
+    {"dead_letter_queue_info", FIGURE(has_dead_letter_queue), NAMES_QUEUE,
+     "Which queue of its account takes its dead letters."},
 };
 /* clang-format on */
 
@@ -180,6 +184,7 @@ static void add_kind(struct buffer *out, const struct reading *r) {
         buffer_add_byte(out, g_ascii_tolower(r->metrics.kind.data[i]));
 }
 
+/* The last label's value is left open. */
 static void write_labels(struct buffer *out, const struct reading *r) {
     const struct resource_record *record = &r->resource->record;
     out->size = 0;
@@ -194,7 +199,6 @@ static void write_labels(struct buffer *out, const struct reading *r) {
             buffer_printf(out, "%.*s:", SLICE_ARGS(source->account));
         add_label_text(out, source->name);
     }
-    buffer_add(out, SLICE("\"} "));
 }
 
 static struct figures figures_of(const struct reading *r) {
@@ -205,6 +209,9 @@ static struct figures figures_of(const struct reading *r) {
         f.is_locked = NUMBER(slice_is(m->state, "LOCKED"));
     else
         f.is_paused = NUMBER(slice_is(m->state, "STOPPED") || slice_is(m->state, "DISABLED"));
+    if (m->dead_letter_arn.data &&
+        slice_equal(arn_account(m->dead_letter_arn), r->resource->record.account))
+        f.has_dead_letter_queue = NUMBER(1);
     if (age_ms.set && r->retention_ms > 0)
         f.retention_used = NUMBER(age_ms.value * 1000 / r->retention_ms);
     return f;
@@ -233,6 +240,11 @@ void exposition_add_reading(struct exposition *e, const struct reading *r) {
         buffer_add(out, SLICE("trestle_"));
         buffer_add(out, slice_from_string(family->name));
         buffer_add(out, buffer_slice(&e->labels));
+        if (family->traits & NAMES_QUEUE) {
+            buffer_add(out, SLICE("\",queue=\""));
+            add_label_text(out, arn_split(r->metrics.dead_letter_arn).resource);
+        }
+        buffer_add(out, SLICE("\"} "));
         add_value(out, n->value, family->traits & IN_MILLIS);
     }
 }

@@ -241,6 +241,28 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: trestle_queue_visible_messages{job="trestle",instance="a",account="1",kind="queue",name="dead"}
+        values: 0x10 3x10
+      - series: trestle_queue_visible_messages{job="trestle",instance="a",account="2",kind="queue",name="dead"}
+        values: 3x21
+      - series: trestle_queue_visible_messages{job="trestle",instance="a",account="1",kind="queue",name="jobs"}
+        values: 3x21
+      - series: trestle_dead_letter_queue_info{job="trestle",instance="a",account="1",kind="queue",name="jobs",queue="dead"}
+        values: 1x21
+      - series: trestle_dead_letter_queue_info{job="trestle",instance="a",account="1",kind="queue",name="mail",queue="dead"}
+        values: 1x21
+    alert_rule_test:
+      - { alertname: TrestleDeadLetters, eval_time: 10m }
+      - alertname: TrestleDeadLetters
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: trestle, account: "1", kind: queue, name: dead }
+            exp_annotations:
+              summary: Messages are waiting in the dead-letter queue dead.
+              next: trestle queue peek dead
+
+  - interval: 1m
+    input_series:
       - series: trestle_lag_seconds{job="trestle",instance="a",account="1",kind="subscriber",name="billing",source="orders"}
         values: 2x10 1000x10
       - series: trestle_paused{job="trestle",instance="a",account="1",kind="subscriber",name="billing",source="orders"}

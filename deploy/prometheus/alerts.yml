@@ -130,6 +130,16 @@ groups:
           summary: The {{ $labels.kind }} {{ $labels.name }} has events on its failure list.
           next: trestle failures {{ $labels.name }} --bus {{ $labels.source }}
 
+      - alert: TrestleDeadLetters
+        expr: |
+          max without (instance) (trestle_queue_visible_messages) > 0 and on (job, account, name)
+            label_replace(max by (job, account, queue) (trestle_dead_letter_queue_info), "name", "$1", "queue", "(.+)")
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Messages are waiting in the dead-letter queue {{ $labels.name }}.
+          next: trestle queue peek {{ $labels.name }}
+
       - alert: TrestleDeliveryBehind
         expr: max without (instance) (trestle_lag_seconds{kind!="replay_feed"} unless trestle_paused == 1) > 900
         for: 5m

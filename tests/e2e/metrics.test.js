@@ -114,6 +114,15 @@ describe("a broker's counters", () => {
     assert.deepEqual(values("rejected_entries_total", { name: bus.name }), [1]);
   });
 
+  it("name the queue that takes a reader's dead letters", async () => {
+    const [target, dead] = [await createQueue(daemon), await createQueue(daemon)];
+    const settings = { OnFailureConfiguration: { Arn: dead.arn } };
+    const arn = await subscribe(daemon, await createBus(daemon), target.arn, settings);
+    const { values } = await scrape(daemon);
+    assert.deepEqual(values("dead_letter_queue_info", { name: nameOf(arn), queue: dead.name }), [1]);
+    assert.deepEqual(values("dead_letter_queue_info", { name: target.name }), []);
+  });
+
   it("count requests by API and outcome", async () => {
     const counts = async () => {
       const { values } = await scrape(daemon);
