@@ -42,7 +42,8 @@ static const struct verb verbs[] = {
      "Updated", .examples = WORDS("trestle archive update orders --retention-days 365"),
      FLAGS(SETTINGS)},
     {"delete", "Delete an archive, with all its events", VERB_DELETE, &operation_delete_archive,
-     "Deleted", .examples = WORDS("trestle archive delete orders")},
+     "Deleted", .examples = WORDS("trestle archive delete orders"),
+     .question = "Delete, with all its events, the archive"},
     {0},
 };
 /* clang-format on */

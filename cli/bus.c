@@ -4,6 +4,7 @@
 
 #include "broker/model/classic.h"
 #include "cli/commands.h"
+#include "cli/consent.h"
 #include "cli/resources.h"
 #include "cli/steps.h"
 #include "storage/keyring.h"
@@ -191,7 +192,7 @@ static int command_describe(int argc, char **argv) {
 /* A bare name will not do for a classic bus, or repeating the command could delete a second bus. */
 static int command_delete(int argc, char **argv) {
     AUTO_SESSION s = {0};
-    const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
+    const struct option_row options[] = {CONSENT_OPTION(s), SESSION_OPTIONS(s), {0}};
     const struct usage usage = {
         "BUS",   1,
         1,       "Delete a bus that has no subscribers or rules, with all its events.",
@@ -199,13 +200,16 @@ static int command_delete(int argc, char **argv) {
     const char *name = options_parse(&usage, argc, argv)[0];
     struct slice arn = {0};
     int r = resource_open_any_bus(&s, name, &arn);
-    if (r < 0 || !resource_is_classic_bus(arn))
-        return session_status(&s, r ?: resource_delete(&s, &operation_delete_bus, "bus", arn));
-    if (!strpbrk(name, ":/"))
+    bool is_classic = r == 0 && resource_is_classic_bus(arn);
+    if (is_classic && !strpbrk(name, ":/"))
         return complain(
             "'%s' is a classic bus; to delete it, run: trestle bus delete " CLASSIC_PREFIX "%s",
             name, name);
-    return session_status(&s, bus_classic_delete(&s, arn));
+    r = r ?: consent_ask(&s, "Delete bus %s, with all its events", name);
+    if (r == 0)
+        r = is_classic ? bus_classic_delete(&s, arn)
+                       : resource_delete(&s, &operation_delete_bus, "bus", arn);
+    return session_status(&s, r);
 }
 
 static int command_rotate_key(int argc, char **argv) {

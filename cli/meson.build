@@ -34,6 +34,7 @@ commands_library = static_library(
         'configuration.c',
         'configuration_check.c',
         'connection.c',
+        'consent.c',
         'contract.c',
         'destination.c',
         'doctor.c',

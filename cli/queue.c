@@ -1,6 +1,7 @@
 #include "cli/queue.h"
 
 #include "cli/commands.h"
+#include "cli/consent.h"
 #include "cli/queue_attributes.h"
 #include "cli/queues.h"
 #include "cli/resources.h"
@@ -197,30 +198,32 @@ static int command_list(int argc, char **argv) {
 }
 
 /* The call is not repeatable: a second try could take what was sent after the first. */
-static int destroy(const struct operation *operation, const char *done, const char *summary,
+static int destroy(const struct operation *operation, const char *verb, const char *summary,
                    const char *const *examples, int argc, char **argv) {
     AUTO_SESSION s = {0};
-    const struct option_row options[] = {SESSION_OPTIONS(s), {0}};
+    const struct option_row options[] = {CONSENT_OPTION(s), SESSION_OPTIONS(s), {0}};
     const struct usage usage = {"QUEUE", 1, 1, summary, options, examples};
     struct queue_view queue = {0};
     int r = queues_open(&s, options_parse(&usage, argc, argv)[0], &queue);
     if (r == 0)
-        r = session_call_once(&s, operation, &queue, NULL);
+        r = consent_ask(&s, "%s queue %.*s, and lose all its messages", verb,
+                        SLICE_ARGS(queue.name))
+                ?: session_call_once(&s, operation, &queue, NULL);
     if (r == 0 && s.json)
         report_print_value(operation->input, &queue);
     else if (r == 0)
-        report_print_line("%s queue %.*s", done, SLICE_ARGS(queue.name));
+        report_print_line("%sd queue %.*s", verb, SLICE_ARGS(queue.name));
     return session_status(&s, r);
 }
 
 static int command_purge(int argc, char **argv) {
-    return destroy(&operation_purge_queue, "Purged",
+    return destroy(&operation_purge_queue, "Purge",
                    "Delete all of a queue's messages, also those delayed or in flight.",
                    WORDS("trestle queue purge jobs"), argc, argv);
 }
 
 static int command_delete(int argc, char **argv) {
-    return destroy(&operation_delete_queue, "Deleted", "Delete a queue, with all its messages.",
+    return destroy(&operation_delete_queue, "Delete", "Delete a queue, with all its messages.",
                    WORDS("trestle queue delete jobs"), argc, argv);
 }
 

@@ -109,7 +109,7 @@ int queue_redrive(int argc, char **argv) {
     const char *to = NULL;
     const struct option_row options[] = {
         OPTION_STRING("to", &to, "QUEUE", "Move them all to this queue"),
-        OPTION_NUMBER("rate", &request.per_second, 1, PER_SECOND_MAX, "N",
+        OPTION_NUMBER("max-rate", &request.per_second, 1, PER_SECOND_MAX, "N",
                       "The most messages a second (no limit)"),
         SESSION_OPTIONS(s),
         {0},
@@ -122,7 +122,7 @@ int queue_redrive(int argc, char **argv) {
         "and wait until that is done. Ctrl-C cancels the move.",
         options,
         WORDS("trestle queue redrive jobs-dead",
-              "trestle queue redrive jobs-dead --to jobs --rate 50")};
+              "trestle queue redrive jobs-dead --to jobs --max-rate 50")};
     struct queue_view source = {0};
     int r = queues_open(&s, options_parse(&usage, argc, argv)[0], &source);
     if (r == 0)

@@ -14,6 +14,7 @@ struct session {
     const char *profile_name;
     struct number retry_s;
     bool json;
+    bool has_consent; /* See consent.h. */
 
     struct arena arena; /* For replies that are kept until the command ends. */
     struct error error;

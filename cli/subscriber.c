@@ -4,6 +4,7 @@
 #include "broker/model/tags.h"
 #include "cli/accounts.h"
 #include "cli/commands.h"
+#include "cli/consent.h"
 
 int subscriber_describe(struct session *s, struct slice arn, struct report *report) {
     const struct arn_request request = {.arn = arn};
@@ -29,10 +30,6 @@ static int show(struct session *s, struct slice arn) {
     return r;
 }
 
-static int erase(struct session *s, struct slice arn) {
-    return resource_delete(s, &operation_delete_subscriber, "subscriber", arn);
-}
-
 int subscriber_run(int (*act)(struct session *s, struct slice arn), const char *summary,
                    const char *const *examples, int argc, char **argv) {
     AUTO_SESSION s = {0};
@@ -51,8 +48,22 @@ static int command_describe(int argc, char **argv) {
 }
 
 static int command_delete(int argc, char **argv) {
-    return subscriber_run(erase, "Delete a subscriber, which ends its deliveries.",
-                          WORDS("trestle subscriber delete billing --bus orders"), argc, argv);
+    AUTO_SESSION s = {0};
+    const char *bus = NULL;
+    const struct option_row options[] = {
+        SUBSCRIBER_BUS_OPTION(bus), CONSENT_OPTION(s), SESSION_OPTIONS(s), {0}};
+    const struct usage usage = {"SUBSCRIBER",
+                                1,
+                                1,
+                                "Delete a subscriber, with its backlog and its failure list.",
+                                options,
+                                WORDS("trestle subscriber delete billing --bus orders")};
+    const char *name = options_parse(&usage, argc, argv)[0];
+    struct slice arn = {0};
+    int r = resource_open_subscriber(&s, name, bus, &arn)
+                ?: consent_ask(&s, "Delete subscriber %s, with its backlog and failures", name);
+    return session_status(
+        &s, r ?: resource_delete(&s, &operation_delete_subscriber, "subscriber", arn));
 }
 
 /* With its account, unless that is also the bus's. */

@@ -1,5 +1,6 @@
 #include "cli/verb.h"
 
+#include "cli/consent.h"
 #include "cli/members.h"
 
 #define VERBS_MAX 16
@@ -111,7 +112,8 @@ static int build_request(struct invocation *in) {
         r = verb->prepare(in);
     if (r == 0)
         flags_check(&in->flags, in->request);
-    return r ?: shape_validate(shape, in->request, &s->error);
+    r = r ?: shape_validate(shape, in->request, &s->error);
+    return r == 0 && verb->question ? consent_ask(s, "%s %s", verb->question, in->id.name) : r;
 }
 
 static struct slice *text_member(struct invocation *in, const char *name) {
@@ -157,12 +159,14 @@ static void parse(struct invocation *in, int argc, char **argv) {
     const struct verb *verb = in->verb;
     const struct scope *scope = &in->kind->scope;
     const struct option_row common[] = {SESSION_OPTIONS(in->session), {0}};
-    struct option_row options[1 + FLAGS_MAX + G_N_ELEMENTS(common)];
+    struct option_row options[2 + FLAGS_MAX + G_N_ELEMENTS(common)];
     size_t count = 0;
     if (takes_name(verb) && scope->option)
         options[count++] = (struct option_row)OPTION_STRING(scope->option, &in->id.scope,
                                                             scope->placeholder, scope->help);
     count += flags_list_options(&in->flags, options + count);
+    if (verb->question)
+        options[count++] = (struct option_row)CONSENT_OPTION(in->session);
     memcpy(options + count, common, sizeof common);
 
     char operands[64], summary[1024];

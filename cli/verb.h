@@ -53,6 +53,7 @@ struct verb {
     int (*prepare)(struct invocation *in); /* It completes the request. */
     int (*finish)(struct invocation *in);  /* It takes the place of verb_print_result(). */
     int (*run)(int argc, char **argv);     /* A command of its own, with only a name and summary. */
+    const char *question; /* If it destroys events: what is asked first, before the name. */
 };
 
 /* Runs the verb that argv[1] names. A row with no name ends `verbs`. */

@@ -189,7 +189,9 @@ test("a flood of bad calls becomes counts, and records last as long as their ret
   assert.ok(records.length <= 41 && namesOf(records).includes("OmittedCalls"));
   assert.doesNotMatch(JSON.stringify(records), /misplacedSecret/);
 
-  await trestle(daemon, "audit --set-retention 2");
+  await fails(daemon, "audit --set-retention 1 --outcome denied", /all records/, { status: 2 });
+  await fails(daemon, "audit --to 2d", /--from, which is 24h/, { status: 2 });
+  assert.match((await trestle(daemon, "audit --set-retention 2")).stdout, /kept for 2 days/);
   await createBus(daemon);
   await restartAt(daemon, Date.now() + DAY, "kill");
   const changes = await lookUp(daemon, { Outcome: "SUCCEEDED" });

@@ -129,7 +129,7 @@ describe("queues from the command line", () => {
 
     it("moves them elsewhere at a rate", async () => {
       const [{ dead }, other] = [await withDeadLetters(["a", "b"]), await createQueue(daemon)];
-      const task = await json(daemon, `queue redrive ${dead.name} --to ${other.name} --rate 50`);
+      const task = await json(daemon, `queue redrive ${dead.name} --to ${other.name} --max-rate 50`);
       assert.deepEqual(task, {
         ...task,
         ...{ Status: "COMPLETED", DestinationArn: other.arn, MaxNumberOfMessagesPerSecond: 50 },
@@ -142,7 +142,7 @@ describe("queues from the command line", () => {
       const { dead } = await withDeadLetters(["a"]);
       await dead.sendAll(Array(100).fill("b"));
       const other = await createQueue(daemon);
-      const run = startFor(t, daemon, `queue redrive ${dead.name} --to ${other.name} --rate 1`);
+      const run = startFor(t, daemon, `queue redrive ${dead.name} --to ${other.name} --max-rate 1`);
       const latest = async () =>
         (await sqs(daemon).listMessageMoveTasks({ SourceArn: dead.arn })).Results?.[0];
       await waitUntil("the move has started", latest);

@@ -18,8 +18,8 @@ export const fromLines = (text) =>
 export const words = (command) => (Array.isArray(command) ? command : command.split(" "));
 
 /** Starts a command, given as words or as text to split at spaces. `stdout` and `stderr` grow. */
-function start(server, command, env = {}) {
-  const child = spawn(TRESTLE, words(command), {
+function start(server, command, env = {}, program = TRESTLE) {
+  const child = spawn(program, words(command), {
     env: { ...clientEnvironment(server.url), LC_ALL: "C", ...env },
   });
   const run = { child, stdout: "", stderr: "" };
@@ -46,6 +46,14 @@ export function startFor(t, server, command) {
   const run = start(server, command);
   defer(t, () => run.child.kill("SIGKILL"));
   return run;
+}
+
+/** Runs a line of plain words on a terminal, whose screen is `stdout`. `typed` answers a question. */
+export async function onTerminal(server, line, { typed, status } = {}) {
+  const env = { SHELL: "/bin/sh", PROGRAM: TRESTLE };
+  const run = start(server, ["-qec", `"$PROGRAM" ${line}`, "/dev/null"], env, "script");
+  run.child.stdin.write(typed ?? "");
+  return run.finished(status);
 }
 
 /** Runs a command to its end, and expects `status`. */
