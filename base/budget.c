@@ -6,12 +6,14 @@
 #define EXHAUSTED_PERCENT 85
 #define CACHE_LINE_BYTES 64
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define X(code, name, least_mib, percent) (least_mib) +
 _Static_assert(BUDGET_SHARES(X) 0 == BUDGET_MIB_MIN, "the shares add up to the least budget");
 #undef X
 #define X(code, name, least_mib, percent) (percent) +
 _Static_assert(BUDGET_SHARES(X) 0 == 100, "the shares add up to the rest");
 #undef X
+// NOLINTEND(bugprone-macro-parentheses)
 
 static const struct {
     const char *name;

@@ -19,6 +19,8 @@ static const struct {
 
 /* Of a call's events and parameters as they are made, whatever the target takes. */
 #define PACKED_BYTES_MAX MIN(16 * MiB, budget_left(BUDGET_CALLS) / 2)
+/* Calls begin only within their share, so it takes what expressions have made to fill this much. */
+#define OVERDRAWN_EIGHTHS 10
 
 struct plan *plan_without_recipe(struct resource *subscriber) {
     struct plan *plan = g_rc_box_new0(struct plan);
@@ -179,6 +181,8 @@ static bool take_step(struct packing *p, struct cooking *c) {
 static bool work(struct packing *p) {
     struct packers *packers = p->packers;
     enum tier tier = p->tier;
+    if (p->can_wait && p->next == 0 && budget_is_past(BUDGET_CALLS, OVERDRAWN_EIGHTHS))
+        p->end = 0;
     struct cooking c = {
         .recipe = &p->plan->recipe,
         .machine =
@@ -306,6 +310,7 @@ static bool pack(struct packing *p) {
 
 bool packing_start(struct packing *p, const struct batch *batch, const struct event_view *view) {
     make_room(p, batch->count);
+    p->can_wait = true;
     for (size_t i = 0; i < p->count; i++)
         load_item(p, i, batch->parcels[i], view);
     return pack(p);

@@ -56,6 +56,7 @@ struct packing {
     size_t end;
     size_t made_bytes;
     size_t held_bytes; /* Those, as the budget counts them. */
+    bool can_wait;     /* While memory is short, all of its items may be left for later. */
     bool awaits_parameters;
     const struct consignment *first;
     enum tier tier;

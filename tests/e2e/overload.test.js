@@ -17,12 +17,13 @@ import { refused } from "./support/expect.js";
 import { scrape, servingMetrics } from "./support/monitoring.js";
 import { createQueue } from "./support/queue.js";
 import { jsonRequest } from "./support/queue-wire.js";
-import { IN_TURN, STOPPED, createRoute } from "./support/route.js";
+import { IN_TURN, ONE_PER_CALL, STOPPED, createRoute } from "./support/route.js";
 import { defer, suiteScope } from "./support/scope.js";
 import { callTrestle, outputOf, signedRequest } from "./support/signed.js";
 import { filtering } from "./support/subscriber.js";
 import { BUDGET_BYTES, KiB, LEAST_MEMORY, MiB, memoryOf } from "./support/usage.js";
 import { gate, waitUntil } from "./support/wait.js";
+import { startWebhook } from "./support/webhook.js";
 
 const SCALE = Number(process.env.TRESTLE_OVERLOAD_SCALE ?? 1);
 
@@ -166,6 +167,26 @@ describe("under the least budget of memory", () => {
       assert.ok(payloads.every((payload) => payload.padding === padding));
     }
     await waitUntil("the memory for bodies is free", () => isFree("bodies"));
+  });
+
+  it("expressions that make much of little wait for stalled calls to end", async (t) => {
+    const count = Math.min(40 * SCALE, 300);
+    const released = gate();
+    const webhook = await startWebhook(t, () => released);
+    const bus = await createBus(daemon);
+    const JsonataConfiguration = { Expression: `{% [$pad("", ${MiB - KiB})] %}` };
+    const input = { ...ONE_PER_CALL, Transformer: { Type: "JSONATA", JsonataConfiguration } };
+    const subscribers = [];
+    while (subscribers.length < count)
+      subscribers.push(await subscribe(daemon, bus, webhook.url, input));
+    await publish(daemon, bus, [jsonEntry(0)]);
+
+    await webhook.waitForCalls(8);
+    assert.ok((await metric("used_bytes", "calls")) < 3 * (await metric("share_bytes", "calls")));
+    released.open(200);
+    await webhook.waitForDelivered(count);
+    for (const SubscriberArn of subscribers)
+      await daemon.client.deleteSubscriber({ SubscriberArn });
   });
 
   it("no more resources are made than fit, until some are deleted", async () => {
