@@ -13,7 +13,8 @@ static const struct advice {
     {"CreateAccount", FAULT_ALREADY_EXISTS,
      "choose another name; for a new key to that account, " SEE("key create --help")},
     {"DeleteEventBus", FAULT_IN_USE,
-     "delete or revoke what uses it first; " SEE("subscriber list --bus BUS")},
+     "delete or revoke what uses it first; " SEE(
+         "subscriber list --bus BUS") " and 'trestle source list --bus BUS'"},
     {"GetResourcePolicy", FAULT_NOT_FOUND, "--set FILE gives it one"},
     {"*AccessKey", FAULT_NOT_FOUND, SEE("key list")},
     {"RemoveNode", FAULT_NOT_FOUND, SEE("cluster status")},

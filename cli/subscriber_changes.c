@@ -4,20 +4,35 @@
 
 #include "broker/targets/parameters.h"
 #include "cli/queues.h"
+#include "cli/references.h"
 #include "cli/signing_secret.h"
 #include "cli/subscriber.h"
 #include "cli/text_file.h"
 
 static const char *const scope_names[SCOPE_COUNT] = {"DATA", "METADATA", "SYSTEM_METADATA"};
 
+const char *changes_target_option(const struct subscriber_changes *c) {
+    const struct {
+        const char *option;
+        const char *value;
+    } targets[] = {
+        {"--url", c->url.data},
+        {"--target-bus", c->target_bus},
+        {"--target-queue", c->target_queue},
+        {"--target-destination", c->target_destination},
+        {"--target", c->target_arn.data},
+    };
+    const char *given = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
+        if (given && targets[i].value)
+            usage_error("%s and %s exclude each other", given, targets[i].option);
+        given = targets[i].value ? targets[i].option : given;
+    }
+    return given;
+}
+
 void changes_check(struct subscriber_changes *c) {
-    if (c->url.data && c->target_bus)
-        usage_error("--url and --target-bus exclude each other");
-    if (c->target_queue && (c->url.data || c->target_bus))
-        usage_error("--%s and --target-queue exclude each other",
-                    c->target_bus ? "target-bus" : "url");
-    if (c->target_arn.data && (c->url.data || c->target_bus || c->target_queue))
-        usage_error("--target excludes --url, --target-bus and --target-queue");
+    changes_target_option(c);
     if (c->target_arn.data && !slice_starts_with(c->target_arn, SLICE("arn:")))
         usage_error("--target must be an ARN");
     if (c->transform.data && c->with_metadata)
@@ -55,6 +70,8 @@ int changes_resolve(struct session *s, struct subscriber_changes *c) {
         r = resource_find_bus(s, c->target_bus, &settings->target_arn);
     if (r == 0 && c->target_queue)
         r = queues_find_arn(s, c->target_queue, &settings->target_arn);
+    if (r == 0 && c->target_destination)
+        r = reference_destination(s, c->target_destination, &settings->target_arn);
     if (r == 0 && c->dead_letter_queue)
         r = queues_find_arn(s, c->dead_letter_queue, &c->view.on_failure.arn);
     return r;

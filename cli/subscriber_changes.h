@@ -38,6 +38,7 @@ struct subscriber_changes {
     struct slice transform;
     const char *target_bus;
     const char *target_queue;
+    const char *target_destination;
     const char *dead_letter_queue;
     struct slice target_group;
     struct slice patterns[SCOPE_COUNT];
@@ -60,6 +61,8 @@ struct subscriber_changes {
     OPTION_TEXT("url", &(c).url, "URL", "The webhook to POST to"),                                 \
     OPTION_STRING("target-bus", &(c).target_bus, "BUS", "The bus to publish to instead"),          \
     OPTION_STRING("target-queue", &(c).target_queue, "QUEUE", "The queue to send to instead"),     \
+    OPTION_STRING("target-destination", &(c).target_destination, "DESTINATION",                    \
+                  "The API destination to call instead"),                                          \
     OPTION_TEXT("target", &(c).target_arn, "ARN", "Any other target, such as a function"),         \
     OPTION_PAIRS("parameter", &(c).parameters, "NAME=VALUE",                                       \
                  "One of the target's parameters, by AWS's name; may be repeated"),                \
@@ -107,6 +110,9 @@ struct subscriber_changes {
 
 /* Call it first. Options that make no sense together are a usage error. */
 void changes_check(struct subscriber_changes *c);
+
+/* The option that names a target, or NULL. Several are a usage error. */
+const char *changes_target_option(const struct subscriber_changes *c);
 
 /* Then, with the session open: puts the target and the signing secret in `c->settings`, and
  * the dead-letter queue in `c->view`. Reads the patterns that are in files. */

@@ -115,9 +115,10 @@ int subscriber_create(int argc, char **argv) {
               "\\\n"
               "    --filter '{\"total\": [{\"numeric\": [\">\", 500]}]}'")};
     id.name = resource_check_name(options_parse(&usage, argc, argv)[0]);
-    if (!bus || (!c.url.data && !c.target_bus && !c.target_queue && !c.target_arn.data))
+    if (!bus || !changes_target_option(&c))
         usage_error("%s is required",
-                    bus ? "--target, --target-queue, --url or --target-bus" : "--bus");
+                    bus ? "--target, --target-destination, --target-queue, --url or --target-bus"
+                        : "--bus");
     changes_check(&c);
     id.point_in_time = parse_span(from, until);
 

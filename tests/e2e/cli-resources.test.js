@@ -190,6 +190,10 @@ describe("the commands for every resource", { concurrency: true }, () => {
       (await api.waitForCalls(2)).map(({ method, headers }) => `${method} ${headers["x-key"]}`),
       ["PUT first-secret", "PUT second-secret"],
     );
+    await run("bus create calls");
+    await run("subscriber create caller --bus calls --target-destination orders");
+    await run("publish calls {}");
+    assert.equal((await api.waitForCalls(3))[2].headers["x-key"], "second-secret");
     await run("connection deauthorize shop");
     assert.match(await run("destination list"), /^orders +INACTIVE +shop +50 +PUT +http:/m);
     await run("destination delete orders");
