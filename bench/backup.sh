@@ -50,8 +50,8 @@ start "$work/data"
 publish "$events"
 measure "Full backup" AddedBytes backup "${backups[@]}"
 publish $((events / 100))
-measure "With 1% more events" AddedBytes backup "${backups[@]}"
-measure "With nothing new" AddedBytes backup "${backups[@]}"
+measure "With 1% more events" AddedBytes backup "${backups[@]}" --quick
+measure "With nothing new" AddedBytes backup "${backups[@]}" --quick
 stop
 measure "Verify the backups" Bytes verify "${backups[@]}"
 measure "Restore" Bytes restore "${backups[@]}" --data "$work/restored"

@@ -10,6 +10,7 @@ struct wishes {
     const char *passphrase_path;
     struct number keep;
     bool is_full;
+    bool is_quick;
 };
 
 /* Letting go is not worth a wait, and must not hide why the backup failed. */
@@ -45,7 +46,7 @@ static int back_up(struct session *s, const struct wishes *w) {
     struct onlooker onlooker = backups_onlooker(&progress);
     int64_t wait_s = number_or(s->retry_s, RETRY_SECONDS_DEFAULT);
     struct backup_order order = {
-        call_broker, s, w->is_full,
+        call_broker, s, w->is_full, w->is_quick,
         CLAMP(wait_s, BACKUP_IDLE_SECONDS_DEFAULT, BACKUP_IDLE_SECONDS_MAX)};
     struct manifest manifest;
     int r = backups_open(&shelf, w->path, SHELF_ADD, w->passphrase_path, &s->arena, &s->error)
@@ -68,6 +69,7 @@ int command_backup(int argc, char **argv) {
         KEEP_OPTION(&w.keep, "Afterwards, remove all but so many of the newest backups"),
         OPTION_FLAG("full", &w.is_full,
                     "Fetch everything again, and share no file with earlier backups"),
+        OPTION_FLAG("quick", &w.is_quick, "Build on the earlier backup without reading it through"),
         PASSPHRASE_OPTION(&w.passphrase_path),
         SESSION_OPTIONS(s),
         {0},

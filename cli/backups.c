@@ -94,7 +94,9 @@ struct onlooker backups_onlooker(struct progress *progress) {
 int backups_prune(struct shelf *shelf, int64_t keep, struct pruning_report *ret,
                   struct error *error) {
     struct pruning pruning;
-    int r = shelf_prune(shelf, keep, &pruning, error);
+    struct progress progress = {.doing = "Verifying"};
+    struct onlooker onlooker = backups_onlooker(&progress);
+    int r = shelf_prune(shelf, keep, &onlooker, &pruning, error);
     *ret = (struct pruning_report){true, NUMBER((int64_t)pruning.backup_count),
                                    NUMBER((int64_t)pruning.bytes)};
     return r;

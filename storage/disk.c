@@ -70,6 +70,13 @@ int disk_check_empty(const char *path, struct error *error) {
     return r;
 }
 
+int disk_hand_over(const char *path, const char *folder) {
+    struct stat owner;
+    if (geteuid() != 0)
+        return 0;
+    return stat(folder, &owner) < 0 ? -1 : lchown(path, owner.st_uid, owner.st_gid);
+}
+
 int disk_make_folder(const char *path) {
     return mkdir(path, 0700) < 0 && errno != EEXIST ? -1 : 0;
 }

@@ -41,6 +41,10 @@ void disk_sync_parents(const char *folder);
 /* Unlike the others, it fills in an error: -ENOTEMPTY, or why the folder cannot be listed. */
 MUST_USE int disk_check_empty(const char *path, struct error *error);
 
+/* Gives what root has made to the owner of `folder`, who could not read it otherwise. For any other
+ * user it does nothing. */
+MUST_USE int disk_hand_over(const char *path, const char *folder);
+
 /* An existing folder is no error. */
 MUST_USE int disk_make_folder(const char *path);
 

@@ -8,6 +8,7 @@
 #include "broker/commit/backup_holds.h"
 #include "broker/commit/backup_summary.h"
 #include "storage/excerpt.h"
+#include "storage/log_reader.h"
 
 _Static_assert(BACKUP_PUBLIC_KEY_BYTES == crypto_box_PUBLICKEYBYTES, "it is a sealed box's");
 
@@ -77,15 +78,28 @@ static int take_hold(struct proposal *proposal, struct node *n) {
                : backup_hold_take(n, patience_ms, &e->wanted_index, &e->hold, e->call->error);
 }
 
+/* Whether the last record that the client knows is newer here. In doubt, it is. */
+static bool is_newer_here(const struct snapshot *s, const struct known_end *known) {
+    struct extent extent;
+    if (!extent_find(s->txn, known->bus, known->end_offset - 1, &extent) ||
+        extent.bounds.first_ms > known->last_ms)
+        return true;
+    if (extent.bounds.last_ms <= known->last_ms)
+        return false;
+    g_autoptr(Resource) bus = catalog_find_number(s->node->state->catalog, known->bus);
+    if (!bus)
+        return true;
+    AUTO_READER reader = log_reader_at(bus->log, known->end_offset - 1);
+    return log_reader_next(&reader, &(struct error){0}) <= 0 ||
+           reader.record.time_ms > known->last_ms;
+}
+
 /* A node put back to an older copy of its folder gives the same offsets to later events. */
 static bool has_forked(const struct snapshot *s, const struct list *spans, struct slice ends) {
     for (struct known_end known; ends.size > 0;) {
         memcpy(&known, slice_take(&ends, sizeof known).data, sizeof known);
         const struct bus_span *span = snapshot_find_span(spans, known.bus);
-        struct extent extent;
-        if (span && known.end_offset > span->bounds.kept_offset &&
-            (!extent_find(s->txn, known.bus, known.end_offset - 1, &extent) ||
-             extent.bounds.first_ms > known.last_ms))
+        if (span && known.end_offset > span->bounds.kept_offset && is_newer_here(s, &known))
             return true;
     }
     return false;

@@ -123,14 +123,6 @@ static int restore_rows(struct restoring *s) {
     return r;
 }
 
-/* Under sudo, what is made would otherwise be root's, and the daemon could not read it. */
-static int hand_over(const char *path, const char *folder) {
-    struct stat owner;
-    if (geteuid() != 0)
-        return 0;
-    return stat(folder, &owner) < 0 ? -1 : lchown(path, owner.st_uid, owner.st_gid);
-}
-
 static int restore_keys(const struct restoring *s) {
     struct keyring *keyring = s->folder->keyring;
     const struct list *list = &s->manifest->summary.master_keys;
@@ -142,7 +134,7 @@ static int restore_keys(const struct restoring *s) {
         g_autofree char *name = g_strndup(key->name.data, key->name.size);
         g_autofree char *path = g_strdup_printf("%s/%s.key", keyring_path(keyring), name);
         r = keyring_add(keyring, name, (const uint8_t *)key->bytes.data, NULL, s->error);
-        if (r == 0 && hand_over(path, keyring_path(keyring)) < 0)
+        if (r == 0 && disk_hand_over(path, keyring_path(keyring)) < 0)
             r = error_set_errno(s->error, "cannot give %s to its folder's owner", path);
     }
     return r;
@@ -213,7 +205,7 @@ static bool is_ours(const char *path, const struct FTW *place) {
 }
 
 static int hand_entry_over(const char *path, const struct stat *file, int type, struct FTW *place) {
-    return is_ours(path, place) ? hand_over(path, walked->path) : 0;
+    return is_ours(path, place) ? disk_hand_over(path, walked->path) : 0;
 }
 
 static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *place) {

@@ -19,6 +19,11 @@ bool shelf_is_at(const char *path) {
     return access(packs, F_OK) == 0 || (numbers && numbers->len > 0);
 }
 
+/* Some file systems have no owners, and that must not stop a backup. */
+void shelf_adopt(const struct shelf *s, const char *path) {
+    (void)!disk_hand_over(path, s->path);
+}
+
 /* The packs' folder comes first, since it marks the folder as a shelf. */
 static int furnish(const struct shelf *s, struct error *error) {
     if (g_mkdir_with_parents(s->path, 0700) < 0)
@@ -29,6 +34,7 @@ static int furnish(const struct shelf *s, struct error *error) {
                          "%s holds other files, and no backups; use an empty folder", s->path);
     if (r == 0 && disk_make_folder(s->packs_path) < 0)
         return error_set_errno(error, "cannot create %s", s->packs_path);
+    shelf_adopt(s, s->packs_path);
     disk_sync_parents(s->path);
     return r;
 }
@@ -39,6 +45,8 @@ static int lock(struct shelf *s, bool writes, struct error *error) {
     s->lock_fd = disk_open(path, writes ? O_RDWR | O_CREAT : O_RDONLY);
     if (s->lock_fd < 0)
         return !writes && errno == ENOENT ? 0 : error_set_errno(error, "cannot open %s", path);
+    if (writes)
+        shelf_adopt(s, path);
     if (flock(s->lock_fd, (writes ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0)
         return 0;
     return errno == EWOULDBLOCK
@@ -144,12 +152,24 @@ int shelf_read(struct shelf *s, uint64_t number, struct arena *arena, struct man
              ?: manifest_open(buffer_slice(&file), &s->key, path, arena, ret, error);
 }
 
+int shelf_check_pack(const struct shelf *s, const struct pack_entry *entry,
+                     const struct onlooker *onlooker, uint64_t *done_bytes, struct error *error) {
+    AUTO_PACK pack = {0};
+    int r = pack_open(&pack, s->packs_path, entry, error);
+    while (r == 0 && pack.position < entry->size)
+        r = onlooker_tell(onlooker, *done_bytes + pack.position, 0, error)
+                ?: pack_read(&pack, &(struct slice){0}, error);
+    *done_bytes += pack.position;
+    return r;
+}
+
 static int write_whole(const struct shelf *s, const char *path, struct slice bytes,
                        struct error *error) {
     g_autofree char *draft = g_build_filename(s->path, DRAFT_NAME, NULL);
     AUTO_FD fd = disk_open(draft, O_WRONLY | O_CREAT | O_TRUNC);
     if (fd < 0 || disk_write(fd, bytes, 0) < 0)
         return error_set_errno(error, "cannot write %s", draft);
+    shelf_adopt(s, draft);
     disk_sync(fd, draft);
     if (rename(draft, path) < 0 || disk_sync_path(s->path) < 0)
         return error_set_errno(error, "cannot create %s", path);
@@ -219,6 +239,7 @@ int shelf_commit(struct shelf *s, const struct manifest *m, struct error *error)
     if (r < 0)
         return r;
     g_array_append_val(s->numbers, m->number);
+    s->has_added = true;
     (void)unlink(s->unfinished_path);
     return 0;
 }
@@ -228,31 +249,77 @@ void shelf_abandon(struct shelf *s, uint64_t number) {
     (void)undo(s, number, &ignored);
 }
 
-static int note_needs(struct shelf *s, uint64_t number, GHashTable *needed, struct error *error) {
+/* What the backups that stay have. */
+struct keeping {
+    GHashTable *packs;       /* By id. */
+    GHashTable *master_keys; /* GBytes */
+    bool has_locks;          /* The newest has. */
+};
+
+static GBytes *master_key_at(const struct manifest *m, size_t index) {
+    struct slice bytes = ((const struct named_key *)m->summary.master_keys.items)[index].bytes;
+    return g_bytes_new(bytes.data, bytes.size);
+}
+
+/* With a `reader` it reads its packs through. */
+static int note_kept(struct shelf *s, uint64_t number, const struct onlooker *reader,
+                     struct keeping *kept, struct error *error) {
     AUTO_ARENA arena = {0};
     AUTO_PACK pack = {0};
     struct manifest m = {0};
+    uint64_t done_bytes = 0;
     int r = shelf_read(s, number, &arena, &m, error);
     const struct pack_entry *packs = m.packs.items;
     for (size_t i = 0; r == 0 && i < m.packs.count; i++) {
-        if (g_hash_table_add(needed, GSIZE_TO_POINTER(packs[i].id)))
+        bool is_new = g_hash_table_add(kept->packs, GSIZE_TO_POINTER(packs[i].id));
+        if (reader)
+            r = shelf_check_pack(s, &packs[i], reader, &done_bytes, error);
+        else if (is_new)
             r = pack_open(&pack, s->packs_path, &packs[i], error);
     }
+    for (size_t i = 0; r == 0 && i < m.summary.master_keys.count; i++)
+        g_hash_table_add(kept->master_keys, master_key_at(&m, i));
+    kept->has_locks = m.summary.locked_count > 0;
     return r;
+}
+
+static int check_keys_stay(struct shelf *s, uint64_t number, const struct keeping *kept,
+                           struct error *error) {
+    AUTO_ARENA arena = {0};
+    struct manifest m = {0};
+    int r = shelf_read(s, number, &arena, &m, error);
+    const struct named_key *keys = m.summary.master_keys.items;
+    for (size_t i = 0; r == 0 && i < m.summary.master_keys.count; i++) {
+        g_autoptr(GBytes) key = master_key_at(&m, i);
+        if (!g_hash_table_contains(kept->master_keys, key))
+            return error_set(error, ENOKEY,
+                             "backup %" PRIu64 " has a version of the master key '%.*s' that the "
+                             "newer ones lack, and a locked bus or queue may need it",
+                             number, SLICE_ARGS(keys[i].name));
+    }
+    return r == -EBADMSG ? 0 : r;
 }
 
 static bool is_not_needed(uint64_t id, void *needed) {
     return !g_hash_table_contains(needed, GSIZE_TO_POINTER(id));
 }
 
-int shelf_prune(struct shelf *s, size_t keep, struct pruning *ret, struct error *error) {
+int shelf_prune(struct shelf *s, size_t keep, const struct onlooker *onlooker, struct pruning *ret,
+                struct error *error) {
     *ret = (struct pruning){0};
     size_t count = s->numbers->len - MIN(keep, s->numbers->len);
     g_autoptr(GHashTable) needed = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) master_keys =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    struct keeping kept = {needed, master_keys, false};
     uint64_t last = shelf_last_made(s);
-    int r = last > shelf_newest(s) ? note_needs(s, last, needed, error) : 0;
-    for (size_t i = count; r == 0 && i < s->numbers->len; i++)
-        r = note_needs(s, shelf_number_at(s, i), needed, error);
+    int r = last > shelf_newest(s) ? note_kept(s, last, NULL, &kept, error) : 0;
+    for (size_t i = count; r == 0 && i < s->numbers->len; i++) {
+        bool must_read = count > 0 && i + 1 == s->numbers->len && !s->has_added;
+        r = note_kept(s, shelf_number_at(s, i), must_read ? onlooker : NULL, &kept, error);
+    }
+    for (size_t i = count; r == 0 && kept.has_locks && i > 0; i--)
+        r = check_keys_stay(s, shelf_number_at(s, i - 1), &kept, error);
     if (r < 0) {
         g_strlcat(error->text, "; nothing was pruned", sizeof error->text);
         return r;

@@ -40,6 +40,7 @@ struct shelf {
     bool has_key;
     struct key_recipe recipe; /* That was last followed. */
     struct seal_key key;
+    bool has_added; /* Its newest backup has just been made. */
 };
 
 /* Whether the folder has any of a shelf's files. */
@@ -68,6 +69,14 @@ char *shelf_manifest_path(const struct shelf *s, uint64_t number);
 MUST_USE int shelf_read(struct shelf *s, uint64_t number, struct arena *arena, struct manifest *ret,
                         struct error *error);
 
+/* Reads all of a pack, and adds what it read to `*done_bytes`. */
+MUST_USE int shelf_check_pack(const struct shelf *s, const struct pack_entry *entry,
+                              const struct onlooker *onlooker, uint64_t *done_bytes,
+                              struct error *error);
+
+/* Under sudo, gives a new file to the folder's owner, whose own backups must go on reading it. */
+void shelf_adopt(const struct shelf *s, const char *path);
+
 /* Clears away what an interrupted backup has left, and gives the number for a new one. */
 MUST_USE int shelf_begin(struct shelf *s, uint64_t *ret_number, struct error *error);
 
@@ -82,6 +91,8 @@ struct pruning {
     uint64_t bytes;
 };
 
-/* Removes all but the newest `keep` backups, and the packs that those do not need. If one of those
- * cannot be read or lacks a pack, it removes nothing. */
-MUST_USE int shelf_prune(struct shelf *s, size_t keep, struct pruning *ret, struct error *error);
+/* Removes all but the newest `keep` backups, and the packs that those do not need. It removes
+ * nothing if one of those cannot be read or lacks a pack, if the newest is damaged, or if that has
+ * locked buses and the last copy of a master key would go. */
+MUST_USE int shelf_prune(struct shelf *s, size_t keep, const struct onlooker *onlooker,
+                         struct pruning *ret, struct error *error);

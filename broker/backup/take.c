@@ -17,7 +17,8 @@ struct taking {
 
     struct manifest earlier; /* Unset if there is none. */
     size_t earlier_at;       /* The next of its runs. */
-    GHashTable *kept_packs;  /* Of its packs, by id: whether it is there to be shared. */
+    GHashTable *sound_packs; /* The ids of those of its packs that may be shared, */
+    GHashTable *kept_packs;  /* and of those that are. */
 
     struct slice id; /* The broker's, until it is told to let go. */
     struct manifest manifest;
@@ -25,7 +26,7 @@ struct taking {
     GArray *runs;  /* struct run */
     struct pack pack;
     uint64_t pack_count;
-    uint64_t fetched_bytes;
+    uint64_t done_bytes;
 };
 
 PRINTF(2) static void warn(const struct taking *t, const char *format, ...) {
@@ -51,6 +52,26 @@ static int find_earlier(struct taking *t) {
         warn(t, "%s; going by the backup before it", t->error->text);
     }
     return r;
+}
+
+/* Before the broker is asked, which would give the backup up meanwhile. */
+static int check_earlier(struct taking *t) {
+    const struct pack_entry *packs = t->earlier.packs.items;
+    for (size_t i = 0; !t->order->is_full && i < t->earlier.packs.count; i++) {
+        if (packs[i].has_rows)
+            continue;
+        AUTO_PACK pack = {0};
+        int r = t->order->is_quick
+                    ? pack_open(&pack, t->shelf->packs_path, &packs[i], t->error)
+                    : shelf_check_pack(t->shelf, &packs[i], t->onlooker, &t->done_bytes, t->error);
+        if (r == -ECANCELED)
+            return r;
+        if (r < 0)
+            warn(t, "%s; fetching what it held again", t->error->text);
+        else
+            g_hash_table_add(t->sound_packs, GSIZE_TO_POINTER(packs[i].id));
+    }
+    return 0;
 }
 
 static struct slice list_known_ends(const struct manifest *m, struct arena *arena) {
@@ -132,19 +153,22 @@ static int ready_pack(struct taking *t, size_t bytes, size_t pack_bytes_max, boo
     if (t->pack_count == PACKS_PER_BACKUP_MAX)
         return error_set(t->error, EFBIG, "one backup cannot add more than %d packs",
                          PACKS_PER_BACKUP_MAX);
-    return pack_create(&t->pack, t->shelf->packs_path,
-                       t->manifest.number * PACKS_PER_BACKUP_MAX + t->pack_count++, has_rows,
-                       t->error);
+    int r = pack_create(&t->pack, t->shelf->packs_path,
+                        t->manifest.number * PACKS_PER_BACKUP_MAX + t->pack_count++, has_rows,
+                        t->error);
+    if (r == 0)
+        shelf_adopt(t->shelf, t->pack.path);
+    return r;
 }
 
 static int fetch(struct taking *t, struct read_backup_request request, struct arena *arena,
                  struct slice *ret) {
     struct read_backup_reply reply = {0};
     request.id = t->id;
-    int r = onlooker_tell(t->onlooker, t->fetched_bytes, 0, t->error)
+    int r = onlooker_tell(t->onlooker, t->done_bytes, 0, t->error)
                 ?: ask(t, &operation_read_backup, &request, arena, &reply);
     *ret = slice_or(reply.data, SLICE(""));
-    t->fetched_bytes += ret->size;
+    t->done_bytes += ret->size;
     return r;
 }
 
@@ -194,21 +218,12 @@ static int fetch_blocks(struct taking *t, uint64_t bus, uint64_t first, uint64_t
     return r;
 }
 
-/* Lists an earlier pack in this backup too, if it is still there. */
+/* Lists an earlier pack in this backup too, if it is sound. */
 static bool share_pack(struct taking *t, uint64_t id) {
-    void *verdict;
-    if (g_hash_table_lookup_extended(t->kept_packs, GSIZE_TO_POINTER(id), NULL, &verdict))
-        return verdict != NULL;
-    const struct pack_entry *entry = manifest_find_pack(&t->earlier, id);
-    AUTO_PACK pack = {0};
-    struct error cause;
-    bool is_there = pack_open(&pack, t->shelf->packs_path, entry, &cause) == 0;
-    if (is_there)
-        g_array_append_val(t->packs, *entry);
-    else
-        warn(t, "%s; fetching what it held again", cause.text);
-    g_hash_table_insert(t->kept_packs, GSIZE_TO_POINTER(id), is_there ? t : NULL);
-    return is_there;
+    bool is_sound = g_hash_table_contains(t->sound_packs, GSIZE_TO_POINTER(id));
+    if (is_sound && g_hash_table_add(t->kept_packs, GSIZE_TO_POINTER(id)))
+        g_array_append_vals(t->packs, manifest_find_pack(&t->earlier, id), 1);
+    return is_sound;
 }
 
 static int take_log(struct taking *t, const struct bus_span *span) {
@@ -288,7 +303,8 @@ int backup_take(struct shelf *shelf, const struct backup_order *order,
                 struct error *error) {
     struct taking t = {
         .shelf = shelf, .order = order, .onlooker = onlooker, .arena = arena, .error = error};
-    int r = find_earlier(&t) ?: attempt(t, false, ret);
+    g_autoptr(GHashTable) sound_packs = t.sound_packs = g_hash_table_new(NULL, NULL);
+    int r = find_earlier(&t) ?: check_earlier(&t) ?: attempt(t, false, ret);
     if (r != -FAULT_NOT_FOUND)
         return r;
     /* The node has restarted, or a load balancer went to another. Any can reach the leader. */

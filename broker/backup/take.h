@@ -9,7 +9,8 @@ struct backup_order {
     int (*call)(void *context, const struct operation *operation, const void *input,
                 struct arena *arena, void *output, struct error *error);
     void *context;
-    bool is_full; /* It is to share no pack with earlier ones. */
+    bool is_full;  /* It is to share no pack with earlier ones. */
+    bool is_quick; /* The packs that it shares are not read first. */
     int64_t idle_s;
 };
 

@@ -13,17 +13,16 @@ struct checking {
     size_t opened_count;
 };
 
-/* Fails with `cause` for damage, and with -ECANCELED. */
-static int read_pack(struct checking *c, const struct pack_entry *entry, struct error *cause) {
-    AUTO_PACK pack = {0};
-    int r = pack_open(&pack, c->shelf->packs_path, entry, cause);
-    while (r == 0 && pack.position < entry->size)
-        r = onlooker_tell(c->onlooker, c->verdict->bytes + pack.position, 0, c->error)
-                ?: pack_read(&pack, &(struct slice){0}, cause);
+/* Damage goes into the verdict. */
+static int read_pack(struct checking *c, const struct pack_entry *entry) {
+    struct error cause;
+    int r = shelf_check_pack(c->shelf, entry, c->onlooker, &c->verdict->bytes, &cause);
+    g_autofree char *path = pack_path(c->shelf->packs_path, entry->id);
     c->verdict->file_count++;
-    c->verdict->bytes += pack.position;
-    if (r < 0 && r != -ECANCELED)
-        verdict_add(c->verdict, pack.path, cause->text);
+    if (r == -ECANCELED)
+        *c->error = cause;
+    else if (r < 0)
+        verdict_add(c->verdict, path, cause.text);
     return r;
 }
 
@@ -33,7 +32,7 @@ static int check_packs(struct checking *c, const struct manifest *m) {
         const struct pack_entry *entry = (const struct pack_entry *)m->packs.items + i;
         g_autoptr(GBytes) key = g_bytes_new(entry->key.data, entry->key.size);
         if (!g_hash_table_contains(c->packs, key)) {
-            int r = read_pack(c, entry, &(struct error){0});
+            int r = read_pack(c, entry);
             if (r == -ECANCELED)
                 return r;
             g_hash_table_insert(c->packs, g_bytes_ref(key), r == 0 ? c : NULL);

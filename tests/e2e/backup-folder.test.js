@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { cpSync, existsSync, mkdirSync, readFileSync, readdirSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { chownSync, cpSync, existsSync, mkdirSync, readFileSync, readdirSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { before, describe, it } from "node:test";
 import { fileURLToPath } from "node:url";
@@ -13,9 +13,11 @@ import { fails, json, saved, startFor, startRelay, trestle } from "./support/cli
 import { ROOT_KEY } from "./support/client.js";
 import { DAY, restartAt } from "./support/clock.js";
 import { Daemon, TRESTLE, sharedDaemon, startDaemon } from "./support/daemon.js";
+import { fillToLastByte, mountDisk, reasonToSkip } from "./support/faults-disk.js";
 import { flipByte } from "./support/faults-segment.js";
 import { flipFirstDefinition } from "./support/faults-store.js";
 import { KiB, MiB, inventory, segmentFiles } from "./support/faults.js";
+import { changeKeyring, daemonWithKeys, sealedBy } from "./support/keyring.js";
 import { defer, suiteScope, temporaryFolder } from "./support/scope.js";
 import { callTrestle } from "./support/signed.js";
 import { gate, waitUntil } from "./support/wait.js";
@@ -161,6 +163,59 @@ describe("a folder of backups", () => {
     assert.deepEqual((await mine.verify(1)).WholeBackups, [4]);
   });
 
+  it("neither builds on nor prunes down to a file that is damaged inside", async (t) => {
+    const mine = copy(t);
+    flipByte(mine.packs(3)[1], KiB);
+    const prune = mine.command("backups prune", "--keep", "1");
+    await fails(NO_BROKER, prune, /000003000001.pack is damaged.*; nothing was pruned/);
+    assert.equal((await mine.take(daemon, "--quick")).stderr, "");
+
+    const mended = await mine.take(daemon, "--keep", "2");
+    assert.match(mended.stderr, /000003000001.pack is damaged.*; fetching what it held again\n$/);
+    assert.ok(mended.AddedBytes < 20 * KiB && mended.PrunedBackups === 3);
+    assert.deepEqual((await mine.verify(1)).WholeBackups, [5]);
+  });
+
+  it("stays its owner's when root adds to it", { skip: process.getuid() !== 0 && "it needs root" }, async (t) => {
+    const mine = new Backups(t);
+    const owner = 54321;
+    mkdirSync(mine.path);
+    chownSync(mine.path, owner, owner);
+    await mine.take(daemon);
+    const paths = readdirSync(mine.path, { recursive: true });
+    assert.deepEqual(paths.filter((path) => statSync(join(mine.path, path)).uid !== owner), []);
+  });
+
+  it("keeps the last copy of a master key that a locked bus may need", async (t) => {
+    const [node, mine] = [await daemonWithKeys(t, "payments").start(), new Backups(t)];
+    const EventBusArn = await createBus(node, sealedBy("payments"));
+    await mine.take(node);
+    await changeKeyring(node, "takeAway", "payments");
+    const refusal = /backup 1 has a version of the master key 'payments' .*; nothing was pruned/;
+    assert.match((await trestle(node, mine.command("backup", "--keep", "1"), { status: 1 })).stderr, refusal);
+    await node.client.deleteEventBus({ EventBusArn });
+    assert.equal((await mine.take(node, "--keep", "1")).PrunedBackups, 2);
+  });
+
+  it("is given up for a node's full disk, and can be made while that is full", { skip: reasonToSkip() }, async (t) => {
+    const [disk, mine] = [await mountDisk(t), new Backups(t)];
+    const node = await new Daemon(t, { data: join(disk, "data") }).start();
+    const [doomed, lasting] = [await createBus(node), await createBus(node)];
+    for (const arn of [doomed, lasting]) await publish(node, arn, [bulk(KiB)]);
+    const { BackupId } = await callTrestle(node, "StartBackup", START);
+    await node.client.deleteEventBus({ EventBusArn: doomed });
+    await publish(node, lasting, [bulk(KiB)]);
+    fillToLastByte(disk);
+    await node.logged(/giving up a backup, since the disk is nearly full/);
+    await waitUntil("the bus's files are gone", () => !existsSync(join(node.data, "buses/1")));
+    await assert.rejects(callTrestle(node, "ReadBackup", { BackupId }), /No such backup/);
+
+    await mine.take(node);
+    const restored = new Daemon(t);
+    await mine.restore(restored.data);
+    assert.deepEqual(await readBusText(await restored.start(), lasting), await readBusText(node, lasting));
+  });
+
   it("is restored only into an empty folder, which a failure leaves empty", async (t) => {
     const mine = copy(t);
     const data = temporaryFolder(t);
@@ -214,14 +269,16 @@ describe("a folder of backups", () => {
   it("starts afresh for a node that was put back, and drops what has expired", async (t) => {
     const [node, mine] = [await startDaemon(t), new Backups(t)];
     const arn = await createBus(node, { StorageConfiguration: { RetentionPeriodInDays: 1 } });
-    await node.stop();
+    await publish(node, arn, [bulk(KiB)]);
+    await node.kill(); // So that this event shares its block with whichever comes next.
     const earlier = join(temporaryFolder(t), "data");
     cpSync(node.data, earlier, { recursive: true, filter: (path) => !path.endsWith("reserve") });
     await publish(await node.start(), arn, [bulk(KiB)]);
     await mine.take(node);
     await node.stop();
     node.data = earlier;
-    await publish(await node.start(), arn, [bulk(MiB - KiB)]);
+    await publish(await node.start(), arn, [bulk(KiB)]);
+    await publish(node, arn, [bulk(MiB - KiB)]);
     const forked = await mine.take(node);
     assert.ok(forked.AddedBytes === forked.Bytes && forked.Bytes > MiB / 2);
 
