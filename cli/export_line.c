@@ -75,13 +75,14 @@ static void add_data(struct buffer *out, struct slice data, struct buffer *scrat
 
 static void add_system(struct buffer *out, struct slice system) {
     bool has_group = member_of(system, "trestle:GroupSequence").data;
-    char separator = '{';
+    const char *separator = "";
+    buffer_add_byte(out, '{');
     for (struct slice name, value; json_take_member(&system, &name, &value);) {
         if (slice_is(name, "aws:DeliveryType") || (!has_group && slice_is(name, "EventGroupId")))
             continue;
-        buffer_add_byte(out, separator);
+        buffer_add(out, slice_from_string(separator));
         buffer_add(out, slice_make(name.data - 1, value.data + value.size - name.data + 1));
-        separator = ',';
+        separator = ",";
     }
     buffer_add_byte(out, '}');
 }
