@@ -53,7 +53,8 @@ static void *vouch_for_broker(void *unused) {
     while (!g_async_queue_timeout_pop(self.stop, self.pulse_ms * 1000)) {
         struct timespec used = before;
         clock_gettime(self.broker_clock, &used);
-        if (!phases[self.phase].has_loops && memcmp(&used, &before, sizeof used) != 0)
+        enum broker_phase phase = self.phase; /* GCC reads an atomic subscript as a plain one. */
+        if (!phases[phase].has_loops && memcmp(&used, &before, sizeof used) != 0)
             supervisor_pulse();
         before = used;
     }

@@ -61,7 +61,7 @@ static int load_block(struct log_reader *r, struct error *error) {
         log_reader_release(r);
         r->block = place.block;
         r->rest = slice_make(place.block->bytes, place.size);
-        r->rest_offset = place.extent.bounds.first_offset;
+        r->rest_offset = r->block_offset = place.extent.bounds.first_offset;
     }
     r->rest_end = place.extent.bounds.end_offset;
     return 0;

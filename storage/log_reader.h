@@ -9,8 +9,9 @@ struct log_reader {
     bool uses_cache; /* Others will soon want the same blocks. */
 
     struct block *block;
-    struct slice rest;    /* Of the block, after `record`. */
-    uint64_t rest_offset; /* Of the first record in `rest`. */
+    uint64_t block_offset; /* Of its first record. Its own bounds change while it is open. */
+    struct slice rest;     /* Of the block, after `record`. */
+    uint64_t rest_offset;  /* Of the first record in `rest`. */
     uint64_t rest_end;
     struct record record;
 };

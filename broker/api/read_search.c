@@ -65,7 +65,7 @@ static int fetch(struct step *step, uint64_t offset, struct event *ret) {
         const char *bytes = reader->block->bytes;
         struct slice in = slice_make(bytes, reader->rest.data + reader->rest.size - bytes);
         step->share -= BLOCK_COST + (int64_t)(in.size / BYTES_PER_EVENT);
-        for (struct record record = {.offset = reader->block->bounds.first_offset}; in.size > 0;
+        for (struct record record = {.offset = reader->block_offset}; in.size > 0;
              record.offset++) {
             record_read(&in, &record);
             *VECTOR_PUSH(&step->records, struct record) = record;

@@ -152,6 +152,8 @@ describe("failover", { concurrency: true }, () => {
       ];
       await Promise.all(unavailable.map((request) => refused(request, "ServiceUnavailable")));
       await leader.waitForReadiness(503);
+      await cluster.leader(followers);
+      await node.waitForReadiness(200);
       assert.deepEqual([...new Set(await route.received())], backlog);
       const callsSoFar = route.webhook.calls.length;
 
@@ -197,7 +199,7 @@ describe("failover", { concurrency: true }, () => {
     ]);
     const { stdout } = await trestle(node, "cluster status");
     assert.match(stdout, /^No majority: node \d reaches 2 of 5 voters, and 3 are needed\.$/m);
-    assert.equal(stdout.match(/^\d +FOLLOWER +UNREACHABLE +- +- +\S+ +-$/gm).length, 3, stdout);
+    assert.equal(stdout.match(/^\d +FOLLOWER +UNREACHABLE( +-){4} +\S+ +-$/gm)?.length, 3, stdout);
 
     await third.start();
     await patient.finished();

@@ -17,11 +17,19 @@ foreach name : [
     wrapped += '-Wl,--wrap=' + name
 endforeach
 
+glib_order = declare_dependency(
+    link_whole: static_library(
+        'glib-order',
+        'glib_order.c',
+        dependencies: glib,
+        build_by_default: false,
+    ),
+    link_args: wrapped,
+)
+
 executable(
     'trestle',
-    files('../../cli/main.c', 'glib_order.c'),
-    implicit_include_directories: false,
-    dependencies: commands,
-    link_args: wrapped,
+    objects: trestle.extract_all_objects(recursive: false),
+    dependencies: [commands, glib_order],
     build_by_default: false,
 )
