@@ -13,6 +13,8 @@
 /* Retention deletes whole files, so on a quiet bus they must still end. */
 #define SEGMENT_SPAN_MS_MAX HOUR_MS
 #define WRITEBACK_BYTES (2 * MiB)
+/* Half of zstd's own table of matches packs a block as tightly, and small events a fifth faster. */
+#define HASH_BITS 12
 
 char *segment_path(const char *folder, uint64_t segment) {
     return g_strdup_printf("%s/%020" PRIu64 SEGMENT_SUFFIX, folder, segment);
@@ -50,8 +52,12 @@ void segment_encode(uint64_t bus, const struct block_bounds *bounds, struct slic
                     int compression_level, const struct seal_key *key, struct buffer *out) {
     AUTO_BUFFER frame = {0};
     size_t room = ZSTD_compressBound(records.size);
-    frame.size = ZSTD_compressCCtx(thread_codecs()->compressor, buffer_reserve(&frame, room), room,
-                                   records.data, records.size, compression_level);
+    ZSTD_CCtx *compressor = thread_codecs()->compressor;
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, compression_level);
+    bool is_usual = compression_level == SEGMENT_COMPRESSION_LEVEL && records.size <= BLOCK_BYTES;
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, is_usual ? HASH_BITS : 0);
+    frame.size =
+        ZSTD_compress2(compressor, buffer_reserve(&frame, room), room, records.data, records.size);
     ASSERT(!ZSTD_isError(frame.size));
     struct segment_span span = {bounds->first_offset, bounds->end_offset};
     struct segment_header header = {
