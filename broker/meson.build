@@ -27,6 +27,7 @@ broker = declare_dependency(
             'api/backups.c',
             'api/buses.c',
             'api/call.c',
+            'api/call_screening.c',
             'api/classic.c',
             'api/classic_archives.c',
             'api/classic_buses.c',

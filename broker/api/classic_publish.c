@@ -4,11 +4,10 @@
 
 #include "base/limits.h"
 #include "broker/api/authority.h"
-#include "broker/api/away.h"
+#include "broker/api/call_screening.h"
 #include "broker/api/classic.h"
 #include "broker/api/handlers.h"
 #include "broker/state/account.h"
-#include "broker/state/publish_screen.h"
 #include "protocol/json.h"
 
 #define ENTRIES_MAX MAX(CLASSIC_ENTRIES_MAX, PARTNER_ENTRIES_MAX)
@@ -19,6 +18,7 @@ struct entry_state {
 };
 
 struct publish {
+    struct call_screening check; /* Its reasons are for the items. */
     const struct classic_entry *entries;
     size_t count;
     bool stops_at_failure;
@@ -28,7 +28,6 @@ struct publish {
     struct publish_result results[ENTRIES_MAX];
     struct item_result items[ENTRIES_MAX];
     struct publish_writer writer;
-    struct screening screening; /* Its reasons are for the items. */
 };
 
 static bool has_result(const struct publish *p, size_t i) {
@@ -170,8 +169,8 @@ static void finish(struct call *call) {
         size_t item = count++;
         if (hold_back(p, i))
             continue;
-        if (p->screening.reasons && p->screening.reasons[item].data) {
-            fail_entry(p, i, CONTRACT_VIOLATION_CODE, p->screening.reasons[item]);
+        if (p->check.screening.reasons && p->check.screening.reasons[item].data) {
+            fail_entry(p, i, CONTRACT_VIOLATION_CODE, p->check.screening.reasons[item]);
             contract_count_rejection(call->resource->contract);
             continue;
         }
@@ -213,23 +212,10 @@ static void write_command(struct call *call, struct publish *p) {
     }
 }
 
-static int send_on(struct call *call);
-
-static void screen_away(struct call *call) {
-    screening_finish(&((struct publish *)call->notes)->screening);
-}
-
-static void on_screened(struct call *call) {
-    if (send_on(call) < 0)
-        call_fail(call);
-}
-
 static int send_on(struct call *call) {
     struct publish *p = call->notes;
-    if (!publish_screen(&p->screening, &p->writer, call->resource, call->on->ids, &call->arena)) {
-        call_work_away(call, TIER_CONTRACTS, screen_away, on_screened);
+    if (!call_screen(call, &p->writer, send_on))
         return 0;
-    }
     if (p->stops_at_failure)
         publish_stop_at_refusal(&p->writer);
     int r = publish_end(&p->writer, call->resource->log, call->error);

@@ -3,20 +3,19 @@
 #include "broker/api/publish.h"
 
 #include "base/limits.h"
-#include "broker/api/away.h"
+#include "broker/api/call_screening.h"
 #include "broker/api/handlers.h"
 #include "broker/api/publish_decode.h"
-#include "broker/state/publish_screen.h"
 #include "protocol/json.h"
 
 struct publish {
+    struct call_screening check;
     struct call *call;
     bool is_lone;
     const struct publish_request *request;
     struct publish_writer writer;
     struct publish_result *results;
     size_t failed_count;
-    struct screening screening;
     struct decoding *decoding; /* NULL unless an entry needs a schema. */
 };
 
@@ -118,7 +117,7 @@ static void add_raw(struct publish *p, const void *pointer, struct publish_resul
 
 /* Only now are they final: with an older contract than the bus's, the handler would run again. */
 static void fail_rejected(struct publish *p) {
-    const struct slice *reasons = p->screening.reasons;
+    const struct slice *reasons = p->check.screening.reasons;
     bool stops = p->request->stops_at_failure.value;
     for (size_t i = 0; (reasons || stops) && i < p->request->entries.count; i++) {
         struct publish_result *result = &p->results[i];
@@ -187,29 +186,16 @@ static void write_command(struct publish *p, const struct entry_form *form, size
     ASSERT(publish_size(&p->writer) <= COMMAND_BYTES_MAX);
 }
 
-static int send_on(struct call *call);
-
-static void screen_away(struct call *call) {
-    screening_finish(&((struct publish *)call->notes)->screening);
-}
-
-static void on_screened(struct call *call) {
-    if (send_on(call) < 0)
-        call_fail(call);
-}
-
 static int send_on(struct call *call) {
     struct publish *p = call->notes;
-    if (!publish_screen(&p->screening, &p->writer, call->resource, call->on->ids, &call->arena)) {
-        call_work_away(call, TIER_CONTRACTS, screen_away, on_screened);
+    if (!call_screen(call, &p->writer, send_on))
         return 0;
-    }
     if (p->request->stops_at_failure.value)
         publish_stop_at_refusal(&p->writer);
     int r = publish_end(&p->writer, call->resource->log, call->error);
     if (r < 0)
         return r;
-    if (p->writer.bodies->size == 0 && !(p->screening.reasons && call->may_lag))
+    if (p->writer.bodies->size == 0 && !(p->check.screening.reasons && call->may_lag))
         finish(call);
     else
         call_propose(call, finish);
