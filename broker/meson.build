@@ -156,6 +156,7 @@ broker = declare_dependency(
             'delivery/subscription.c',
             'delivery/subscription_progress.c',
             'delivery/subscription_read.c',
+            'delivery/tenancy.c',
             'delivery/window.c',
             'delivery/window_parking.c',
             'delivery/workshop.c',

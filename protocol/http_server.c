@@ -63,6 +63,7 @@ struct http_connection {
     size_t own_bytes; /* These three as the budget counts them. */
     size_t request_bytes;
     size_t reply_bytes;
+    uint64_t earlier_refusals; /* Of replies, when it began to write its own. */
     struct http_parser parser;
     struct http_request request;
     struct http_header headers[HTTP_HEADERS_MAX];
@@ -356,6 +357,7 @@ static void send_reply(struct http_connection *c, unsigned status, struct slice 
         return;
     }
     enter(c, PHASE_WRITING);
+    c->earlier_refusals = budget_refusals(BUDGET_REPLIES);
     sent -= slice_take(&head, MIN(sent, head.size)).size;
     if (owner && head.size == 0 && body.size > 0) {
         c->unsent = *owner;
@@ -388,10 +390,12 @@ static bool is_in_the_way(const struct http_connection *c, int64_t waited_ms) {
     size_t connections_max = c->server->options.connections_max;
     if (connections_max && open_connections >= connections_max && waited_ms > CROWDED_MS)
         return true;
-    return waited_ms > PRESSED_MS &&
-           (c->phase == PHASE_WRITING
-                ? budget_is_half_spent(BUDGET_REPLIES)
-                : c->phase == PHASE_READING && c->request_bytes && others_hold(c, 4));
+    if (waited_ms <= PRESSED_MS)
+        return false;
+    if (c->phase == PHASE_WRITING)
+        return budget_is_half_spent(BUDGET_REPLIES) &&
+               budget_refusals(BUDGET_REPLIES) > c->earlier_refusals;
+    return c->phase == PHASE_READING && c->request_bytes && others_hold(c, 4);
 }
 
 static void enforce_timeout(struct http_connection *c) {

@@ -251,7 +251,7 @@ int call_commit(struct call *call, enum command_kind kind, const void *body,
     command_write(&call->proposal.command, kind, body);
     if (call->proposal.command.size > HTTP_BODY_BYTES_MAX)
         return call_refuse(call, "The request is too large to store at once. Send it in parts.");
-    int r = footprint_admit(kind, body, call->proposal.command.size, call->error);
+    int r = footprint_admit(kind, body, call->proposal.command.size, call->resource, call->error);
     if (r < 0)
         return r;
     if (call->handler && call->handler->effect == CHANGES)

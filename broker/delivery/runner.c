@@ -15,7 +15,8 @@
 
 /* Calls can use up their memory or descriptors while targets hang. With half of either in use, a
  * subscriber may have the first allowance in flight, or else one call. With three quarters, it may
- * have one call within the second allowance, unless its target is down. */
+ * have one call within the second allowance, unless its target is down; or any one call, if its
+ * account has no other. */
 #define FIRST_ALLOWANCE_BYTES (256 * KiB)
 #define SECOND_ALLOWANCE_BYTES (64 * KiB)
 /* It is asked again further apart when many may be asking. */
@@ -95,15 +96,20 @@ static bool is_past(const struct runner *r, const struct target_type *type, unsi
 
 static bool has_room_for_a_call(const struct runner *r, const struct target_type *type) {
     const struct dispatcher *d = &r->subscription.dispatcher;
-    if (d->window.parcels.length == 0 || !is_past(r, type, 4))
+    if (d->window.parcels.length == 0)
+        return true;
+    if (!type->write && !tenancy_has_room(r->tenancy, &d->pacer))
+        return false;
+    if (!is_past(r, type, 4))
         return true;
     size_t batch_bytes = d->window.bytes / d->window.parcels.length *
                          MIN(d->policy.batch_size, d->window.parcels.length);
     if (!is_past(r, type, 6))
         return r->calls.length == 0 || (r->calls.length < CALLS_MIN &&
                                         r->body_bytes + batch_bytes <= FIRST_ALLOWANCE_BYTES);
-    return !is_past(r, type, 8) && r->calls.length == 0 && !d->pacer.is_down &&
-           (type->write || batch_bytes <= SECOND_ALLOWANCE_BYTES);
+    return !is_past(r, type, 8) && r->calls.length == 0 &&
+           (tenancy_is_empty(r->tenancy) ||
+            (!d->pacer.is_down && (type->write || batch_bytes <= SECOND_ALLOWANCE_BYTES)));
 }
 
 static const struct call_result undecided = {
@@ -210,6 +216,7 @@ struct runner *runner_new(struct runner_context *context, struct feeder *feeder,
     struct runner *r = g_new0(struct runner, 1);
     r->context = context;
     r->feeder = feeder;
+    r->tenancy = tenancy_of(subscriber->record.account);
     r->save.loop = context->loop;
     r->save.term = context->term;
     r->save.on_done = on_saved;

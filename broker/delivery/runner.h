@@ -6,6 +6,7 @@
 #include "broker/commit/committer.h"
 #include "broker/delivery/feeder.h"
 #include "broker/delivery/packing.h"
+#include "broker/delivery/tenancy.h"
 
 #define REDRIVE_FETCH_MAX 128
 
@@ -38,6 +39,7 @@ struct runner {
     struct subscription subscription;
     struct runner_context *context;
     struct feeder *feeder;
+    struct tenancy *tenancy;
     uv_timer_t timer;
     GList due_link;
     bool is_draining;

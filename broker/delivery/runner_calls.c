@@ -14,12 +14,14 @@ struct target_call {
     bool is_packed;
     size_t bytes;      /* That count as in flight. */
     size_t held_bytes; /* As the budget counts them, from its packing on. */
+    struct stake stake;
     GList link;
 };
 
 static void free_call(struct target_call *call) {
     shipment_free(&call->shipment);
     budget_give_back(BUDGET_CALLS, call->held_bytes);
+    stake_give_back(&call->stake);
     packing_free(&call->packing);
     g_free(call);
 }
@@ -182,6 +184,8 @@ struct batch *runner_send(struct runner *r) {
         g_queue_push_tail_link(&r->calls, &call->link);
         count_bytes(call, MAX(call->packing.bytes, call->packing.made_bytes) +
                               s->items->invoke->universal.input.size);
+        call->stake = stake_take(r->tenancy, &r->subscription.dispatcher.pacer,
+                                 call->held_bytes + call->packing.held_bytes);
         s->type->send(s);
     } else if (s->type->write(s, &r->save.command, &failure)) {
         r->forward = call;

@@ -51,6 +51,7 @@ struct consumer {
     struct resource *source; /* As last seen, or NULL. */
     struct log_reader reader;
     GQueue runs;
+    size_t held_bytes; /* By those, as the budget counts them. */
     size_t gathering_count;
     size_t gathering_max;  /* It grows while there is a backlog. */
     int64_t not_before_ms; /* For the next receive that waits. */

@@ -31,7 +31,7 @@ void run_start(struct consumer *c, bool waits) {
 static void end(struct run *r) {
     struct consumer *c = r->consumer;
     g_queue_unlink(&c->runs, &r->link);
-    budget_give_back(BUDGET_PIPES, COPIES * r->bytes);
+    budget_hold(BUDGET_PIPES, &c->held_bytes, c->held_bytes - COPIES * r->bytes);
     g_array_unref(r->letters);
     g_array_unref(r->items);
     arena_free(&r->arena);
@@ -42,8 +42,9 @@ static void end(struct run *r) {
 }
 
 void run_count_bytes(struct run *r, size_t bytes) {
+    struct consumer *c = r->consumer;
     r->bytes += bytes;
-    budget_take(BUDGET_PIPES, COPIES * bytes);
+    budget_hold(BUDGET_PIPES, &c->held_bytes, c->held_bytes + COPIES * bytes);
 }
 
 void run_propose(struct run *r, void (*on_done)(struct proposal *proposal)) {

@@ -125,7 +125,8 @@ static void on_received(struct proposal *proposal) {
         struct letter letter = {.fate = LETTER_HELD, .claim = {taken->id, r->outcome.receipt, 0}};
         if (taken->is_claimed)
             continue;
-        r->is_cut_off |= budget_is_spent(BUDGET_PIPES);
+        /* Its target may hang, so a pipe holds no more than it leaves for the others. */
+        r->is_cut_off |= c->held_bytes >= budget_left(BUDGET_PIPES);
         if (!r->is_cut_off)
             read_letter(r, &letter, taken);
         g_array_append_val(r->letters, letter);

@@ -35,23 +35,37 @@ size_t resource_footprint(const struct resource *r) {
            r->packed_bytes * (is_compiled ? COMPILED_WEIGHT : RECORD_WEIGHT);
 }
 
+/* Rotating a key counts as a change, so that it can use what creations leave. */
 static bool creates(enum command_kind kind, const void *body) {
     const struct define_command *define = body;
-    return kind == COMMAND_CREATE || kind == COMMAND_ENROL ||
+    const struct enrol_command *enrol = body;
+    return kind == COMMAND_CREATE || (kind == COMMAND_ENROL && !enrol->retirement.set) ||
            (kind == COMMAND_DEFINE && (define->record.arn.data || define->parts.count > 0));
 }
 
+static bool grows(enum command_kind kind, const void *body, size_t command_bytes,
+                  const struct resource *subject) {
+    if (kind != COMMAND_CHANGE && kind != COMMAND_DEFINE)
+        return kind == COMMAND_ENROL;
+    const struct change_command *change =
+        kind == COMMAND_CHANGE ? body : &((const struct define_command *)body)->change;
+    if (!subject || !change->replacement.arn.data)
+        return command_bytes > SMALL_CHANGE_BYTES;
+    AUTO_BUFFER packed = {0};
+    shape_to_msgpack(&shape_resource_record, &change->replacement, &packed);
+    return packed.size > subject->packed_bytes + SMALL_CHANGE_BYTES;
+}
+
 int footprint_admit(enum command_kind kind, const void *body, size_t command_bytes,
-                    struct error *error) {
+                    const struct resource *subject, struct error *error) {
     if (budget_is_exhausted() && creates(kind, body)) {
         budget_count_refusal(BUDGET_RESERVE);
         return error_set(error, FAULT_THROTTLING,
                          "The broker is short of memory. Try again later.");
     }
-    bool changes = kind == COMMAND_CHANGE || kind == COMMAND_DEFINE;
     if (creates(kind, body)
             ? !budget_is_past(BUDGET_CATALOG, CREATION_EIGHTHS)
-            : !changes || command_bytes <= SMALL_CHANGE_BYTES || !budget_is_spent(BUDGET_CATALOG))
+            : !budget_is_spent(BUDGET_CATALOG) || !grows(kind, body, command_bytes, subject))
         return 0;
     budget_count_refusal(BUDGET_CATALOG);
     return error_set(error, FAULT_LIMIT_EXCEEDED,

@@ -7,7 +7,7 @@
 size_t resource_footprint(const struct resource *r);
 
 /* Fails with FAULT_LIMIT_EXCEEDED if the command would add to a catalog that has no room, and with
- * FAULT_THROTTLING while all memory is short. Deletions and small changes always pass.
- * `command_bytes` is its size as written. */
+ * FAULT_THROTTLING while all memory is short. Deletions, and changes that add little, always pass.
+ * `command_bytes` is its size as written. `subject` is what it changes, or NULL. */
 MUST_USE int footprint_admit(enum command_kind kind, const void *body, size_t command_bytes,
-                             struct error *error);
+                             const struct resource *subject, struct error *error);

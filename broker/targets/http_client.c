@@ -19,9 +19,6 @@
 #define KEPT_REPLY_BYTES_MAX (6 * MiB)
 /* Past this many eighths of the share for calls, a reply that is to be kept is cut short. */
 #define KEPT_REPLY_EIGHTHS 12
-/* What libcurl and TLS hold for each. */
-#define POST_BYTES (24 * KiB)
-#define SOCKET_BYTES (32 * KiB)
 
 static atomic_size_t open_sockets;
 
@@ -48,8 +45,8 @@ static size_t on_reply_data(char *data, size_t size, size_t count, void *argumen
         memcpy(post->reply + post->reply_bytes, data,
                MIN(count, sizeof post->reply - post->reply_bytes));
     post->reply_bytes += count;
-    if (post->reply_body && post->reply_bytes > POST_BYTES) {
-        budget_hold(BUDGET_CALLS, &post->held_bytes, POST_BYTES + post->reply_bytes);
+    if (post->reply_body && post->reply_bytes > HTTP_POST_BYTES) {
+        budget_hold(BUDGET_CALLS, &post->held_bytes, HTTP_POST_BYTES + post->reply_bytes);
         if (budget_is_past(BUDGET_CALLS, KEPT_REPLY_EIGHTHS))
             return 0;
     }
@@ -89,21 +86,23 @@ static curl_socket_t open_socket(void *argument, curlsocktype purpose, struct cu
         post->socket_error = errno;
     if (fd >= 0) {
         open_sockets++;
-        budget_take(BUDGET_CALLS, SOCKET_BYTES);
+        budget_take(BUDGET_CALLS, HTTP_SOCKET_BYTES);
+        budget_hold(BUDGET_CALLS, &post->held_bytes, HTTP_POST_BYTES);
     }
     return fd;
 }
 
 static int close_socket(void *unused, curl_socket_t fd) {
     open_sockets--;
-    budget_give_back(BUDGET_CALLS, SOCKET_BYTES);
+    budget_give_back(BUDGET_CALLS, HTTP_SOCKET_BYTES);
     return close(fd);
 }
 
-/* Idle connections must leave descriptors and memory for new ones. */
-static bool may_keep_connection(void) {
+/* Idle connections must leave descriptors and memory for new ones, since only a later post closes
+ * them. */
+static bool may_keep_connections(void) {
     return open_sockets <
-           MIN(descriptors_share() / 2, budget_size(BUDGET_CALLS) / 4 / SOCKET_BYTES);
+           MIN(descriptors_share() / 2, budget_size(BUDGET_CALLS) / 4 / HTTP_SOCKET_BYTES);
 }
 
 static void judge_status(int status, struct call_result *ret) {
@@ -203,6 +202,9 @@ struct slice http_post_reply_header(const struct http_post *post, const char *na
 
 static void advance(struct pool *pool, curl_socket_t fd, int events) {
     int count;
+    /* Past this, each post that ends closes the pool's oldest idle connection. */
+    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS,
+                      may_keep_connections() ? IDLE_CONNECTIONS_MAX : 1L);
     curl_multi_socket_action(pool->multi, fd, events, &count);
     for (const CURLMsg *message; (message = curl_multi_info_read(pool->multi, &count));) {
         char *private;
@@ -275,7 +277,6 @@ static struct pool *pool_new(struct http_client *client, uv_loop_t *loop) {
     curl_multi_setopt(pool->multi, CURLMOPT_SOCKETDATA, pool);
     curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
     curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
-    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, IDLE_CONNECTIONS_MAX);
     return pool;
 }
 
@@ -333,7 +334,8 @@ void http_post_start(struct http_client *client, struct http_post *post) {
     post->easy = easy ? easy : new_handle();
     post->client = client;
     post->reply_bytes = post->held_bytes = 0;
-    budget_hold(BUDGET_CALLS, &post->held_bytes, POST_BYTES);
+    /* Its socket is opened on a later turn, and by then many more posts could have started. */
+    budget_hold(BUDGET_CALLS, &post->held_bytes, HTTP_POST_BYTES + HTTP_SOCKET_BYTES);
     post->objection = OBJECTION_NONE;
     post->has_passed_guard = false;
     post->socket_error = 0;
@@ -348,7 +350,6 @@ void http_post_start(struct http_client *client, struct http_post *post) {
                          g_strcmp0(post->method, "GET") == 0 ? CURLOPT_HTTPGET : CURLOPT_POST, 1L);
     curl_easy_setopt(post->easy, CURLOPT_CUSTOMREQUEST, post->method);
     curl_easy_setopt(post->easy, CURLOPT_TIMEOUT_MS, (long)post->timeout_ms);
-    curl_easy_setopt(post->easy, CURLOPT_FORBID_REUSE, (long)!may_keep_connection());
     curl_easy_setopt(post->easy, CURLOPT_PRIVATE, post);
     curl_easy_setopt(post->easy, CURLOPT_WRITEDATA, post);
     curl_easy_setopt(post->easy, CURLOPT_OPENSOCKETDATA, post);

@@ -11,6 +11,10 @@
 #include "broker/targets/address_guard.h"
 #include "broker/targets/call_result.h"
 
+/* What libcurl and TLS hold for each. */
+#define HTTP_POST_BYTES (24 * KiB)
+#define HTTP_SOCKET_BYTES (32 * KiB)
+
 struct http_client;
 
 /* The caller sets the members down to `on_done`, and keeps them and the post alive until it ends.

@@ -38,7 +38,8 @@ export class Connection {
   reply() {
     return waitUntil("a reply has come", () => {
       const reply = this.#takeReply();
-      assert.ok(reply || !this.#ended, `The connection ended before a reply: ${this.#input}`);
+      const start = this.#input.subarray(0, 500);
+      assert.ok(reply || !this.#ended, `The connection ended before a reply: ${start}`);
       return reply;
     });
   }
