@@ -66,7 +66,7 @@ static void print_outcome(const struct verdict_report *o, struct arena *arena) {
     for (size_t i = 0; i < o->whole_backups.count; i++)
         buffer_printf(&numbers, "%s%" PRId64, i > 0 ? ", " : "",
                       ((const struct number *)o->whole_backups.items)[i].value);
-    report_print_line("Backups that can be restored: %s.",
+    report_print_line("The numbers of the backups that can be restored: %s.",
                       numbers.size > 0 ? buffer_string(&numbers) : "none");
 }
 

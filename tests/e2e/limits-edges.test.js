@@ -1,16 +1,19 @@
 // Input at each limit on size, nesting and count is taken, and one more is refused.
 import assert from "node:assert/strict";
 import { before, describe, it } from "node:test";
+import { createAccount, createKey, rotateKey } from "./support/accounts.js";
+import { reserveAddress } from "./support/address.js";
 import { createBus, range, rawEntry, subscribe, uniqueName } from "./support/bus.js";
 import { apiKey, createConnection, plain } from "./support/classic.js";
 import { ACCOUNT } from "./support/client.js";
 import { Contract, REJECTING } from "./support/contracts.js";
 import { SANITIZED, sharedDaemon } from "./support/daemon.js";
 import { createPipe, filtering as pipeFiltering } from "./support/pipes.js";
-import { createQueue, numbered, sqs, stringAttribute } from "./support/queue.js";
+import { createQueue, deadLettersTo, numbered, sqs, stringAttribute } from "./support/queue.js";
 import { callJson } from "./support/queue-wire.js";
 import { STOPPED, batching } from "./support/route.js";
 import { createClassicBus } from "./support/rules.js";
+import { draft4, schemas } from "./support/schema-registry.js";
 import { call, callTrestle, encode, outputOf, send } from "./support/signed.js";
 import { Controls, filtering } from "./support/subscriber.js";
 import { BUDGET_BYTES, KiB, LEAST_MEMORY, MiB, memoryOf } from "./support/usage.js";
@@ -24,14 +27,17 @@ const json = JSON.stringify;
 
 describe("the edge of the limit on", () => {
   const daemon = sharedDaemon({ args: LEAST_MEMORY });
-  let bus, queue, classicBus, contract, controls;
+  let url, bus, queue, classicBus, contract, controls, tenant, rule;
   before(async () => {
+    url = `http://${await reserveAddress()}/`;
     [bus, queue, classicBus] = await Promise.all(
       [createBus, createQueue, createClassicBus].map((f) => f(daemon)),
     );
     contract = new Contract(daemon, await createBus(daemon));
     await contract.call("PutContract", REJECTING);
     controls = new Controls(daemon, await addSubscriber());
+    tenant = await createAccount(daemon);
+    rule = await classicBus.addRule();
   });
 
   /** A failed entry is thrown as a failed request is. */
@@ -47,8 +53,7 @@ describe("the edge of the limit on", () => {
         Entries: [{ Source: "s", DetailType: "d", ...more }],
       }),
     );
-  const addSubscriber = (input) =>
-    subscribe(daemon, bus, "http://127.0.0.1:1/", { ...STOPPED, ...input });
+  const addSubscriber = (input) => subscribe(daemon, bus, url, { ...STOPPED, ...input });
   const transforming = (body) =>
     addSubscriber({
       Transformer: { Type: "JSONATA", JsonataConfiguration: { Expression: `{%${body}%}` } },
@@ -98,6 +103,15 @@ describe("the edge of the limit on", () => {
     const sizes = count === 1000 ? [10, 10, 10] : [7, 11, 13];
     return Object.assign({}, ...sizes.map((size, n) => choice(`f${n}`, size)));
   };
+
+  /** An attempt that calls `add(n)` until there are that many, of which `count` exist already. */
+  const upTo =
+    (add, count = 0) =>
+    async (total) => {
+      while (count < total) await add(count++);
+    };
+  const registry = { RegistryName: "r0" };
+  const withHttp = (HttpParameters) => addSubscriber({ InvokeConfiguration: { HttpParameters } });
 
   const INVALID = /^InvalidInputException/;
   const BAD_VALUE = /^InvalidParameterValue/;
@@ -273,6 +287,111 @@ describe("the edge of the limit on", () => {
           }),
         ),
       /^Validation/,
+    ],
+
+    ["an account's keys", 100, upTo(() => createKey(tenant), 1), /^LimitExceeded/],
+    ["a key's grace", 90 * 86_400, async (n) => rotateKey(await createAccount(daemon), n), INVALID],
+    [
+      "a rule's targets",
+      100,
+      upTo((n) =>
+        classicBus.call("putTargets", { Rule: rule.Name, Targets: [{ Id: `t${n}`, Arn: url }] }),
+      ),
+      /^LimitExceeded/,
+    ],
+    [
+      "a schedule's rate",
+      1e9,
+      (n) =>
+        classicBus.events.putRule({
+          Name: "tick",
+          State: "DISABLED",
+          ScheduleExpression: `rate(${n} minutes)`,
+        }),
+      /^Validation/,
+    ],
+    [
+      "an event's age",
+      86_400,
+      (n) => addSubscriber({ RetryPolicy: { MaxEventAgeInSeconds: n } }),
+      INVALID,
+    ],
+    ["a call's headers", 50, (n) => withHttp({ HeaderParameters: mapOf(n, "v") }), INVALID],
+    ["its query", 50, (n) => withHttp({ QueryStringParameters: mapOf(n, "v") }), INVALID],
+    [
+      "a signing secret",
+      64,
+      (n) => controls.set({ SigningSecret: `whsec_${btoa(text(n))}` }),
+      INVALID,
+    ],
+    ["a page of failures", 1000, (n) => controls.call("ListFailures", { MaxResults: n }), INVALID],
+    [
+      "a page of metrics",
+      1000,
+      (n) => callTrestle(daemon, "ListMetrics", { MaxResults: n }),
+      INVALID,
+    ],
+    ["a page of queues", 1000, (n) => sqs(daemon).listQueues({ MaxResults: n }), BAD_VALUE],
+    [
+      "a peek",
+      100,
+      (n) => callTrestle(daemon, "PeekMessages", { QueueUrl: queue.url, MaxNumberOfMessages: n }),
+      INVALID,
+    ],
+    ["a receive", 10, (n) => queue.receive({ MaxNumberOfMessages: n }), BAD_VALUE],
+    [
+      "receives before a dead letter",
+      1000,
+      (n) => createQueue(daemon, deadLettersTo(queue, n)),
+      BAD_VALUE,
+    ],
+    [
+      "a dead-letter queue's sources",
+      10,
+      (n) =>
+        createQueue(daemon, {
+          RedriveAllowPolicy: {
+            redrivePermission: "byQueue",
+            sourceQueueArns: range(n).map((k) => queue.arn + k),
+          },
+        }),
+      BAD_VALUE,
+    ],
+    [
+      "a pipe's batch",
+      10_000,
+      (BatchSize) =>
+        createPipe(daemon, queue, bus, {
+          DesiredState: "STOPPED",
+          SourceParameters: {
+            SqsQueueParameters: { BatchSize, MaximumBatchingWindowInSeconds: 1 },
+          },
+        }),
+      /^Validation/,
+    ],
+    [
+      "registries",
+      10,
+      upTo((n) => schemas(daemon).createRegistry({ RegistryName: `r${n}` })),
+      /at most 10 /,
+    ],
+    [
+      "a schema's versions",
+      100,
+      upTo((n) =>
+        schemas(daemon)[n ? "updateSchema" : "createSchema"]({
+          ...registry,
+          SchemaName: "s",
+          ...draft4({ title: `${n}` }),
+        }),
+      ),
+      /100 versions/,
+    ],
+    [
+      "words in a search",
+      10,
+      (n) => schemas(daemon).searchSchemas({ ...registry, Keywords: times(n, "w").join(" ") }),
+      /10 words/,
     ],
   ];
 
