@@ -128,7 +128,7 @@ static uint64_t take_run(struct slice *page, uint64_t chunk, struct ledger_entry
     ret->to_offset = varint_take(page);
     ret->attempts = varint_take(page);
     struct slice code = varint_take_slice(page);
-    g_snprintf(ret->code, sizeof ret->code, "%.*s", SLICE_ARGS(code));
+    g_snprintf(ret->code, sizeof ret->code, "%.*s", (int)code.size, code.data);
     return count;
 }
 

@@ -1,11 +1,12 @@
 # shellcheck shell=bash
-# The builds: build/optimised, sanitized, fuzz and races. TRESTLE_WERROR=1 makes warnings errors.
+# The builds: build/optimised, sanitized, fuzz and races. TRESTLE_WERROR=1 makes warnings errors,
+# and leaves out the debugging information that a check has no use for.
 # shellcheck source=scripts/lib/packages.sh
 source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 
 configure() {
     local folder=$root/build/$1 options=(--sysconfdir=/etc) compilers=()
-    [[ ${TRESTLE_WERROR:-} != 1 ]] || options+=(--werror)
+    [[ ${TRESTLE_WERROR:-} != 1 ]] || options+=(--werror -Ddebug=false)
     if [[ $1 == sanitized ]]; then
         options+=('-Db_sanitize=address,undefined' -D{c,cpp}_args='-fno-sanitize-recover=all -g1')
         options+=(-Doptimization=1 -Ddebug=false) # A report needs only the lines that -g1 gives.

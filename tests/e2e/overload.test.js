@@ -354,6 +354,8 @@ describe("under the least budget of memory", () => {
 
     for (const SubscriberArn of made) await daemon.client.deleteSubscriber({ SubscriberArn });
     await waitUntil("there is room again", () => add().catch(() => null));
+    const size = await metric("share_bytes", "catalog");
+    await waitUntil("most is free", async () => (await metric("used_bytes", "catalog")) < size / 4);
   });
 
   it("full deduplication windows throttle new keys, and forget none", async (t) => {

@@ -46,7 +46,7 @@ static struct job *await_job(struct job *jobs) {
     return job;
 }
 
-static void add_run(struct record_of_run *total, const struct record_of_run *run) {
+void campaign_add_run(struct record_of_run *total, const struct record_of_run *run) {
     total->has_passed &= run->has_passed;
     total->trace_hash += run->trace_hash;
     total->duration_us += run->duration_us;
@@ -70,7 +70,7 @@ struct record_of_run campaign_run(const struct campaign *campaign) {
         start_job(campaign, &jobs[busy_count], seed++);
     while (busy_count > 0) {
         struct job *job = await_job(jobs);
-        add_run(&total, &job->run);
+        campaign_add_run(&total, &job->run);
         campaign->on_result(job->seed, &job->run, campaign->context);
         if (seed <= campaign->last_seed)
             start_job(campaign, job, seed++);

@@ -16,3 +16,5 @@ struct campaign {
 
 /* Returns the sums of the runs' hashes, durations and counts. It has passed if they all have. */
 struct record_of_run campaign_run(const struct campaign *campaign);
+
+void campaign_add_run(struct record_of_run *total, const struct record_of_run *run);

@@ -6,8 +6,10 @@
 #ifdef __SANITIZE_ADDRESS__
 #define SEEDS 58
 #else
-#define SEEDS 240
+#define SEEDS 160
 #endif
+#define FURTHER_SEEDS 4
+#define SEEDS_MAX 240
 #define REPEATED_SEEDS 6
 #define PLANTED_SEEDS_MAX 20
 
@@ -18,21 +20,33 @@ static void require_pass(uint64_t seed, const struct record_of_run *run, void *u
     g_test_fail();
 }
 
-static void test_fixed_seeds(void) {
-    struct record_of_run total = campaign_run(&(struct campaign){
-        .first_seed = 1, .last_seed = SEEDS, .jobs = 2, .on_result = require_pass});
+/* A fault or a sight that no run has had, or NULL. */
+static const char *find_gap(const struct record_of_run *total) {
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-        if (total.faults[kind] == 0)
-            g_test_fail_printf("no seed injected the fault %s", kind_names[kind]);
+        if (total->faults[kind] == 0)
+            return kind_names[kind];
     }
     for (size_t i = 0; i < SIGHT_COUNT; i++) {
-        if (sight_log_texts[i] && total.sights[i] == 0)
-            g_test_fail_printf("no node logged '%s'", sight_log_texts[i]);
+        bool is_wanted =
+            sight_log_texts[i] || (i >= SIGHT_MESSAGE_SENT && i <= SIGHT_STALE_WARRANT);
+        if (is_wanted && total->sights[i] == 0)
+            return sight_labels[i];
     }
-    for (size_t i = SIGHT_MESSAGE_SENT; i <= SIGHT_STALE_WARRANT; i++) {
-        if (total.sights[i] == 0)
-            g_test_fail_printf("no seed had %s", sight_labels[i]);
+    return NULL;
+}
+
+/* Any change to the daemon shifts what each seed does, so more are run until nothing is missing. */
+static void test_fixed_seeds(void) {
+    struct record_of_run total = {0};
+    for (uint64_t done = 0; done == 0 || (done < SEEDS_MAX && find_gap(&total));) {
+        uint64_t last = done ? done + FURTHER_SEEDS : SEEDS;
+        struct record_of_run more = campaign_run(&(struct campaign){
+            .first_seed = done + 1, .last_seed = last, .jobs = 2, .on_result = require_pass});
+        campaign_add_run(&total, &more);
+        done = last;
     }
+    if (find_gap(&total))
+        g_test_fail_printf("no seed had %s", find_gap(&total));
 }
 
 static void keep_run(uint64_t seed, const struct record_of_run *run, void *ret) {

@@ -142,8 +142,8 @@ static void urls_are_refused_when_no_address_could_pass(void) {
 
 static void bad_entries_are_named(void) {
     static const char *const rows[][2] = {
-        {"https://a.example", "'https://a.example' is a URL"},
-        {"a.example,10.0.0", "'10.0.0' is not an IP address"},
+        {"https://a.example", "'https://a.example', which is a URL"},
+        {"a.example,10.0.0", "'10.0.0', which is not an IP address"},
         {"10.0.0.256", "is not an IP address"},
         {"a.example b.example", "is not an IP address"},
         {"a.example/path", "is not an IP address"},

@@ -1,5 +1,6 @@
 #include <glib/gstdio.h>
 
+#include "base/budget.h"
 #include "broker/targets/universal_input.h"
 #include "broker/targets/universal_library.h"
 #include "broker/targets/universal_request.h"
@@ -214,6 +215,7 @@ static void test_library(void) {
     g_assert_cmpint(g_mkdir_with_parents(version, 0700), ==, 0);
     g_assert_true(g_file_set_contents(file, text, -1, NULL));
 
+    budget_set(256 * MiB);
     const size_t count = 2000;
     struct error error;
     for (size_t n = 0; n <= count; n++) {

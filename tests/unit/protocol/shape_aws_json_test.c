@@ -101,8 +101,10 @@ static void test_errors(void) {
 
 static void test_largest_bodies(void) {
     AUTO_ARENA a = {0};
-    const char *opening = repeat(&a, "[", HTTP_BODY_BYTES_MAX / 2).data;
-    const char *closing = repeat(&a, "]", HTTP_BODY_BYTES_MAX / 2).data;
+    assert_refused(repeat(&a, "[", HTTP_BODY_BYTES_MAX).data, "more than 200000 values");
+    size_t depth = JSON_BODY_VALUES_MAX - 5; /* The object, its two names and the text count too. */
+    const char *opening = repeat(&a, "[", depth).data;
+    const char *closing = repeat(&a, "]", depth).data;
     assert_means(arena_printf(&a, "{'New':%s%s,'Text':'t'}", opening, closing).data,
                  "{'Text':'t'}");
     assert_refused(arena_printf(&a, "{'Names':%s%s}", opening, closing).data, "must be a string");
