@@ -85,12 +85,18 @@ describe("under the least budget of memory", () => {
     (await scrape(daemon)).values(`memory_${name}`, { share })[0];
   const isFree = async (share) => (await metric("used_bytes", share)) === 0;
   const findings = async () => (await callTrestle(daemon, "Diagnose", {})).Findings;
-  const waitForShortage = (share) =>
-    waitUntil(`the doctor finds ${share} short`, async () =>
-      (await findings()).some(
-        ({ Code, Message }) => Code === "LOW_MEMORY" && Message.includes(share),
-      ),
-    );
+  const waitForShortage = (share, topUp) =>
+    waitUntil(`the doctor finds ${share} short`, async () => {
+      await topUp?.();
+      const isShort = ({ Code, Message }) => Code === "LOW_MEMORY" && Message.includes(share);
+      return (await findings()).some(isShort);
+    });
+  /** What is deleted or replaced keeps its memory for a moment, until its last user lets go. */
+  async function waitForEmptyCatalog() {
+    const little = (await metric("share_bytes", "catalog")) / 8;
+    const isEmpty = async () => (await metric("used_bytes", "catalog")) < little;
+    await waitUntil("the catalog is nearly empty", isEmpty);
+  }
 
   afterEach((t) => {
     const peak = memoryOf(daemon, "VmHWM");
@@ -326,6 +332,7 @@ describe("under the least budget of memory", () => {
   });
 
   it("no more resources are made than fit, until some are deleted", async () => {
+    await waitForEmptyCatalog();
     const bus = await createBus(daemon);
     const Description = "d".repeat(500);
     const input = { ...STOPPED, ...filtering({ DATA: { k: ["v".repeat(3900)] } }), Description };
@@ -340,8 +347,9 @@ describe("under the least budget of memory", () => {
     async function fill() {
       while (made.length < 1000) made.push(await add());
     }
-    await refused(fill(), "LimitExceeded", /raise the setting memory/);
-    await waitForShortage("catalog");
+    await waitForShortage("catalog", () =>
+      refused(fill(), "LimitExceeded", /raise the setting memory/),
+    );
     await publish(daemon, bus, [jsonEntry("still taken")]);
     await rotateKey(tenant, 0);
 
@@ -354,8 +362,7 @@ describe("under the least budget of memory", () => {
 
     for (const SubscriberArn of made) await daemon.client.deleteSubscriber({ SubscriberArn });
     await waitUntil("there is room again", () => add().catch(() => null));
-    const size = await metric("share_bytes", "catalog");
-    await waitUntil("most is free", async () => (await metric("used_bytes", "catalog")) < size / 4);
+    await waitForEmptyCatalog();
   });
 
   it("full deduplication windows throttle new keys, and forget none", async (t) => {
