@@ -17,9 +17,10 @@ foreach name : [
     wrapped += '-Wl,--wrap=' + name
 endforeach
 
-glib_order = declare_dependency(
+race_aids = declare_dependency(
     link_whole: static_library(
-        'glib-order',
+        'race-aids',
+        'bare_close.c',
         'glib_order.c',
         dependencies: glib,
         build_by_default: false,
@@ -30,6 +31,6 @@ glib_order = declare_dependency(
 executable(
     'trestle',
     objects: trestle.extract_all_objects(recursive: false),
-    dependencies: [commands, glib_order],
+    dependencies: [commands, race_aids],
     build_by_default: false,
 )

@@ -5,5 +5,5 @@ executable(
     'format_range.c',
     objects: trestle.extract_all_objects(recursive: false),
     implicit_include_directories: false,
-    dependencies: [commands, get_option('b_sanitize') == 'thread' ? glib_order : []],
+    dependencies: [commands, get_option('b_sanitize') == 'thread' ? race_aids : []],
 )
