@@ -14,7 +14,7 @@
 
 /* Each share's name, its MiB of the least budget, and its percentage of anything beyond that. */
 #define BUDGET_SHARES(X)                                                                           \
-    X(RESERVE, "reserve", 92, 12)        /* The program, scratch space, the allocator's waste. */  \
+    X(RESERVE, "reserve", 87, 12)        /* The program, scratch space, the allocator's waste. */  \
     X(CONNECTIONS, "connections", 16, 8) /* Clients', with TLS and a small request each. */        \
     X(REQUESTS, "requests", 24, 6)       /* Larger ones, until they are answered. */               \
     X(REPLIES, "replies", 12, 3)         /* That clients have yet to take. */                      \
@@ -28,7 +28,8 @@
     X(PIPES, "pipes", 8, 2)              /* Their batches. */                                      \
     X(LEASES, "leases", 4, 3)            /* Messages that are received and not deleted. */         \
     X(CATALOG, "catalog", 20, 18)        /* Resources, with what is compiled and run for them. */  \
-    X(DEDUPLICATION, "deduplication", 8, 25)                                                       \
+    X(DEDUPLICATION, "deduplication", 8, 20)                                                       \
+    X(GROUPS, "groups", 5, 5) /* Where event groups stand. */                                      \
     X(CACHES, "caches", 4, 1) /* Of schemas and models; lines on their way to a log. */
 
 enum budget_share {

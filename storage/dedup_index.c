@@ -1,16 +1,11 @@
 #include "storage/dedup_index.h"
 
-#include <sys/mman.h>
-
-#include "base/budget.h"
-#include "base/log.h"
+#include "storage/slot_memory.h"
 
 /* Linear probing. A shard is rebuilt when this full, to be that full. */
 #define LOAD_PERCENT_MAX 85
 #define LOAD_PERCENT_REBUILT 65
 #define SHARDS_PER_SHRINK 32
-/* Larger shards bypass malloc, whose heap would keep every size that they grew through. */
-#define MAPPED_BYTES_MIN (16 * KiB)
 
 static uint32_t tag_of(struct dedup_key key) {
     uint32_t tag = key.low >> 32;
@@ -31,24 +26,13 @@ static bool is_live(struct dedup_slot slot, struct dedup_span live) {
 }
 
 static struct dedup_shard shard_new(size_t capacity) {
-    size_t bytes = capacity * sizeof(struct dedup_slot);
-    void *slots = bytes < MAPPED_BYTES_MIN
-                      ? g_malloc0(bytes)
-                      : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (slots == MAP_FAILED)
-        log_fatal("out of memory for the deduplication index");
-    budget_take(BUDGET_DEDUPLICATION, bytes);
-    return (struct dedup_shard){.slots = slots, .capacity = capacity};
+    return (struct dedup_shard){
+        .slots = slot_memory_new(BUDGET_DEDUPLICATION, capacity * sizeof(struct dedup_slot)),
+        .capacity = capacity};
 }
 
 static void shard_free(struct dedup_shard *shard) {
-    size_t bytes = shard->capacity * sizeof(struct dedup_slot);
-    if (bytes < MAPPED_BYTES_MIN)
-        g_free(shard->slots);
-    else
-        munmap(shard->slots, bytes);
-    budget_give_back(BUDGET_DEDUPLICATION, bytes);
+    slot_memory_free(BUDGET_DEDUPLICATION, shard->slots, shard->capacity * sizeof *shard->slots);
     *shard = (struct dedup_shard){0};
 }
 

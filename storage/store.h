@@ -13,7 +13,7 @@ enum store_table {
     TABLE_FAILURES = 4,  /* By subscriber and offset: an event that ran out of retries. */
     TABLE_LOGS = 5,      /* By bus: the bounds of its log and its deduplication window. */
     TABLE_EXTENTS = 6,   /* By bus and end offset: where a block lies. */
-    TABLE_GROUPS = 7,    /* By bus and group hash: the group's last record. */
+    TABLE_GROUPS = 7,    /* By bus and group hash: a spilled group's last record. */
     TABLE_DEDUP = 8,     /* By bus and chunk: deduplication keys in order of arrival. */
     /* A queue's, by its generation: broker/state/queue.h. */
     TABLE_WAITING = 9,
@@ -24,9 +24,10 @@ enum store_table {
     TABLE_CHAINS = 14,
     TABLE_LINKS = 15,
     TABLE_MOVED = 16,
-    TABLE_LEDGER = 17,   /* By bus or queue: broker/state/ledger.h. */
-    TABLE_DEPARTED = 18, /* By bus: broker/state/departed.h. */
-    TABLE_CENSUS = 19,   /* By bus: broker/state/census_row.h. */
+    TABLE_LEDGER = 17,       /* By bus or queue: broker/state/ledger.h. */
+    TABLE_DEPARTED = 18,     /* By bus: broker/state/departed.h. */
+    TABLE_CENSUS = 19,       /* By bus: broker/state/census_row.h. */
+    TABLE_GROUP_TRAILS = 20, /* By bus, shard and serial: storage/group_table.h. */
 };
 
 /* | table:1 | owner:8 | item:16 |, big-endian so that bytes sort as numbers do. */

@@ -92,30 +92,26 @@ static struct row *find_active(struct overlay *o, const struct store_key *key) {
     return *recent;
 }
 
-static struct slice get_older(struct overlay *o, const struct store_key *key) {
-    const struct row *row = o->frozen.rows ? g_hash_table_lookup(o->frozen.rows, key) : NULL;
-    return row ? value_of(row) : store_get(o->view, *key);
-}
-
 struct slice overlay_get(struct overlay *o, struct store_key key) {
     const struct row *row = find_active(o, &key);
-    return row ? value_of(row) : get_older(o, &key);
+    if (!row && o->frozen.rows)
+        row = g_hash_table_lookup(o->frozen.rows, &key);
+    return row ? value_of(row) : store_get(o->view, key);
 }
 
 static bool is_ordered(const struct store_key *key) {
-    return key->table == TABLE_FAILURES || key->table >= TABLE_LEDGER ||
+    return key->table == TABLE_FAILURES ||
+           (key->table >= TABLE_LEDGER && key->table <= TABLE_CENSUS) ||
            (key->table >= TABLE_WAITING && key->table <= TABLE_ALIVE);
 }
 
-/* It replaces `old`, if there is one. An absent `value` gives zeros. */
+/* It replaces `old`, if there is one. */
 static struct row *add_row(struct overlay *o, const struct store_key *key, const struct row *old,
                            const char *value, size_t size) {
     struct row *row = g_malloc(sizeof *row + size);
     *row = (struct row){.key = *key, .size = size, .is_fresh = old && old->is_fresh};
-    if (value)
+    if (size > 0)
         memcpy(row->value, value, size);
-    else
-        memset(row->value, 0, size);
     o->active.bytes += old ? size - old->size : sizeof *row + size;
     if (is_ordered(key)) /* First, while the row that it replaces is still there. */
         g_tree_replace(o->active.ordered, row, row);
@@ -174,21 +170,13 @@ struct slice overlay_next(struct overlay *o, struct store_range *range) {
     }
 }
 
-void *overlay_edit(struct overlay *o, const struct store_key *key, size_t size,
-                   bool *ret_is_first) {
-    struct row *row = find_active(o, key);
-    *ret_is_first = !row;
-    if (row)
-        return row->value;
-    struct slice older = get_older(o, key);
-    if (older.data && older.size != size)
-        store_damaged(o->store, *key, "has the wrong size");
-    return add_row(o, key, NULL, older.data, size)->value;
-}
-
 void overlay_delete_range(struct overlay *o, struct store_range range) {
     g_array_append_val(o->active.deleted, range);
     o->active.bytes += sizeof range;
+}
+
+void overlay_expect(struct overlay *o, size_t bytes) {
+    o->active.bytes += bytes;
 }
 
 size_t overlay_bytes(const struct overlay *o) {

@@ -4,7 +4,12 @@
  * the next call that changes that row, or until overlay_thaw(). */
 #pragma once
 
+#include "base/budget.h"
 #include "storage/store.h"
+
+/* A checkpoint may be writing as much again, and each row is indexed too. */
+#define OVERLAY_WEIGHT 4
+#define OVERLAY_BYTES_MAX (budget_size(BUDGET_CHANGES) / OVERLAY_WEIGHT)
 
 struct overlay;
 
@@ -27,12 +32,11 @@ void overlay_delete(struct overlay *o, struct store_key key);
  * ledger, departed subscribers, and a queue's waiting, delayed and alive messages. */
 struct slice overlay_next(struct overlay *o, struct store_range *range);
 
-/* A row of a fixed size, to change in place. A new one is all zeros. `ret_is_first` tells whether
- * this is its first change since the last freeze. */
-void *overlay_edit(struct overlay *o, const struct store_key *key, size_t size, bool *ret_is_first);
-
 /* Takes effect at the checkpoint, after every put. The rows must never be read or written again. */
 void overlay_delete_range(struct overlay *o, struct store_range range);
+
+/* Counts rows that will only be put just before the next freeze. */
+void overlay_expect(struct overlay *o, size_t bytes);
 
 /* The memory that changes since the last freeze take. */
 size_t overlay_bytes(const struct overlay *o);
@@ -46,7 +50,7 @@ void overlay_omit_bus(struct overlay *o, uint64_t bus);
 
 /* These two write the frozen changes, in key order, for the checkpoint thread.
  *
- * Groups come first, in transactions of their own. Their keys are scattered, so each row can dirty
+ * Spilled groups come first, in transactions of their own. Each of their rows can dirty
  * a page, and LMDB holds a transaction's pages in memory. group_table.h says why they may be early.
  */
 MUST_USE int overlay_write_groups(struct overlay *o, struct error *error);

@@ -70,12 +70,12 @@ static void find_group(struct proposal *query, struct state *state) {
     struct search *s = call->notes;
     uint8_t key[GROUP_KEY_BYTES];
     publish_group_key(call->on->api->identity->hash_key, s->group_account, s->group_id, key);
-    if (!state_find_bus(state, s->log->bus)) {
+    const struct bus_state *bus = state_find_bus(state, s->log->bus);
+    if (!bus) {
         resource_not_found(call->resource->record.arn, call->error);
         return;
     }
-    struct group_place last =
-        group_table_find(state->overlay, s->log->bus, key, s->log->end_offset);
+    struct group_place last = group_table_find(&bus->groups, key);
     s->place.waypoints[0] = last.last_offset;
     s->place.waypoint_count = last.sequence > 0;
 }

@@ -7,7 +7,6 @@
 
 #include "storage/disk.h"
 #include "storage/format.h"
-#include "storage/group_table.h"
 
 #define WALK_DESCRIPTORS 8
 /* Puts a masked offset past the end of any log. */
@@ -76,24 +75,6 @@ static int restore_logs(struct restoring *s) {
     return r;
 }
 
-/* Groups reach the store ahead of their checkpoint, and no journal will bring the rest up to them.
- */
-static void rewind_groups(const struct list *spans, struct list *rows, struct arena *arena) {
-    struct stored_row *items = rows->items;
-    size_t count = 0;
-    for (size_t i = 0; i < rows->count; i++) {
-        struct store_key key = stored_row_key(&items[i]);
-        if (key.table == TABLE_GROUPS) {
-            const struct bus_span *span = snapshot_find_span(spans, store_key_owner(&key));
-            if (!span)
-                continue;
-            items[i].value = group_table_rewind(items[i].value, span->bounds.end_offset, arena);
-        }
-        items[count++] = items[i];
-    }
-    rows->count = count;
-}
-
 static int restore_rows_of(struct restoring *s, const struct pack_entry *entry) {
     int r = pack_open(&s->pack, s->shelf->packs_path, entry, s->error);
     while (r == 0 && s->pack.position < entry->size) {
@@ -105,7 +86,6 @@ static int restore_rows_of(struct restoring *s, const struct pack_entry *entry) 
             return r;
         if (!frame_parse_rows(frame, &arena, &rows))
             return misfit(s);
-        rewind_groups(&s->manifest->summary.spans, &rows, &arena);
         r = snapshot_store_rows(incoming_store(s->incoming), &rows, s->error);
     }
     return r;

@@ -57,9 +57,13 @@ struct checkpoint *checkpoint_begin(struct node *n) {
     g_array_set_size(s->deleted_buses, 0);
     s->frees_space = false;
 
+    size_t spill_count = group_table_count_excess();
     GHashTableIter buses;
     g_hash_table_iter_init(&buses, s->buses);
     for (struct bus_state *bus; g_hash_table_iter_next(&buses, NULL, (void **)&bus);) {
+        /* Twice as many, so that the sweep outruns the spilling. */
+        bus->sweep_rows +=
+            2 * group_table_save(&bus->groups, bus->resource->log->kept_offset, spill_count);
         if (bus->changed)
             freeze_bus(c, bus);
     }
@@ -81,6 +85,7 @@ static void fill(struct store_txn *txn, void *argument) {
                 bus->row.deduplication.first = bus->row.deduplication.end;
             store_put(txn, store_key(TABLE_LOGS, bus->log->bus, 0),
                       slice_make(&bus->row, sizeof bus->row));
+            group_table_abandon(txn, bus->log->bus);
             continue;
         }
         bus_log_index(bus->log, bus->row.log, txn);

@@ -14,10 +14,6 @@
 #define TICKS_PER_LOCK_COUNT 20
 #define TICKS_PER_UNMAP 10
 
-/* A checkpoint may be writing as much again, and each row is indexed too. */
-#define OVERLAY_WEIGHT 4
-#define OVERLAY_BYTES_MAX (budget_size(BUDGET_CHANGES) / OVERLAY_WEIGHT)
-
 /* A checkpoint starts at the first of these. They bound recovery time and the overlay's memory. */
 #define CHECKPOINT_JOURNAL_SHARE 4
 #define CHECKPOINT_OVERLAY_BYTES MIN(4 * MiB, OVERLAY_BYTES_MAX)

@@ -15,17 +15,14 @@
 /* An expiry can forget any number of groups; the sweep takes this many rows per checkpoint. */
 #define SWEEP_ROWS_PER_EXPIRY 65536
 
-static void append(struct state *s, struct bus_state *bus, const struct publish_item *item,
-                   struct record *record) {
+static void append(struct bus_state *bus, const struct publish_item *item, struct record *record) {
     struct bus_log *log = bus->resource->log;
     record->group_sequence = 0;
     if (item->flags & ITEM_GROUPED) {
-        struct group_place before = group_table_advance(s->overlay, log->bus, item->group_key,
-                                                        record->offset, log->kept_offset);
+        struct group_place before =
+            group_table_advance(&bus->groups, item->group_key, record->offset, log->kept_offset);
         record->group_sequence = before.sequence + 1;
         record->previous_offset = before.last_offset;
-        if (before.sequence == 0)
-            bus->sweep_rows += 2; /* So the sweep outruns the table's growth. */
     }
     bus_log_append(log, record);
 }
@@ -81,8 +78,10 @@ int apply_publish(struct state *s, const struct publish_parts *parts, struct out
     size_t entry_count = header->item_count;
     bus->intake.bytes += bodies.rest.size;
     for (size_t i = 0, fetched = 0; i < header->item_count; i++) {
-        for (; fetched < MIN(i + PREFETCH_ITEMS, header->item_count); fetched++)
+        for (; fetched < MIN(i + PREFETCH_ITEMS, header->item_count); fetched++) {
             dedup_window_prefetch(&bus->window, key_of(bus, &items[fetched]));
+            group_table_prefetch(&bus->groups, items[fetched].group_key);
+        }
         const struct publish_item *item = &items[i];
         if (item->flags & ITEM_REFUSED) {
             entry_count--;
@@ -98,7 +97,7 @@ int apply_publish(struct state *s, const struct publish_parts *parts, struct out
         if (first == record.offset && bus->queue)
             queue_add(bus->queue, item, &record);
         else if (first == record.offset)
-            append(s, bus, item, &record);
+            append(bus, item, &record);
         if (outcome->items)
             outcome->items[i] = (struct item_result){first, first != record.offset};
     }

@@ -291,9 +291,8 @@ void state_remove(struct state *s, struct resource *r) {
         if (bus->queue)
             queue_close(bus->queue);
         bus_log_abandon(r->log);
-        for (enum store_table table = TABLE_LEDGER; table <= TABLE_DEPARTED; table++)
+        for (enum store_table table = TABLE_LEDGER; table <= TABLE_GROUP_TRAILS; table++)
             overlay_delete_range(s->overlay, store_all_items(table, number));
-        overlay_delete_range(s->overlay, store_all_items(TABLE_CENSUS, number));
         g_hash_table_remove(s->buses, GSIZE_TO_POINTER(number));
         g_array_append_val(s->deleted_buses, number);
         s->frees_space = true;

@@ -9,6 +9,7 @@ static void bus_state_free(void *pointer) {
     struct bus_state *bus = pointer;
     g_clear_pointer(&bus->queue, queue_free);
     dedup_window_close(&bus->window);
+    group_table_close(&bus->groups);
     g_hash_table_unref(bus->debts);
     resource_unref(bus->resource);
     g_free(bus);
@@ -25,6 +26,7 @@ void state_add_bus(struct state *s, struct resource *resource, const struct bus_
     bus->locked_ms = row->locked_ms;
     bus->debts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     dedup_window_open(&bus->window, s->overlay, number, row->deduplication);
+    group_table_open(&bus->groups, s->overlay, number);
     g_hash_table_insert(s->buses, GSIZE_TO_POINTER(number), bus);
     catalog_put(s->catalog, resource);
 }

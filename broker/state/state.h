@@ -41,12 +41,13 @@ struct bus_state {
     struct resource *resource;
     struct queue *queue; /* NULL for a bus. */
     struct dedup_window window;
+    struct group_table groups;
     int64_t locked_ms; /* When a leader last found its key missing, or 0. */
     GHashTable *debts; /* By subscriber number: struct subscriber_debt */
     bool changed;      /* Since the last checkpoint began. */
 
     /* Housekeeping, which apply's results do not depend on. */
-    size_t sweep_rows; /* How much of the group table the next checkpoint looks through. */
+    size_t sweep_rows; /* How many spilled groups the next checkpoint looks through. */
     uint8_t sweep_cursor[GROUP_KEY_BYTES];
     int64_t retention_due_ms;
     struct intake intake;

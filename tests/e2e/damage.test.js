@@ -232,11 +232,11 @@ test("a flipped bit in the key of a group's row is named, and restarts no count"
   const { daemon, bus, values } = wreck;
   await (await daemon.start()).stop();
 
-  // The row starts with the group's count and last offset, and its key ends just before.
+  // The row holds the group's hash, count and last offset, and its key ends just before.
   const row = Buffer.from(
     new BigUint64Array([values.length, values.length - 1].map(BigInt)).buffer,
   );
-  const keys = (bytes) => positionsOf(row, bytes).map((at) => at - 12);
+  const keys = (bytes) => positionsOf(row, bytes).map((at) => at - 28);
   const repair = wreck.damage(STATE, (bytes) => flip(bytes, ...keys(bytes)));
   if ((await daemon.tryStart()) === null) {
     await assert.rejects(wreck.put("in doubt"));

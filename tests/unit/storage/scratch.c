@@ -23,10 +23,14 @@ static int remove_entry(const char *path, const struct stat *file, int type, str
     return remove(path);
 }
 
+void scratch_remove_files(struct scratch *s) {
+    g_assert_no_errno(nftw(s->folder->path, remove_entry, 8, FTW_DEPTH | FTW_PHYS));
+}
+
 void scratch_free(struct scratch *s) {
     overlay_free(s->overlay);
     store_close(s->store);
-    g_assert_no_errno(nftw(s->folder->path, remove_entry, 8, FTW_DEPTH | FTW_PHYS));
+    scratch_remove_files(s);
     folder_close(s->folder);
 }
 

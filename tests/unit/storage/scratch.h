@@ -14,6 +14,9 @@ struct scratch scratch_new(void);
 void scratch_free(struct scratch *s);
 #define AUTO_SCRATCH __attribute__((cleanup(scratch_free))) struct scratch
 
+/* For a test that ends its process. The store stays usable. */
+void scratch_remove_files(struct scratch *s);
+
 /* Moves the overlay's changes to the store. */
 void scratch_checkpoint(struct scratch *s);
 
