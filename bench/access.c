@@ -27,7 +27,7 @@ void access_run(struct trial *t) {
         }
     }
 
-    trial_record_cost(t, sums[WAY_OWNER].events, sums[WAY_OWNER].cost);
+    trial_record_cost(t, sums[WAY_OWNER]);
     double *metrics = t->outcome.metrics;
     metrics[METRIC_TLS_RATE] = load_rate(sums[WAY_TLS]);
     metrics[METRIC_TLS_SHARE] = 100 * metrics[METRIC_TLS_RATE] / metrics[METRIC_RATE];

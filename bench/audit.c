@@ -6,7 +6,7 @@
 void audit_init(struct audit *a, const struct events *events, const uint64_t *sent) {
     *a = (struct audit){
         .events = events, .sent = sent, .newest = g_new0(uint64_t, events_strands(events))};
-    stencil_init(&a->payload, events, events->blank_payload);
+    stencil_init(&a->payload, events, NULL, NULL);
 }
 
 void audit_free(struct audit *a) {
@@ -16,9 +16,13 @@ void audit_free(struct audit *a) {
     g_free(a->newest);
 }
 
-void audit_expect(struct audit *a, struct slice blank_payload) {
+static void add_other_form(const void *other, struct slice form, struct buffer *out) {
+    buffer_add(out, *(const struct slice *)other);
+}
+
+void audit_expect(struct audit *a, struct slice form) {
     stencil_free(&a->payload);
-    stencil_init(&a->payload, a->events, blank_payload);
+    stencil_init(&a->payload, a->events, add_other_form, &form);
 }
 
 /* Returns whether the number is new. */
@@ -34,12 +38,16 @@ static bool mark_seen(struct audit *a, uint64_t number) {
     return *byte != before;
 }
 
-static void take_event(struct audit *a, struct slice payload, uint64_t group_index) {
-    uint64_t number = events_identify(payload.data + strlen(EVENT_OPENING));
+/* `text` starts with an opening. */
+static void take_event(struct audit *a, struct slice *text, uint64_t group_index) {
+    size_t id_at = a->events->opening.size;
+    uint64_t number =
+        text->size >= id_at + EVENT_ID_CHARS ? events_identify(text->data + id_at) : UINT64_MAX;
     struct event event;
     events_make(a->events, number, &event);
     a->expected.size = 0;
     stencil_add(&a->payload, &event, &a->expected);
+    struct slice payload = slice_take(text, MIN(text->size, a->expected.size));
 
     bool was_sent = number / a->events->lanes < a->sent[number % a->events->lanes];
     if (!was_sent || !slice_equal(payload, buffer_slice(&a->expected))) {
@@ -61,10 +69,10 @@ static void take_event(struct audit *a, struct slice payload, uint64_t group_ind
 }
 
 /* Moves `text` to the start of its next event. */
-static bool seek_event(struct slice *text) {
-    while (slice_split(text, EVENT_OPENING[0]), text->data) {
+static bool seek_event(struct slice *text, struct slice opening) {
+    while (slice_split(text, opening.data[0]), text->data) {
         struct slice candidate = slice_make(text->data - 1, text->size + 1);
-        if (slice_starts_with(candidate, SLICE(EVENT_OPENING))) {
+        if (slice_starts_with(candidate, opening)) {
             *text = candidate;
             return true;
         }
@@ -73,12 +81,10 @@ static bool seek_event(struct slice *text) {
 }
 
 void audit_take_group(struct audit *a, struct slice text, uint64_t group_index) {
-    size_t size = a->payload.text.size;
-    bool more = seek_event(&text);
+    bool more = seek_event(&text, a->events->opening);
     a->findings.damaged += !more;
-    for (; more && text.size >= size; more = seek_event(&text))
-        take_event(a, slice_take(&text, size), group_index);
-    a->findings.damaged += more;
+    for (; more; more = seek_event(&text, a->events->opening))
+        take_event(a, &text, group_index);
 }
 
 void audit_take(struct audit *a, struct slice text) {

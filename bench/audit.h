@@ -30,8 +30,8 @@ struct audit {
 void audit_init(struct audit *a, const struct events *events, const uint64_t *sent);
 void audit_free(struct audit *a);
 
-/* From now on events must have this form: text with blanks that starts as an event does. */
-void audit_expect(struct audit *a, struct slice blank_payload);
+/* From now on every event must have this form, which starts as their own do. */
+void audit_expect(struct audit *a, struct slice form);
 
 /* Takes every event in `text`, whatever surrounds them. Text with none counts as damage. */
 void audit_take(struct audit *a, struct slice text);
@@ -41,6 +41,13 @@ void audit_take_group(struct audit *a, struct slice text, uint64_t group_index);
 
 /* The findings, given that everything has come out. */
 struct findings audit_conclude(const struct audit *a);
+
+static inline uint64_t audits_least_found(const struct audit *audits, size_t count) {
+    uint64_t least = UINT64_MAX;
+    for (size_t i = 0; i < count; i++)
+        least = MIN(least, audits[i].findings.found);
+    return least;
+}
 
 static inline bool findings_are_clean(const struct findings *f) {
     return !f->lost && !f->duplicated && !f->out_of_order && !f->damaged && !f->misdirected;

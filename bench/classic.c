@@ -48,7 +48,7 @@ static void check_sink(struct trial *t) {
     struct audit *audit = trial_expect_delivery(t);
     audit->any_order = true;
     trestle_read_sink(&t->system, audit);
-    t->outcome.checks.delivered = trial_judge(t, audit, "delivered");
+    trial_judge_delivery(t);
 }
 
 /* Each way has a broker of its own, and takes each place in the order once. */
@@ -66,7 +66,7 @@ void classic_run(struct trial *t) {
         load_add(&sums[way], load(trials[way], way));
     }
 
-    trial_record_cost(t, sums[WAY_CLASSIC].events, sums[WAY_CLASSIC].cost);
+    trial_record_cost(t, sums[WAY_CLASSIC]);
     trial_record_baseline(t, sums[WAY_V2], sums[WAY_V2]);
     double *metrics = t->outcome.metrics;
     metrics[METRIC_BASELINE_CPU] = load_server_cpu_us(sums[WAY_V2]);

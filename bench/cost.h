@@ -6,6 +6,7 @@
 struct cost {
     double seconds;
     double server_cpu_seconds; /* Of all nodes together. */
+    double commit_cpu_seconds; /* Of the leader's thread that orders events. NAN without one. */
     double client_cpu_seconds;
 };
 

@@ -1,7 +1,6 @@
 #include "bench/cycle.h"
 
 #include "bench/fail.h"
-#include "bench/statistics.h"
 
 enum step {
     SENDING,
@@ -13,6 +12,7 @@ struct lane {
     struct cycles *cycles;
     uint32_t index;
     struct link *link;
+    GList place; /* Among the idle ones. */
     enum step step;
     uint32_t replies_due;
     uint32_t owed; /* The messages that this cycle has yet to receive. */
@@ -24,17 +24,12 @@ struct lane {
 struct cycles {
     struct system *system;
     const struct cycle_plan *plan;
-    uint64_t deadline_ns;
-    uint64_t issued;
+    struct schedule schedule;
+    GQueue idle;
     uint64_t deleted;
     GArray *cycles_us;
     GArray *receives_us;
 };
-
-static void note_latency(GArray *samples_us, uint64_t since_ns) {
-    double latency_us = (double)(uv_hrtime() - since_ns) / 1e3;
-    g_array_append_val(samples_us, latency_us);
-}
 
 static void receive(struct lane *lane) {
     struct system *system = lane->cycles->system;
@@ -47,26 +42,39 @@ static void receive(struct lane *lane) {
 
 static void begin_cycle(struct lane *lane) {
     struct cycles *c = lane->cycles;
-    lane->began_at_ns = uv_hrtime();
-    uint64_t left = c->plan->count ? c->plan->count - c->issued : UINT64_MAX;
-    if (!left || (c->issued && lane->began_at_ns >= c->deadline_ns))
-        return;
-    lane->owed = MIN(c->system->batch_size, left);
-    c->issued += lane->owed;
-    if (!c->plan->sent) {
-        receive(lane);
-        return;
+    struct batch batch = {.lane = lane->index, .count = c->system->batch_size};
+    if (c->plan->count)
+        batch.count = MIN(batch.count, c->plan->count - c->schedule.taken);
+    if (c->plan->sent) {
+        batch.first_index = c->plan->sent[lane->index];
+        system_fit_batch(c->system, &batch);
+        c->plan->sent[lane->index] += batch.count;
+        lane->step = SENDING;
+        lane->replies_due = c->system->driver->write_batch(c->system, lane->link, &batch);
     }
-    uint64_t *sent = &c->plan->sent[lane->index];
-    struct batch batch = {.lane = lane->index, .first_index = *sent, .count = lane->owed};
-    *sent += batch.count;
-    lane->step = SENDING;
-    lane->replies_due = c->system->driver->write_batch(c->system, lane->link, &batch);
+    lane->owed = batch.count;
+    c->schedule.taken += batch.count;
+    if (!c->plan->sent)
+        receive(lane);
+    link_flush(lane->link);
+}
+
+static bool has_more(const struct cycles *c) {
+    return !c->schedule.is_over && (!c->plan->count || c->schedule.taken < c->plan->count);
+}
+
+static void begin_due_cycles(struct cycles *c) {
+    for (uint64_t due_ns;
+         c->idle.length && has_more(c) && schedule_is_due(&c->schedule, &due_ns);) {
+        struct lane *lane = g_queue_pop_head_link(&c->idle)->data;
+        lane->began_at_ns = due_ns;
+        begin_cycle(lane);
+    }
 }
 
 static void end_receive(struct lane *lane) {
     struct cycles *c = lane->cycles;
-    note_latency(c->receives_us, lane->asked_at_ns);
+    statistics_add_us(c->receives_us, uv_hrtime() - lane->asked_at_ns);
     if (lane->receipt.count > lane->owed)
         fail("the server sent more messages than were asked for");
     if (lane->receipt.count == 0) {
@@ -85,8 +93,9 @@ static void end_write(struct lane *lane) {
         receive(lane);
         return;
     }
-    note_latency(lane->cycles->cycles_us, lane->began_at_ns);
-    begin_cycle(lane);
+    statistics_add_us(lane->cycles->cycles_us, uv_hrtime() - lane->began_at_ns);
+    g_queue_push_tail_link(&lane->cycles->idle, &lane->place);
+    begin_due_cycles(lane->cycles);
 }
 
 static void on_input(struct link *link) {
@@ -101,34 +110,42 @@ static void on_input(struct link *link) {
     link_flush(link);
 }
 
+static void drive(struct cycles *c) {
+    uint64_t progress_at_ns = uv_hrtime();
+    while (begin_due_cycles(c), has_more(c) || c->deleted < c->schedule.taken) {
+        uint64_t before = c->deleted;
+        bool is_waiting = before < c->schedule.taken;
+        links_turn(progress_at_ns, "messages to be received and deleted");
+        if (!is_waiting || c->deleted > before)
+            progress_at_ns = uv_hrtime();
+    }
+}
+
 struct cycle_result cycle_run(struct system *system, const struct cycle_plan *plan) {
     g_autofree struct lane *lanes = g_new0(struct lane, plan->lanes);
-    g_autoptr(GArray) cycles_us = g_array_new(false, false, sizeof(double));
-    g_autoptr(GArray) receives_us = g_array_new(false, false, sizeof(double));
+    g_autoptr(GArray) cycles_us = statistics_new();
+    g_autoptr(GArray) receives_us = statistics_new();
     struct cycles c = {system, plan, .cycles_us = cycles_us, .receives_us = receives_us};
     for (uint32_t i = 0; i < plan->lanes; i++) {
         struct link *link = system->driver->connect(system->server->port);
-        lanes[i] = (struct lane){&c, i, link, .receipt.audit = plan->audit};
+        lanes[i] =
+            (struct lane){&c, i, link, .place.data = &lanes[i], .receipt.audit = plan->audit};
         link->owner = &lanes[i];
         link->on_input = on_input;
+        g_queue_push_tail_link(&c.idle, &lanes[i].place);
     }
 
     struct cost before = cost_so_far(system);
-    c.deadline_ns = plan->seconds > 0 ? uv_hrtime() + (uint64_t)(plan->seconds * 1e9) : UINT64_MAX;
-    for (uint32_t i = 0; i < plan->lanes; i++) {
-        begin_cycle(&lanes[i]);
-        link_flush(lanes[i].link);
-    }
-    while (c.deleted < c.issued)
-        links_await_count(&c.deleted, c.issued, "messages to be received and deleted");
+    c.schedule = schedule_start(plan->seconds, plan->rate);
+    drive(&c);
     struct cycle_result result = {
         .load = {.events = c.deleted, .cost = cost_since(system, before)}};
+    load_conclude(&result.load, &c.schedule, cycles_us);
+    result.receives = statistics_summarise(receives_us);
 
     for (uint32_t i = 0; i < plan->lanes; i++) {
         link_close(lanes[i].link);
         buffer_free(&lanes[i].receipt.handles);
     }
-    statistics_summarise(cycles_us, &result.load.p50_us, &result.load.p99_us);
-    statistics_summarise(receives_us, &result.receive_p50_us, &result.receive_p99_us);
     return result;
 }

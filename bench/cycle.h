@@ -1,4 +1,4 @@
-/* The load on a queue: a closed loop with one request in flight on each lane. In a cycle, a lane
+/* The load on a queue: each lane has at most one request in flight. In a cycle, a lane
  * sends a batch, then receives and deletes as many messages, whoever sent them. */
 #pragma once
 
@@ -11,12 +11,12 @@ struct cycle_plan {
     double seconds; /* Start no cycle after this long. 0 is no limit. */
     uint64_t count; /* Delete this many messages in all. 0 is no limit. */
     struct audit *audit;
+    double rate; /* As in `struct schedule`. */
 };
 
 struct cycle_result {
     struct load_result load; /* Its events were deleted, and its latencies are of whole cycles. */
-    double receive_p50_us;
-    double receive_p99_us;
+    struct latency receives;
 };
 
 /* Connecting is not part of what is measured. */

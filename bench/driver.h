@@ -2,17 +2,18 @@
  * that make it as fast as it can be while it syncs before it acknowledges. Faults fail the run. */
 #pragma once
 
-#include "base/limits.h"
 #include "bench/audit.h"
+#include "bench/batch.h"
 #include "bench/link.h"
 #include "bench/server.h"
 
 #define DEDUPLICATION_WINDOW_SECONDS 3600
 /* By default, publishers pause while they are this far ahead of the consumer. */
 #define CONSUMER_LEAD_MAX 20000
-/* A consumer that pulls keeps this many requests open, each for this many events. */
+/* A consumer that pulls keeps this many requests open, each for no more than this. */
 #define PULLS_IN_FLIGHT 4
-#define PULL_EVENTS 1000
+#define PULL_EVENTS_MAX 1000
+#define PULL_BYTES (8 * MiB)
 /* A received message stays hidden this long, so none comes twice. */
 #define LEASE_SECONDS 43200
 #define CLUSTER_NODES 3
@@ -25,14 +26,17 @@ struct system {
     const char *program;
     const struct events *events;
     uint32_t batch_size;
+    /* At most this many events of one group lie between an event and its duplicate. */
+    uint64_t group_reach;
+    bool by_content;        /* Events are deduplicated by their text rather than their id. */
     uint32_t call_size;     /* Trestle only: the most events in a call to the webhook. */
     uint32_t call_window_s; /* Trestle only: how long a call may wait to fill. */
     bool put_events;        /* Trestle only: PutEvents rather than PutRawEvents. */
     bool is_plain;          /* With that, its entries have no group and no deduplication id. */
-    bool lazy;   /* Acknowledge without syncing. Only for a driver that `fills_lazily`. */
-    bool spread; /* Trestle only: publish through every node. */
-    bool fifo;   /* Trestle only: the queue keeps each group in order. */
-    bool tls;    /* Trestle only, with one node. */
+    bool lazy;              /* Peers only: acknowledge without syncing. */
+    bool spread;            /* Trestle only: publish through every node. */
+    bool fifo;              /* Trestle only: the queue keeps each group in order. */
+    bool tls;               /* Trestle only, with one node. */
     bool expects_outages;
     struct server nodes[CLUSTER_NODES];
     uint32_t node_count;
@@ -43,14 +47,6 @@ struct system {
 struct leadership {
     struct server *leader;
     double term; /* It rises by one with each election. NAN if the system does not tell. */
-};
-
-/* Consecutive events of one lane. */
-struct batch {
-    uint32_t lane;
-    uint64_t first_index;
-    uint32_t count;
-    bool repeated; /* They have been published before. */
 };
 
 /* One receive from a queue, and what deleting its messages takes. */
@@ -64,6 +60,7 @@ struct receipt {
 struct driver {
     const char *name;
     const char *program_name;
+    const char *commit_thread; /* The name of the thread through which all writes pass. */
     /* Storing millions of events with syncing would take minutes. */
     bool fills_lazily;
     bool elects; /* A cluster replaces a lost leader by itself. */
@@ -76,7 +73,7 @@ struct driver {
      * serves. */
     void (*start)(struct system *s);
 
-    /* After the first start: creates the state, and a stream that deduplicates by id. */
+    /* After the first start: creates the state, and a stream that deduplicates. */
     void (*set_up)(struct system *s);
     void (*free_state)(struct system *s);
 
@@ -93,11 +90,12 @@ struct driver {
      * If the system `expects_outages`, it may return REPLY_UNAVAILABLE instead. */
     uint32_t (*take_replies)(struct system *s, struct link *link);
 
-    /* As the loop turns, all events from the first on go to `audit` and are acknowledged. */
-    void (*start_consumer)(struct system *s, struct audit *audit);
+    /* As the loop turns, all events from the first on go to each audit, through a consumer of its
+     * own, and are acknowledged. */
+    void (*start_consumers)(struct system *s, struct audit *audits, uint32_t count);
 
     /* Sends any acknowledgement that is still owed, and stops. */
-    void (*stop_consumer)(struct system *s);
+    void (*stop_consumers)(struct system *s);
 
     /* Gives `audit` everything in `s->server`'s own copy, in the stream's order. */
     void (*read_back)(struct system *s, struct audit *audit);
@@ -122,27 +120,22 @@ struct driver {
     uint64_t (*count_messages)(struct system *s);
 };
 
-extern const struct driver driver_trestle, driver_redis, driver_nats, driver_nats_plain;
-extern const struct driver driver_trestle_queue, driver_redis_queue, driver_nats_queue;
+extern const struct driver driver_trestle, driver_redis, driver_valkey, driver_nats,
+    driver_nats_plain;
+extern const struct driver driver_trestle_queue, driver_redis_queue, driver_valkey_queue,
+    driver_nats_queue;
 
 /* Counts round the nodes from `s->server`. */
 static inline struct server *system_node_after(struct system *s, uint32_t steps) {
     return &s->nodes[(s->server - s->nodes + steps) % s->node_count];
 }
 
-static inline void batch_make_event(const struct system *s, const struct batch *batch, uint32_t i,
-                                    struct event *ret) {
-    events_make(s->events, events_number(s->events, batch->lane, batch->first_index + i), ret);
+/* Every system gets the same batches, though only Trestle limits them. */
+static inline void system_fit_batch(const struct system *s, struct batch *batch) {
+    batch_fit(s->events, batch, s->put_events ? ENVELOPE_BYTES : 0);
 }
 
-/* Appends each of the batch's events through `stencil`. */
-static inline void batch_add(const struct system *s, const struct batch *batch,
-                             const struct stencil *stencil, struct buffer *out) {
-    /* Two passes, so that the padding is in the cache by the time it is copied. */
-    struct event events[PUBLISH_ENTRIES_MAX];
-    ASSERT(batch->count <= G_N_ELEMENTS(events));
-    for (uint32_t i = 0; i < batch->count; i++)
-        batch_make_event(s, batch, i, &events[i]);
-    for (uint32_t i = 0; i < batch->count; i++)
-        stencil_add(stencil, &events[i], out);
+/* How many events a consumer that pulls asks for at once. */
+static inline uint32_t system_pull_size(const struct system *s) {
+    return MIN(PULL_EVENTS_MAX, PULL_BYTES / s->events->mean_bytes);
 }

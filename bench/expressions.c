@@ -44,7 +44,7 @@ static void add_input(struct buffer *lines, struct slice event) {
 
 static void generate_inputs(const struct events *events, struct buffer *lines) {
     struct stencil stencil;
-    stencil_init(&stencil, events, events->blank_payload);
+    stencil_init(&stencil, events, NULL, NULL);
     for (uint64_t number = 0; number < GENERATED_EVENTS; number++) {
         AUTO_BUFFER text = {0};
         struct event event;
@@ -53,31 +53,6 @@ static void generate_inputs(const struct events *events, struct buffer *lines) {
         add_input(lines, buffer_slice(&text));
     }
     stencil_free(&stencil);
-}
-
-static void read_inputs(const char *path, struct buffer *lines) {
-    g_autofree char *contents = NULL;
-    size_t size, number = 0;
-    GError *error = NULL;
-    if (!g_file_get_contents(path, &contents, &size, &error))
-        fail("%s", error->message);
-    for (struct slice rest = slice_make(contents, size); rest.data;) {
-        struct slice line = slice_trim(slice_split(&rest, '\n'));
-        number++;
-        if (!line.size)
-            continue;
-        g_autoptr(yyjson_doc) outer = yyjson_read(line.data, line.size, 0);
-        yyjson_val *text = yyjson_obj_get(yyjson_doc_get_root(outer), "event");
-        g_autoptr(yyjson_doc) inner = yyjson_read(yyjson_get_str(text), yyjson_get_len(text), 0);
-        if (yyjson_is_obj(yyjson_doc_get_root(inner)))
-            line = slice_make(yyjson_get_str(text), yyjson_get_len(text));
-        else if (!yyjson_is_obj(yyjson_doc_get_root(outer)))
-            fail("line %zu of %s is not a JSON object", number, path);
-        g_autofree char *one_line = g_strndup(line.data, line.size);
-        add_input(lines, slice_from_string(g_strdelimit(one_line, "\r\n", ' ')));
-    }
-    if (!lines->size)
-        fail("%s has no events", path);
 }
 
 struct contest {
@@ -173,9 +148,9 @@ static double peer_rate(const struct contest *c, const char *inputs_path) {
 void expressions_run(struct trial *t) {
     const struct settings *s = t->settings;
     AUTO_BUFFER inputs = {0};
-    if (s->events_path)
-        read_inputs(s->events_path, &inputs);
-    else
+    for (size_t i = 0; s->expression_samples && i < s->expression_samples->len; i++)
+        add_input(&inputs, slice_from_string(s->expression_samples->pdata[i]));
+    if (!s->expression_samples)
         generate_inputs(t->system.events, &inputs);
     g_autofree char *path = g_build_filename(t->system.server->folder, "inputs.jsonl", NULL);
     GError *error = NULL;

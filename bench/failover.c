@@ -106,6 +106,7 @@ static bool tend(struct writer *w, bool wants_more) {
     if (!w->batch.count && wants_more) {
         uint32_t lane = w - w->round->writers;
         w->batch = (struct batch){lane, t->sent[lane], .count = t->system.batch_size};
+        system_fit_batch(&t->system, &w->batch);
         t->sent[lane] += w->batch.count;
     }
     if (w->link && w->batch.count && !w->replies_due)
@@ -136,8 +137,7 @@ static void run_phase(struct round *round, enum phase phase, double seconds) {
 /* What the rounds have measured. */
 struct tally {
     GArray *gaps_ms;
-    uint64_t steady_events;
-    double steady_seconds;
+    struct load_result steady;
 };
 
 static void run_round(struct trial *t, struct tally *tally) {
@@ -150,14 +150,15 @@ static void run_round(struct trial *t, struct tally *tally) {
         writers[i] = (struct writer){&round, .node = system_node_after(system, 1 + follower)};
         connect_writer(&writers[i]);
     }
+    struct cost before = cost_so_far(system);
     uint64_t start_ns = round.progress_at_ns = uv_hrtime();
     for (uint32_t i = 0; i < round.writer_count; i++)
         writers[i].acknowledged_at_ns = start_ns;
 
     uint64_t events_before = t->outcome.checks.acknowledged;
     run_phase(&round, STEADY, settings->seconds / 2);
-    tally->steady_events += t->outcome.checks.acknowledged - events_before;
-    tally->steady_seconds += (double)(uv_hrtime() - start_ns) / 1e9;
+    load_add(&tally->steady, (struct load_result){t->outcome.checks.acknowledged - events_before,
+                                                  .cost = cost_since(system, before)});
 
     /* So that the leader is lost with requests on their way. */
     tend_all(&round, true);
@@ -184,7 +185,7 @@ static void bring_back_old_leader(struct trial *t) {
 
 void failover_run(struct trial *t) {
     double *metrics = t->outcome.metrics;
-    g_autoptr(GArray) gaps_ms = g_array_new(false, false, sizeof(double));
+    g_autoptr(GArray) gaps_ms = statistics_new();
     struct tally tally = {.gaps_ms = gaps_ms};
     metrics[METRIC_FAILED_REQUESTS] = 0;
     double first_term = trial_settle(t);
@@ -199,7 +200,7 @@ void failover_run(struct trial *t) {
     trial_resend(t, NEWEST);
 
     metrics[METRIC_ELECTIONS] = trial_settle(t) - first_term;
-    metrics[METRIC_RATE] = (double)tally.steady_events / tally.steady_seconds;
+    trial_record_cost(t, tally.steady);
     statistics_sort(gaps_ms);
     metrics[METRIC_LONGEST_GAP] = statistics_quantile(gaps_ms, 1);
     metrics[METRIC_MEDIAN_GAP] = statistics_quantile(gaps_ms, 0.5);

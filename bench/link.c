@@ -1,11 +1,15 @@
 #include "bench/link.h"
 
+#include <errno.h>
 #include <openssl/ssl.h>
+#include <sys/timerfd.h>
 
 #include "bench/fail.h"
 #include "bench/link_tls.h"
 
-#define READ_BYTES (256 * KiB)
+/* A link reads more at once as it finds that much waiting. */
+#define READ_BYTES_MIN (8 * KiB)
+#define READ_BYTES_MAX (256 * KiB)
 #define PATIENCE_SECONDS 60
 #define TICK_MS 10
 
@@ -35,6 +39,37 @@ void links_turn(uint64_t since_ns, const char *awaited) {
     uv_run(uv_default_loop(), UV_RUN_ONCE);
 }
 
+static struct {
+    int fd;
+    uv_poll_t poll;
+    uint64_t time_ns; /* 0 while it is not set. */
+} alarm_clock;
+
+/* Setting it also makes it unreadable again. */
+static void set_alarm(uint64_t time_ns) {
+    struct itimerspec when = {
+        .it_value = {(time_t)(time_ns / 1000000000), (long)(time_ns % 1000000000)}};
+    if (timerfd_settime(alarm_clock.fd, TFD_TIMER_ABSTIME, &when, NULL) < 0)
+        fail("cannot set a timer: %s", g_strerror(errno));
+    alarm_clock.time_ns = time_ns;
+}
+
+static void on_alarm(uv_poll_t *poll, int status, int events) {
+    set_alarm(0);
+}
+
+void links_wake_at(uint64_t time_ns) {
+    if (!alarm_clock.poll.loop) {
+        alarm_clock.fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+        if (alarm_clock.fd < 0 ||
+            uv_poll_init(uv_default_loop(), &alarm_clock.poll, alarm_clock.fd))
+            fail("cannot make a timer: %s", g_strerror(errno));
+        uv_poll_start(&alarm_clock.poll, UV_READABLE, on_alarm);
+    }
+    if (time_ns != alarm_clock.time_ns)
+        set_alarm(time_ns);
+}
+
 void links_await_count(const uint64_t *count, uint64_t target, const char *awaited) {
     while (*count < target) {
         uint64_t before = *count;
@@ -59,13 +94,15 @@ static void on_room_wanted(uv_handle_t *tcp, size_t suggested, uv_buf_t *ret) {
     if (link->unread.size && link->unread.data != link->input.data)
         memmove(link->input.data, link->unread.data, link->unread.size);
     link->input.size = link->unread.size;
-    *ret = uv_buf_init(buffer_reserve(&link->input, READ_BYTES), READ_BYTES);
+    *ret = uv_buf_init(buffer_reserve(&link->input, link->read_bytes), link->read_bytes);
     link->unread = buffer_slice(&link->input);
 }
 
 static void on_read(uv_stream_t *tcp, ssize_t size, const uv_buf_t *room) {
     struct link *link = tcp->data;
     check(size, "read from");
+    if ((size_t)size == link->read_bytes)
+        link->read_bytes = MIN(2 * link->read_bytes, READ_BYTES_MAX);
     if (link->tls)
         link_tls_decrypt(link->tls, slice_make(room->base, size), &link->input);
     else
@@ -95,7 +132,7 @@ static void shake_hands(struct link *link) {
 struct link *link_open(uint16_t port) {
     static uint64_t links_opened;
     struct link *link = g_new(struct link, 1);
-    *link = (struct link){.port = port, .serial = links_opened++};
+    *link = (struct link){.port = port, .serial = links_opened++, .read_bytes = READ_BYTES_MIN};
     check(uv_tcp_init(uv_default_loop(), &link->tcp), "connect to");
     link->tcp.data = link;
     uv_tcp_nodelay(&link->tcp, true);

@@ -15,6 +15,7 @@ struct link {
     uint16_t port;   /* The server's. */
     uint64_t serial; /* No two links have the same. */
     struct buffer input;
+    size_t read_bytes;
     struct ssl_st *tls; /* NULL on a plain link. */
     uv_tcp_t tcp;
 };
@@ -34,6 +35,10 @@ void link_await(struct link *link);
 /* Waits until something has happened on any socket. It fails the run, naming what was `awaited`,
  * once `since_ns` (of uv_hrtime()) is a minute ago. */
 void links_turn(uint64_t since_ns, const char *awaited);
+
+/* Ends the wait of links_turn() at that time of uv_hrtime(), far more finely than libuv's timers
+ * can. Only the last time given counts. */
+void links_wake_at(uint64_t time_ns);
 
 /* Serves the sockets until `*count` has risen to `target`. A stall fails the run. */
 void links_await_count(const uint64_t *count, uint64_t target, const char *awaited);

@@ -1,28 +1,32 @@
 #include "bench/load.h"
 
+#include <math.h>
+
 #include "bench/fail.h"
-#include "bench/statistics.h"
+#include "bench/scramble.h"
 
 struct lane {
     struct load *load;
     uint32_t index;
     struct link *link;
-    uint32_t batch_size;
+    GList place; /* Among the idle ones. */
+    uint32_t entries;
     uint32_t replies_due;
-    uint64_t sent_at_ns;
+    uint64_t since_ns;
+    double duplicates_owed;
 };
 
 struct load {
     struct system *system;
     const struct load_plan *plan;
-    struct lane *lanes;
-    uint32_t next_turn;
-    uint64_t deadline_ns;
+    struct schedule schedule;
+    /* Lanes take turns, or a slow consumer would get only the first lane, and so only its groups.
+     */
+    GQueue idle;
+    uint32_t busy_lanes;
     uint64_t progress_at_ns;
-    uint64_t issued;
-    uint64_t found_before; /* By the consumer. */
-    uint64_t delivered_in_time;
-    uint64_t acknowledged_in_time;
+    uint64_t found_before; /* By each consumer. */
+    struct load_result result;
     GArray *latencies_us;
 };
 
@@ -33,6 +37,14 @@ bool load_count_replies(uint32_t *due, uint32_t replies) {
     return replies > 0 && *due == 0;
 }
 
+void load_conclude(struct load_result *result, const struct schedule *schedule,
+                   GArray *latencies_us) {
+    result->fell_behind = !schedule_was_kept(schedule);
+    /* The requests that were never sent would have been the slowest. */
+    result->latency = schedule->was_cut_off ? (struct latency){NAN, NAN, NAN}
+                                            : statistics_summarise(latencies_us);
+}
+
 static void on_replies(struct link *link) {
     struct lane *lane = link->owner;
     struct load *load = lane->load;
@@ -40,101 +52,109 @@ static void on_replies(struct link *link) {
     if (!load_count_replies(&lane->replies_due, replies))
         return;
     load->progress_at_ns = uv_hrtime();
-    if (load->progress_at_ns <= load->deadline_ns)
-        load->acknowledged_in_time += lane->batch_size;
-    double latency_us = (double)(load->progress_at_ns - lane->sent_at_ns) / 1e3;
-    g_array_append_val(load->latencies_us, latency_us);
+    if (load->progress_at_ns <= load->schedule.deadline_ns)
+        load->result.acknowledged_in_time += lane->entries;
+    statistics_add_us(load->latencies_us, load->progress_at_ns - lane->since_ns);
+    load->busy_lanes--;
+    g_queue_push_tail_link(&load->idle, &lane->place);
 }
 
-static uint32_t next_batch_size(const struct load *load, uint32_t lane) {
-    const struct load_plan *plan = load->plan;
-    uint64_t size = load->system->batch_size;
-    if (plan->count)
-        size = MIN(size, plan->count - load->issued);
-    if (plan->repeat_until)
-        size = MIN(size, plan->repeat_until[lane] - plan->sent[lane]);
-    return size;
+static uint64_t found_by_all(const struct load_plan *plan) {
+    return audits_least_found(plan->consumers, plan->consumer_count);
 }
 
 static uint64_t undelivered(const struct load *load) {
-    const struct audit *consumer = load->plan->consumer;
-    uint64_t delivered = consumer ? consumer->findings.found - load->found_before : load->issued;
-    return load->issued - MIN(delivered, load->issued);
+    if (!load->plan->consumer_count)
+        return 0;
+    uint64_t delivered = found_by_all(load->plan) - load->found_before;
+    return load->result.events - MIN(delivered, load->result.events);
 }
 
-static void send_batch(struct load *load, struct lane *lane, uint32_t size) {
-    uint64_t *sent = &load->plan->sent[lane->index];
-    struct batch batch = {lane->index, *sent, size, load->plan->repeat_until != NULL};
-    *sent += size;
-    load->issued += size;
-    lane->batch_size = size;
+/* It is empty if the lane has no more to send. */
+static struct batch next_batch(const struct load *load, struct lane *lane) {
+    const struct load_plan *plan = load->plan;
+    struct batch batch = {lane->index, plan->sent[lane->index], load->system->batch_size,
+                          .repeated = plan->repeat_until != NULL};
+    if (batch.first_index && plan->duplicate_share > 0) {
+        lane->duplicates_owed += plan->duplicate_share * batch.count;
+        batch.duplicates = MIN((uint32_t)lane->duplicates_owed, batch.count);
+        batch.duplicate_seed = scramble(load->result.duplicates);
+        batch.count -= batch.duplicates;
+        lane->duplicates_owed -= batch.duplicates;
+    }
+    if (plan->count)
+        batch.count = MIN(batch.count, plan->count - load->result.events);
+    if (plan->repeat_until)
+        batch.count = MIN(batch.count, plan->repeat_until[lane->index] - batch.first_index);
+    system_fit_batch(load->system, &batch);
+    return batch;
+}
+
+static void send_batch(struct load *load, struct lane *lane, uint64_t due_ns) {
+    struct batch batch = next_batch(load, lane);
+    lane->entries = batch_entries(&batch);
+    if (!lane->entries)
+        return;
+    load->plan->sent[lane->index] += batch.count;
+    load->result.events += batch.count;
+    load->result.duplicates += batch.duplicates;
+    load->schedule.taken += lane->entries;
+    load->busy_lanes++;
     lane->replies_due = load->system->driver->write_batch(load->system, lane->link, &batch);
-    lane->sent_at_ns = uv_hrtime();
+    lane->since_ns = load->plan->rate > 0 ? due_ns : uv_hrtime();
     link_flush(lane->link);
 }
 
-/* Gives every idle lane its next batch. Returns whether any lane awaits a reply.
- * Lanes take turns, or a slow consumer would get only the first lane, and so only its groups. */
-static bool refill(struct load *load) {
-    bool in_time = load->issued == 0 || uv_hrtime() < load->deadline_ns;
-    if (in_time)
-        load->delivered_in_time = load->issued - undelivered(load);
-    bool awaiting = false;
-    for (uint32_t i = 0, first = load->next_turn; i < load->plan->lanes; i++) {
-        uint32_t turn = (first + i) % load->plan->lanes;
-        struct lane *lane = &load->lanes[turn];
-        bool is_ahead = load->plan->consumer && undelivered(load) >= load->plan->lead;
-        uint32_t size = next_batch_size(load, lane->index);
-        if (in_time && size && !lane->replies_due && !is_ahead) {
-            send_batch(load, lane, size);
-            load->next_turn = turn + 1;
-        }
-        awaiting |= lane->replies_due > 0;
-    }
-    return awaiting;
+static bool has_more(const struct load *load) {
+    const struct load_plan *plan = load->plan;
+    return load->idle.length && !load->schedule.is_over &&
+           (!plan->count || load->result.events < plan->count);
+}
+
+static bool is_ahead(const struct load *load) {
+    return load->plan->consumer_count && undelivered(load) >= load->plan->lead;
 }
 
 static void drive(struct load *load) {
-    for (;;) {
-        bool awaiting = refill(load);
+    for (uint64_t due_ns;;) {
+        while (has_more(load) && !is_ahead(load) && schedule_is_due(&load->schedule, &due_ns))
+            send_batch(load, g_queue_pop_head_link(&load->idle)->data, due_ns);
         uint64_t backlog = undelivered(load);
-        if (!awaiting && !backlog)
+        bool is_waiting = load->busy_lanes || backlog;
+        if (!is_waiting && !has_more(load))
             return;
+        if (uv_hrtime() < load->schedule.deadline_ns)
+            load->result.delivered_in_time = load->result.events - backlog;
         links_turn(load->progress_at_ns,
-                   awaiting ? "an acknowledgement" : "the delivery of acknowledged events");
-        if (undelivered(load) < backlog)
+                   load->busy_lanes ? "an acknowledgement" : "the delivery of acknowledged events");
+        if (!is_waiting || undelivered(load) < backlog)
             load->progress_at_ns = uv_hrtime();
     }
 }
 
 struct load_result load_run(struct system *system, const struct load_plan *plan) {
-    const struct driver *driver = system->driver;
     g_autofree struct lane *lanes = g_new0(struct lane, plan->lanes);
-    g_autoptr(GArray) latencies_us = g_array_new(false, false, sizeof(double));
-    struct load load = {system, plan, lanes, .latencies_us = latencies_us};
+    g_autoptr(GArray) latencies_us = statistics_new();
+    struct load load = {system, plan, .latencies_us = latencies_us};
     for (uint32_t i = 0; i < plan->lanes; i++) {
         uint32_t index = plan->first_lane + i;
         const struct server *node = system_node_after(system, system->spread ? index + 1 : 0);
-        lanes[i] = (struct lane){&load, index, .link = driver->connect(node->port)};
+        lanes[i] = (struct lane){&load, index, system->driver->connect(node->port),
+                                 .place.data = &lanes[i]};
         lanes[i].link->owner = &lanes[i];
         lanes[i].link->on_input = on_replies;
+        g_queue_push_tail_link(&load.idle, &lanes[i].place);
     }
-    if (plan->consumer)
-        load.found_before = plan->consumer->findings.found;
+    load.found_before = found_by_all(plan);
 
     struct cost before = cost_so_far(system);
-    uint64_t start_ns = load.progress_at_ns = uv_hrtime();
-    load.deadline_ns = plan->seconds > 0 ? start_ns + (uint64_t)(plan->seconds * 1e9) : UINT64_MAX;
+    load.schedule = schedule_start(plan->seconds, plan->rate);
+    load.progress_at_ns = load.schedule.start_ns;
     drive(&load);
-    struct load_result result = {
-        .events = load.issued,
-        .delivered_in_time = load.delivered_in_time,
-        .acknowledged_in_time = load.acknowledged_in_time,
-        .cost = cost_since(system, before),
-    };
+    load.result.cost = cost_since(system, before);
+    load_conclude(&load.result, &load.schedule, latencies_us);
 
     for (uint32_t i = 0; i < plan->lanes; i++)
         link_close(lanes[i].link);
-    statistics_summarise(latencies_us, &result.p50_us, &result.p99_us);
-    return result;
+    return load.result;
 }

@@ -48,9 +48,14 @@ enum better {
     X(METRIC_ANONYMOUS_AFTER, "anonymous_after_mib", "anonymous after, MiB", 1, UNRANKED)          \
     X(METRIC_SPREAD_RSS, "spread_rss_mib", "RSS after the spread, MiB", 1, UNRANKED)               \
     X(METRIC_SERVER_CPU, "server_cpu_us_per_event", "server CPU, us per event", 2, LOWER)          \
+    X(METRIC_COMMIT_CPU, "commit_cpu_ns_per_event", "  commit loop, ns", 0, UNRANKED)              \
     X(METRIC_CLIENT_CPU, "client_cpu_us_per_event", "client CPU, us per event", 2, UNRANKED)       \
     X(METRIC_P50, "batch_p50_us", "batch latency p50, us", 0, LOWER)                               \
     X(METRIC_P99, "batch_p99_us", "batch latency p99, us", 0, LOWER)                               \
+    X(METRIC_P999, "batch_p999_us", "batch latency p99.9, us", 0, LOWER)                           \
+    X(METRIC_SYNCED_WRITE, "synced_write_us", "fastest synced write, us", 1, UNRANKED)             \
+    X(METRIC_ROUND_TRIP, "round_trip_us", "bare round trip, us", 1, UNRANKED)                      \
+    X(METRIC_OVER_FLOOR, "p50_over_floor_us", "  p50 above their sum, us", 0, UNRANKED)            \
     X(METRIC_RECEIVE_P50, "receive_p50_us", "receive latency p50, us", 0, UNRANKED)                \
     X(METRIC_EMPTY_RECEIVE_P50, "empty_receive_p50_us", "  when nearly empty", 0, UNRANKED)        \
     X(METRIC_RECEIVE_P99, "receive_p99_us", "receive latency p99, us", 0, UNRANKED)                \
@@ -65,9 +70,10 @@ enum better {
     X(METRIC_DRAINED_DISK, "drained_disk_bytes", "  with one message left", 0, UNRANKED)           \
     X(METRIC_RECLAIM, "reclaim_seconds", "  last fell after, s", 1, UNRANKED)                      \
     X(METRIC_IDLE_RSS, "idle_rss_mib", "RSS when idle, MiB", 1, UNRANKED)                          \
-    X(METRIC_RSS, "rss_mib", "RSS when filled, MiB", 1, LOWER)                                     \
+    X(METRIC_RSS, "rss_mib", "RSS after the load, MiB", 1, LOWER)                                  \
     X(METRIC_RSS_GROWTH, "rss_bytes_per_key", "RSS growth, bytes per key", 1, LOWER)               \
     X(METRIC_ANONYMOUS_GROWTH, "anonymous_bytes_per_key", "  of which anonymous", 1, LOWER)        \
+    X(METRIC_EVENT_BYTES, "mean_event_bytes", "mean event, bytes", 0, UNRANKED)                    \
     X(METRIC_IDLE_DISK, "idle_disk_mib", "disk when empty, MiB", 1, UNRANKED)                      \
     X(METRIC_DISK, "disk_bytes_per_event", "disk, bytes per event", 1, LOWER)                      \
     X(METRIC_COMPACTED_DISK, "compacted_disk_bytes_per_event", "  just compacted", 1, UNRANKED)    \
@@ -85,10 +91,13 @@ enum metric {
 struct checks {
     uint64_t acknowledged;     /* Distinct events. */
     uint64_t resent;           /* Sent again, to be deduplicated. */
+    uint64_t duplicates;       /* Those of them that were mixed into a load. */
     uint64_t copies;           /* The nodes that were read back. Each had all of `stored`. */
     struct findings stored;    /* All zeros for a queue, which ends empty. */
-    struct findings delivered; /* All zeros without a consumer. */
+    struct findings delivered; /* Summed over the consumers. */
 };
+
+void findings_add(struct findings *sum, const struct findings *more);
 
 /* Adds up all but `copies`. */
 void checks_add(struct checks *sum, const struct checks *more);
@@ -96,9 +105,11 @@ void checks_add(struct checks *sum, const struct checks *more);
 struct outcome {
     double metrics[METRIC_COUNT]; /* NAN where the run has none. */
     struct checks checks;
-    bool synced; /* Whether events were synced before they were acknowledged. */
+    bool synced;      /* Whether events were synced before they were acknowledged. */
+    bool fell_behind; /* It did not keep the offered rate. */
 };
 
 /* The median of each metric, and the sum of the checks. So that no bad run is hidden, the longest
- * gap is the longest of all, and failed requests and elections are summed. */
+ * gap is the longest of all, and failed requests and elections are summed, and one that fell behind
+ * or lacks a figure decides for all. */
 struct outcome outcome_summarise(const struct outcome *runs, size_t count);

@@ -28,25 +28,26 @@ static void expect_receives(struct trial *t) {
 }
 
 static void check_receives(struct trial *t) {
-    t->outcome.checks.delivered = trial_judge(t, &t->delivered, "delivered");
+    trial_judge_delivery(t);
     expect_messages(t, 0);
 }
 
 static struct cycle_result cycle(struct trial *t, uint32_t lanes, double seconds, uint64_t count) {
-    struct cycle_plan plan = {lanes, t->sent, seconds, count, &t->delivered};
+    struct cycle_plan plan = {lanes, t->sent,      seconds,
+                              count, t->delivered, (double)t->settings->rate};
     struct cycle_result result = cycle_run(&t->system, &plan);
     t->outcome.checks.acknowledged += result.load.events;
     return result;
 }
 
 static struct load_result drain(struct trial *t, uint64_t count) {
-    struct cycle_plan plan = {t->settings->connections, .count = count, .audit = &t->delivered};
+    struct cycle_plan plan = {t->settings->connections, .count = count, .audit = t->delivered};
     return cycle_run(&t->system, &plan).load;
 }
 
 static void record_receives(struct trial *t, struct cycle_result result) {
-    t->outcome.metrics[METRIC_RECEIVE_P50] = result.receive_p50_us;
-    t->outcome.metrics[METRIC_RECEIVE_P99] = result.receive_p99_us;
+    t->outcome.metrics[METRIC_RECEIVE_P50] = result.receives.p50_us;
+    t->outcome.metrics[METRIC_RECEIVE_P99] = result.receives.p99_us;
 }
 
 void queues_run_cycles(struct trial *t) {
@@ -67,8 +68,8 @@ static struct probe probe(struct trial *t) {
 
 static void record_probes(struct trial *t, struct probe empty, struct probe full) {
     double *metrics = t->outcome.metrics;
-    metrics[METRIC_EMPTY_RECEIVE_P50] = empty.cycles.receive_p50_us;
-    metrics[METRIC_EMPTY_RECEIVE_P99] = empty.cycles.receive_p99_us;
+    metrics[METRIC_EMPTY_RECEIVE_P50] = empty.cycles.receives.p50_us;
+    metrics[METRIC_EMPTY_RECEIVE_P99] = empty.cycles.receives.p99_us;
     record_receives(t, full.cycles);
     metrics[METRIC_RSS_BEFORE] = empty.memory.resident_bytes / MiB;
     metrics[METRIC_RSS_AFTER] = full.memory.resident_bytes / MiB;
@@ -100,7 +101,7 @@ void queues_run_backlog(struct trial *t) {
     expect_receives(t);
     /* The oldest message has a group to itself, so that it holds up no other in a FIFO queue. */
     struct load_plan oldest = {system->events->first_lone_lane, 1, t->sent, .count = 1};
-    t->outcome.checks.acknowledged += load_run(system, &oldest).events;
+    trial_run(t, &oldest);
     trestle_hold_message(system);
 
     struct probe empty = probe(t);

@@ -53,14 +53,15 @@ static char *ask_version(const char *program) {
 }
 
 /* The best figure that a peer has for the metric, or NAN if it does not compete there. */
-static double peer_figure(const struct outcome *peer, enum metric metric) {
+static double peer_figure(const struct report *r, const struct outcome *peer, enum metric metric) {
     const double *figures = peer->metrics;
     switch (metric) {
     case METRIC_RATE:
     case METRIC_SERVER_CPU:
     case METRIC_P50:
     case METRIC_P99:
-        return peer->synced ? figures[metric] : NAN;
+    case METRIC_P999:
+        return peer->synced || r->settings->no_sync ? figures[metric] : NAN;
     case METRIC_DISK:
         return fmin(figures[metric], figures[METRIC_COMPACTED_DISK]);
     case METRIC_RESTART:
@@ -74,7 +75,7 @@ static struct comparison compare(const struct report *r, enum metric metric) {
     struct comparison best = {NULL, INFINITY};
     double own = r->outcomes[0].metrics[metric];
     for (size_t i = 1; i < r->settings->system_count && metrics[metric].better != UNRANKED; i++) {
-        double theirs = peer_figure(&r->outcomes[i], metric);
+        double theirs = peer_figure(r, &r->outcomes[i], metric);
         double ratio = metrics[metric].better == HIGHER ? own / theirs : theirs / own;
         if (own > 0 && theirs > 0 && ratio < best.ratio)
             best = (struct comparison){system_name(r, i), ratio};
@@ -104,6 +105,8 @@ static void add_system(yyjson_mut_doc *doc, yyjson_mut_val *object, const struct
     yyjson_mut_obj_add_str(doc, object, "system", system_name(r, system));
     yyjson_mut_obj_add_str(doc, object, "version", r->versions[system]);
     yyjson_mut_obj_add_bool(doc, object, "synced", outcome->synced);
+    if (r->settings->rate)
+        yyjson_mut_obj_add_bool(doc, object, "kept_rate", !outcome->fell_behind);
     for (enum metric m = 0; m < METRIC_COUNT; m++) {
         if (!isnan(outcome->metrics[m]))
             yyjson_mut_obj_add_real(doc, object, metrics[m].key,
@@ -112,6 +115,7 @@ static void add_system(yyjson_mut_doc *doc, yyjson_mut_val *object, const struct
     yyjson_mut_val *checks = yyjson_mut_obj_add_obj(doc, object, "checks");
     yyjson_mut_obj_add_uint(doc, checks, "acknowledged", outcome->checks.acknowledged);
     yyjson_mut_obj_add_uint(doc, checks, "resent", outcome->checks.resent);
+    yyjson_mut_obj_add_uint(doc, checks, "duplicates", outcome->checks.duplicates);
     yyjson_mut_obj_add_uint(doc, checks, "copies", outcome->checks.copies);
     if (outcome->checks.copies)
         add_findings(doc, checks, "stored", &outcome->checks.stored);
@@ -128,8 +132,14 @@ static void add_if_set(yyjson_mut_doc *doc, yyjson_mut_val *object, const char *
 static void add_settings(yyjson_mut_doc *doc, yyjson_mut_val *object, const struct settings *s) {
     yyjson_mut_obj_add_uint(doc, object, "connections", s->connections);
     yyjson_mut_obj_add_uint(doc, object, "batch", s->batch_size);
-    yyjson_mut_obj_add_uint(doc, object, "size", s->size_bytes);
-    yyjson_mut_obj_add_uint(doc, object, "groups", s->groups);
+    add_if_set(doc, object, "size", s->events.size_bytes);
+    yyjson_mut_obj_add_bool(doc, object, "orders", s->events.orders);
+    yyjson_mut_obj_add_uint(doc, object, "groups", s->events.groups);
+    if (s->events.skew > 0)
+        yyjson_mut_obj_add_real(doc, object, "skew", s->events.skew);
+    yyjson_mut_obj_add_bool(doc, object, "by_content", s->by_content);
+    add_if_set(doc, object, "duplicate_percent", s->duplicate_percent);
+    add_if_set(doc, object, "rate", s->rate);
     if (s->count)
         yyjson_mut_obj_add_uint(doc, object, "count", s->count);
     else
@@ -138,9 +148,9 @@ static void add_settings(yyjson_mut_doc *doc, yyjson_mut_val *object, const stru
     add_if_set(doc, object, "call_window_seconds", s->call_window_s);
     add_if_set(doc, object, "lead", s->lead);
     add_if_set(doc, object, "backlog", s->backlog);
-    add_if_set(doc, object, "subscribers", s->subscribers);
-    if (s->events_path)
-        yyjson_mut_obj_add_bool(doc, object, "events_from_file", true);
+    add_if_set(doc, object, "subscribers", s->subscribers + s->consumers);
+    const GPtrArray *samples = s->events.samples ? s->events.samples : s->expression_samples;
+    add_if_set(doc, object, "events_in_file", samples ? samples->len : 0);
     add_if_set(doc, object, "rounds", s->rounds);
     add_if_set(doc, object, "wait_seconds", s->wait_s);
     if (s->workload->is_queue)
@@ -188,16 +198,34 @@ static void write_json(const struct report *r, struct buffer *out) {
     yyjson_mut_doc_free(doc);
 }
 
-static void write_heading(const struct report *r, struct buffer *out) {
-    const struct settings *s = r->settings;
-    buffer_printf(out, "%s: %u connections, batches of %u, %u-byte events, ", s->workload->name,
-                  s->connections, s->batch_size, s->size_bytes);
+static void describe_load(const struct settings *s, struct buffer *out) {
+    buffer_printf(out, "%u connections, batches of %u, ", s->connections, s->batch_size);
+    if (s->events.samples)
+        buffer_printf(out, "%u events from a file, ", s->events.samples->len);
+    else if (s->events.orders)
+        buffer_printf(out, "orders, ");
+    else
+        buffer_printf(out, "%u-byte events, ", s->events.size_bytes);
     if (!s->workload->is_queue || s->fifo)
-        buffer_printf(out, "%u groups, ", s->groups);
+        buffer_printf(out, "%u groups, ", s->events.groups);
+    if (s->events.skew > 0)
+        buffer_printf(out, "a skew of %g, ", s->events.skew);
+    if (s->by_content)
+        buffer_printf(out, "deduplicated by content, ");
+    if (s->duplicate_percent)
+        buffer_printf(out, "%u%% duplicates, ", s->duplicate_percent);
+    if (s->rate)
+        buffer_printf(out, "%" PRIu64 " a second, ", s->rate);
     if (s->count)
         buffer_printf(out, "%" PRIu64 " events", s->count);
     else
         buffer_printf(out, "%g s", s->seconds);
+}
+
+static void write_heading(const struct report *r, struct buffer *out) {
+    const struct settings *s = r->settings;
+    buffer_printf(out, "%s: ", s->workload->name);
+    describe_load(s, out);
     if (s->call_size && s->systems[0].driver == &driver_trestle)
         buffer_printf(out, ", calls of up to %u", s->call_size);
     if (s->call_window_s)
@@ -206,8 +234,8 @@ static void write_heading(const struct report *r, struct buffer *out) {
         buffer_printf(out, ", a lead of %" PRIu64, s->lead);
     if (s->backlog)
         buffer_printf(out, ", a backlog of %" PRIu64, s->backlog);
-    if (s->subscribers)
-        buffer_printf(out, ", %u %s", s->subscribers,
+    if (s->subscribers || s->consumers > 1)
+        buffer_printf(out, ", %u %s", s->subscribers + s->consumers,
                       s->workload->is_classic ? "rules" : "subscribers");
     if (s->rounds)
         buffer_printf(out, ", the leader %s %u times", s->silent ? "stopped" : "killed", s->rounds);
@@ -250,6 +278,21 @@ static void write_row(const struct report *r, enum metric m, struct buffer *out)
         out->size = start;
 }
 
+static void write_caveats(const struct report *r, size_t system, struct buffer *out) {
+    const struct outcome *outcome = &r->outcomes[system];
+    if (!outcome->synced)
+        buffer_printf(out, "%s %s.\n", system_name(r, system),
+                      r->settings->no_sync
+                          ? "did not sync"
+                          : "was filled without syncing, so its speed is not compared");
+    if (outcome->fell_behind)
+        buffer_printf(out, "%s cannot keep the rate of %" PRIu64 " a second, so %s.\n",
+                      system_name(r, system), r->settings->rate,
+                      isnan(outcome->metrics[METRIC_P50])
+                          ? "it has no latency there"
+                          : "its latency grows with the length of the run");
+}
+
 static void write_table(const struct report *r, struct buffer *out) {
     write_heading(r, out);
     for (enum metric m = 0; m < METRIC_COUNT; m++)
@@ -262,6 +305,8 @@ static void write_table(const struct report *r, struct buffer *out) {
     else
         buffer_printf(out,
                       "\n\nNone was lost, duplicated, damaged, misdirected or out of order.\n");
+    if (r->settings->duplicate_percent)
+        buffer_printf(out, "Rates and CPU count the duplicates, which were all dropped.\n");
     if (r->settings->fifo)
         buffer_printf(out, "Trestle kept each group in order.\n");
     if (r->outcomes[0].checks.copies > 1)
@@ -269,11 +314,8 @@ static void write_table(const struct report *r, struct buffer *out) {
                       r->outcomes[0].checks.copies);
     if (r->settings->system_count > 1)
         buffer_printf(out, "A ratio above 1 is in %s's favour.\n", system_name(r, 0));
-    for (size_t i = 0; i < r->settings->system_count; i++) {
-        if (!r->outcomes[i].synced)
-            buffer_printf(out, "%s was filled without syncing, so its speed is not compared.\n",
-                          system_name(r, i));
-    }
+    for (size_t i = 0; i < r->settings->system_count; i++)
+        write_caveats(r, i, out);
 }
 
 void report_print(const struct settings *settings, const struct outcome *outcomes) {

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <math.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -173,6 +174,24 @@ double server_cpu_seconds(const struct server *s) {
     if (clock_getcpuclockid(s->pid, &clock) != 0 || clock_gettime(clock, &used) < 0)
         fail("cannot read the server's CPU time");
     return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+static char *read_thread_line(const char *threads, const char *id, const char *file) {
+    g_autofree char *path = g_build_filename(threads, id, file, NULL);
+    return read_labelled(path, "");
+}
+
+double server_thread_cpu_seconds(const struct server *s, const char *name) {
+    g_autofree char *threads = g_strdup_printf("/proc/%d/task", s->pid);
+    g_autoptr(GDir) folder = g_dir_open(threads, 0, NULL);
+    double sum_ns = 0;
+    for (const char *id; folder && (id = g_dir_read_name(folder));) {
+        g_autofree char *own_name = read_thread_line(threads, id, "comm");
+        g_autofree char *times =
+            g_strcmp0(own_name, name) == 0 ? read_thread_line(threads, id, "schedstat") : NULL;
+        sum_ns += times ? g_ascii_strtod(times, NULL) : 0;
+    }
+    return sum_ns > 0 ? sum_ns / 1e9 : NAN;
 }
 
 static double read_status_bytes(const struct server *s, const char *label) {

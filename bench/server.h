@@ -45,6 +45,10 @@ void server_signal(const struct server *s, int number);
 void server_choose_ports(struct server *servers, size_t count);
 
 double server_cpu_seconds(const struct server *s);
+
+/* Of the threads with that name. NAN if there is none, or the kernel does not tell. */
+double server_thread_cpu_seconds(const struct server *s, const char *name);
+
 struct memory_use server_memory(const struct server *s);
 
 /* The blocks allocated, so preallocated files count and holes do not. */

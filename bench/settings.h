@@ -3,33 +3,37 @@
 
 #include "bench/driver.h"
 
-#define SYSTEMS_MAX 4
+#define SYSTEMS_MAX 5
 
 struct settings {
     const struct workload *workload;
     uint32_t connections;
     uint32_t batch_size;
-    uint32_t size_bytes;
-    uint32_t groups;
+    struct event_plan events; /* Its size is 0 for orders and samples. */
+    uint32_t duplicate_percent;
+    uint64_t rate;  /* 0 for a closed loop. */
     double seconds; /* Exactly one of these two is 0. */
     uint64_t count;
-    /* Each of these seven is 0 where the workload has no use for it. */
+    /* Each of these eight is 0 where the workload has no use for it. */
     uint32_t call_size;
     uint32_t call_window_s;
     uint64_t lead;
     uint64_t backlog;
-    uint32_t subscribers;
+    uint32_t consumers;   /* Each gets every event. */
+    uint32_t subscribers; /* With filters. */
     uint32_t rounds;
     uint32_t wait_s;
     uint32_t repeats;
+    bool by_content;
+    bool no_sync; /* For the peers. */
     bool spread;
     bool silent; /* The leader is stopped rather than killed. */
     bool put_events;
     bool fifo;
     bool tls;
     bool json;
-    char *events_path;  /* NULL for generated events. */
-    char *jsonata_peer; /* NULL if it is not to run. */
+    GPtrArray *expression_samples; /* NULL for generated events. */
+    char *jsonata_peer;            /* NULL if it is not to run. */
     char *folder;
     bool folder_in_memory;
     /* The first is the subject; any others are its peers. */

@@ -3,6 +3,21 @@
 
 #include "base/macros.h"
 
+struct latency {
+    double p50_us;
+    double p99_us;
+    double p999_us;
+};
+
+static inline GArray *statistics_new(void) {
+    return g_array_new(false, false, sizeof(double));
+}
+
+static inline void statistics_add_us(GArray *samples_us, uint64_t time_ns) {
+    double time_us = (double)time_ns / 1e3;
+    g_array_append_val(samples_us, time_us);
+}
+
 static inline int statistics_compare(const void *a, const void *b) {
     return COMPARE(*(const double *)a, *(const double *)b);
 }
@@ -21,9 +36,10 @@ static inline double statistics_quantile(const GArray *samples, double fraction)
     return low + (high - low) * (rank - (double)below);
 }
 
-/* Sorts the samples, and gives their median and 99th percentile. */
-static inline void statistics_summarise(GArray *samples, double *ret_p50, double *ret_p99) {
-    statistics_sort(samples);
-    *ret_p50 = statistics_quantile(samples, 0.5);
-    *ret_p99 = statistics_quantile(samples, 0.99);
+/* It sorts the samples. */
+static inline struct latency statistics_summarise(GArray *samples_us) {
+    statistics_sort(samples_us);
+    return (struct latency){statistics_quantile(samples_us, 0.5),
+                            statistics_quantile(samples_us, 0.99),
+                            statistics_quantile(samples_us, 0.999)};
 }

@@ -1,23 +1,21 @@
-/* Encodes an event with a few copies. All events of a run have parts of the same sizes, so a driver
- * encodes the blanks of `struct events` once, by any means, and each event fills them in. */
+/* Encodes an event with a few copies. A driver encodes each form of `struct events` once, by any
+ * means that leaves the blanks as they are, and each event fills those in. */
 #pragma once
 
 #include "bench/events.h"
 
-#define STENCIL_HOLES_MAX 8
-
 struct stencil {
-    struct buffer text;
-    struct {
-        enum event_part part;
-        size_t at;
-        size_t size;
-    } holes[STENCIL_HOLES_MAX];
-    size_t hole_count;
+    struct buffer text; /* Of all forms. */
+    GArray *holes;
+    struct stencil_cut *cuts; /* Where each form's text and holes start, and the last ones end. */
 };
 
-/* Copies `text`, and makes a hole of every blank in it. */
-void stencil_init(struct stencil *s, const struct events *events, struct slice text);
+/* Appends the encoding of one form. It may add blanks of its own, but none for padding. */
+typedef void stencil_encoder(const void *context, struct slice form, struct buffer *out);
+
+/* Without an encoder, it gives the events' own text. */
+void stencil_init(struct stencil *s, const struct events *events, stencil_encoder *encode,
+                  const void *context);
 void stencil_free(struct stencil *s);
 
 void stencil_add(const struct stencil *s, const struct event *event, struct buffer *out);

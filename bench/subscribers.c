@@ -16,7 +16,7 @@ static void publish_lone(struct trial *t, uint64_t count) {
         .sent = t->sent,
         .count = count,
     };
-    t->outcome.checks.acknowledged += load_run(&t->system, &plan).events;
+    trial_run(t, &plan);
 }
 
 /* The target must be refusing the lone group's first event. */
@@ -88,7 +88,7 @@ static void subscribe_to_other_types(struct trial *t, uint32_t count) {
     struct subscription *each = ARENA_NEW(&arena, struct subscription, count);
     for (uint32_t i = 0; i < count; i++) {
         each[i].pattern = make_pattern(t, "type", arena_printf(&arena, "Order%06u", i), &arena);
-        each[i].path = arena_printf(&arena, "%u", t->settings->groups + i);
+        each[i].path = arena_printf(&arena, "%u", t->settings->events.groups + i);
     }
     trestle_subscribe(&t->system, each, count);
 }
@@ -163,7 +163,7 @@ void subscribers_run_slow_target(struct trial *t) {
     metrics[METRIC_DRAINED_RATE] = load_rate(load);
     if (t->settings->seconds > 0)
         metrics[METRIC_RATE] = (double)load.delivered_in_time / t->settings->seconds;
-    double ideal_rate = t->settings->groups * 1000.0 / SLOW_CALL_MS;
+    double ideal_rate = t->settings->events.groups * 1000.0 / SLOW_CALL_MS;
     metrics[METRIC_IDEAL_SHARE] = 100 * metrics[METRIC_RATE] / ideal_rate;
     trial_check_delivery(t);
 }

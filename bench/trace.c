@@ -100,10 +100,11 @@ static struct subject *fill(struct trial *t, uint64_t count) {
     struct subject *s = g_new0(struct subject, 1);
     s->trial = t;
     s->client.credentials = trestle_credentials();
-    s->latencies_us = g_array_new(false, false, sizeof(double));
+    s->latencies_us = statistics_new();
     lay_route(s);
-    struct load_plan plan = {.lanes = t->settings->connections, .sent = t->sent, .count = count};
-    t->outcome.checks.acknowledged += load_run(&t->system, &plan).events;
+    struct load_plan plan = trial_plan(t, NULL);
+    plan.count = count;
+    trial_record_cost(t, trial_run(t, &plan));
     api_client_connect(&s->client, t->system.server->port);
     for (size_t i = 0; i < HOPS; i++)
         await_hop(s, s->subscriber_arns[i]);
@@ -117,8 +118,7 @@ static void time_trace(struct subject *s, struct slice id) {
     struct trace_reply reply = {0};
     uint64_t start_ns = uv_hrtime();
     call(s, &operation_trace_event, &(struct trace_request){.event_id = id}, &reply);
-    double us = (double)(uv_hrtime() - start_ns) / 1e3;
-    g_array_append_val(s->latencies_us, us);
+    statistics_add_us(s->latencies_us, uv_hrtime() - start_ns);
     const struct trace_stop *stops = reply.stops.items;
     if (reply.stops.count != HOPS + 1 || !slice_equal(stops[0].id, id) ||
         !slice_is(stops[HOPS].state, "WAITING"))
@@ -133,7 +133,9 @@ static void time_round(struct subject *s, size_t round) {
 }
 
 static void finish(struct subject *s, double *ret_p50_us, double *ret_p99_us) {
-    statistics_summarise(s->latencies_us, ret_p50_us, ret_p99_us);
+    struct latency latency = statistics_summarise(s->latencies_us);
+    *ret_p50_us = latency.p50_us;
+    *ret_p99_us = latency.p99_us;
     g_array_unref(s->latencies_us);
     api_client_free(&s->client);
     arena_free(&s->arena);

@@ -26,7 +26,7 @@ void transform_run(struct trial *t) {
         struct slice payload;
         struct load_result sum;
     } ways[] = {
-        {.payload = t->system.events->blank_payload},
+        {.payload = t->system.events->forms[0]},
         {.subscription.expression =
              arena_printf(&arena, EXPRESSION, t->settings->put_events ? ".detail" : ""),
          .payload = arena_printf(&arena, RESULT, SLICE_ARGS(blanks[PART_ID]),
@@ -42,7 +42,7 @@ void transform_run(struct trial *t) {
         load_add(&ways[way].sum, trial_load(t, target.audit));
     }
     struct load_result raw = ways[0].sum;
-    trial_record_cost(t, ways[1].sum.events, ways[1].sum.cost);
+    trial_record_cost(t, ways[1].sum);
     trial_record_baseline(t, raw, raw);
     t->outcome.metrics[METRIC_BASELINE_CPU] = load_server_cpu_us(raw);
     trial_check_delivery(t);

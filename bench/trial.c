@@ -17,11 +17,19 @@ struct trial *trial_open(const struct settings *settings, size_t system) {
                                                             : driver);
 }
 
+static uint64_t estimate_group_reach(const struct settings *s) {
+    uint64_t groups = s->events.skew > 0 ? MIN(s->connections, s->events.groups) : s->events.groups;
+    if (s->workload->restarts)
+        return s->count ? s->count / groups : UINT64_MAX;
+    uint64_t lane_reach = s->batch_size + (s->duplicate_percent ? RECENT_EVENTS : 0);
+    return s->connections * lane_reach / groups;
+}
+
 struct trial *trial_open_with(const struct settings *settings, size_t system,
                               const struct driver *driver) {
     struct trial *t = g_new0(struct trial, 1);
     t->settings = settings;
-    events_init(&t->events, settings->connections, settings->groups, settings->size_bytes);
+    events_init(&t->events, settings->connections, &settings->events);
     if (settings->backlog)
         events_add_lone_lanes(&t->events, settings->connections);
     if (settings->workload->wait_s)
@@ -32,11 +40,14 @@ struct trial *trial_open_with(const struct settings *settings, size_t system,
         .program = settings->systems[system].program,
         .events = &t->events,
         .batch_size = settings->batch_size,
+        .group_reach = estimate_group_reach(settings),
+        .by_content = settings->by_content,
         .call_size = MAX(settings->call_size, 1),
         .call_window_s = settings->call_window_s,
         .put_events = settings->put_events || settings->workload->is_classic,
         .is_plain = settings->workload->is_classic,
-        .lazy = settings->workload->is_fill && driver->fills_lazily,
+        .lazy = (settings->no_sync && settings->systems[system].driver != &driver_trestle) ||
+                (settings->workload->is_fill && driver->fills_lazily),
         .spread = settings->spread && driver == &driver_trestle,
         .fifo = settings->fifo && driver == &driver_trestle_queue,
         .tls = settings->tls,
@@ -45,6 +56,8 @@ struct trial *trial_open_with(const struct settings *settings, size_t system,
     };
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         t->outcome.metrics[metric] = NAN;
+    if (!settings->events.size_bytes)
+        t->outcome.metrics[METRIC_EVENT_BYTES] = (double)t->events.mean_bytes;
 
     for (uint32_t i = 0; i < t->system.node_count; i++)
         server_init(&t->system.nodes[i], settings->folder);
@@ -58,35 +71,65 @@ void trial_close(struct trial *t) {
     for (uint32_t i = 0; i < t->system.node_count; i++)
         server_free(&t->system.nodes[i]);
     events_free(&t->events);
+    g_free(t->delivered);
     g_free(t->sent);
     g_free(t);
 }
 
-struct load_result trial_load(struct trial *t, const struct audit *consumer) {
-    struct load_plan plan = {
+struct load_result trial_run(struct trial *t, const struct load_plan *plan) {
+    struct load_result load = load_run(&t->system, plan);
+    t->outcome.checks.acknowledged += load.events;
+    t->outcome.checks.resent += load.duplicates;
+    t->outcome.checks.duplicates += load.duplicates;
+    return load;
+}
+
+struct load_plan trial_plan(struct trial *t, const struct audit *consumers) {
+    return (struct load_plan){
         .lanes = t->settings->connections,
         .sent = t->sent,
         .seconds = t->settings->seconds,
         .count = t->settings->count,
-        .consumer = consumer,
+        .rate = (double)t->settings->rate,
+        .duplicate_share = t->settings->duplicate_percent / 100.0,
+        .consumers = consumers,
+        .consumer_count = consumers ? t->consumer_count : 0,
         .lead = t->settings->lead,
     };
-    struct load_result load = load_run(&t->system, &plan);
-    t->outcome.checks.acknowledged += load.events;
-    return load;
 }
 
-void trial_record_cost(struct trial *t, uint64_t events, struct cost cost) {
+struct load_result trial_load(struct trial *t, const struct audit *consumers) {
+    struct load_plan plan = trial_plan(t, consumers);
+    return trial_run(t, &plan);
+}
+
+void trial_record_cost(struct trial *t, struct load_result load) {
     double *metrics = t->outcome.metrics;
-    metrics[METRIC_RATE] = (double)events / cost.seconds;
-    metrics[METRIC_SERVER_CPU] = cost.server_cpu_seconds * 1e6 / (double)events;
-    metrics[METRIC_CLIENT_CPU] = cost.client_cpu_seconds * 1e6 / (double)events;
+    double entries = (double)load_entries(load);
+    metrics[METRIC_RATE] = load_rate(load);
+    metrics[METRIC_SERVER_CPU] = load_server_cpu_us(load);
+    metrics[METRIC_COMMIT_CPU] = load.cost.commit_cpu_seconds * 1e9 / entries;
+    metrics[METRIC_CLIENT_CPU] = load.cost.client_cpu_seconds * 1e6 / entries;
 }
 
 void trial_record_load(struct trial *t, struct load_result load) {
-    trial_record_cost(t, load.events, load.cost);
-    t->outcome.metrics[METRIC_P50] = load.p50_us;
-    t->outcome.metrics[METRIC_P99] = load.p99_us;
+    trial_record_cost(t, load);
+    t->outcome.metrics[METRIC_P50] = load.latency.p50_us;
+    t->outcome.metrics[METRIC_P99] = load.latency.p99_us;
+    t->outcome.metrics[METRIC_P999] = load.latency.p999_us;
+    t->outcome.fell_behind = load.fell_behind;
+}
+
+void trial_record_footprint(struct trial *t) {
+    double *metrics = t->outcome.metrics;
+    if (!isnan(metrics[METRIC_RSS]))
+        return;
+    metrics[METRIC_RSS] = metrics[METRIC_DISK] = 0;
+    for (uint32_t i = 0; i < t->system.node_count; i++) {
+        const struct server *node = &t->system.nodes[i];
+        metrics[METRIC_RSS] += server_memory(node).resident_bytes / MiB;
+        metrics[METRIC_DISK] += server_disk_bytes(node) / (double)t->outcome.checks.acknowledged;
+    }
 }
 
 void trial_record_baseline(struct trial *t, struct load_result before, struct load_result after) {
@@ -114,7 +157,8 @@ void trial_resend(struct trial *t, enum age age) {
     t->outcome.checks.resent += load_run(&t->system, &plan).events;
 }
 
-struct findings trial_judge(const struct trial *t, struct audit *audit, const char *what) {
+/* Ends and frees an audit of what the system has done, such as "delivered". */
+static struct findings judge(const struct trial *t, struct audit *audit, const char *what) {
     struct findings f = audit_conclude(audit);
     audit_free(audit);
     if (!findings_are_clean(&f))
@@ -127,13 +171,23 @@ struct findings trial_judge(const struct trial *t, struct audit *audit, const ch
 }
 
 struct audit *trial_expect_delivery(struct trial *t) {
-    audit_init(&t->delivered, t->system.events, t->sent);
-    return &t->delivered;
+    t->consumer_count = MAX(t->settings->consumers, 1);
+    t->delivered = g_new(struct audit, t->consumer_count);
+    for (uint32_t i = 0; i < t->consumer_count; i++)
+        audit_init(&t->delivered[i], t->system.events, t->sent);
+    return t->delivered;
+}
+
+void trial_judge_delivery(struct trial *t) {
+    for (uint32_t i = 0; i < t->consumer_count; i++) {
+        struct findings findings = judge(t, &t->delivered[i], "delivered");
+        findings_add(&t->outcome.checks.delivered, &findings);
+    }
 }
 
 void trial_check_delivery(struct trial *t) {
-    t->system.driver->stop_consumer(&t->system);
-    t->outcome.checks.delivered = trial_judge(t, &t->delivered, "delivered");
+    t->system.driver->stop_consumers(&t->system);
+    trial_judge_delivery(t);
     trial_resend(t, NEWEST);
 }
 
@@ -147,9 +201,9 @@ static void check_copy(struct trial *t, const char *what) {
     struct audit stored;
     audit_init(&stored, t->system.events, t->sent);
     t->system.driver->read_back(&t->system, &stored);
-    t->outcome.checks.stored = trial_judge(t, &stored, what);
+    t->outcome.checks.stored = judge(t, &stored, what);
     t->outcome.checks.copies++;
-    if (stored.lone_order != t->delivered.lone_order)
+    if (t->delivered && stored.lone_order != t->delivered->lone_order)
         fail("%s delivered the stuck group in another order than it stored it",
              t->system.driver->name);
 }

@@ -10,8 +10,9 @@ struct trial {
     const struct settings *settings;
     struct events events;
     struct system system;
-    uint64_t *sent; /* For each lane. */
-    struct audit delivered;
+    uint64_t *sent;          /* For each lane. */
+    struct audit *delivered; /* One for each consumer. */
+    uint32_t consumer_count;
     struct outcome outcome;
     struct checks other_checks; /* Of further trials that the workload has opened. */
 };
@@ -28,12 +29,20 @@ enum age {
     NEWEST,
 };
 
-/* Publishes as the settings say. With a `consumer`, it lasts until those events are delivered. */
-struct load_result trial_load(struct trial *t, const struct audit *consumer);
+/* Runs the load, and counts its events among those to be checked. */
+struct load_result trial_run(struct trial *t, const struct load_plan *plan);
 
-/* Either makes a stretch the run's main result. */
-void trial_record_cost(struct trial *t, uint64_t events, struct cost cost);
+/* The load that the settings ask for. With `consumers`, which are the trial's, it lasts until its
+ * events are delivered. */
+struct load_plan trial_plan(struct trial *t, const struct audit *consumers);
+struct load_result trial_load(struct trial *t, const struct audit *consumers);
+
+/* Either makes a stretch the run's main result. The second takes its latency too. */
+void trial_record_cost(struct trial *t, struct load_result load);
 void trial_record_load(struct trial *t, struct load_result load);
+
+/* Memory and disk of all nodes together, as they are now. Only the first call counts. */
+void trial_record_footprint(struct trial *t);
 
 /* Compares the main result with the mean of a load before it and one after it, so that whatever
  * drifts as the store grows cancels out. */
@@ -44,13 +53,14 @@ double trial_rss_mib(const struct trial *t);
 /* Any of these that the system fails to deduplicate shows when the store is read back. */
 void trial_resend(struct trial *t, enum age age);
 
-/* Returns the audit for the consumer, which must be given every event of the run. */
+/* Returns an audit for each consumer, and at least one. Each must be given every event of the run.
+ */
 struct audit *trial_expect_delivery(struct trial *t);
 
-/* Ends and frees an audit of what the system has done, such as "delivered". */
-struct findings trial_judge(const struct trial *t, struct audit *audit, const char *what);
+/* Ends the consumers' audits. */
+void trial_judge_delivery(struct trial *t);
 
-/* Stops the consumer and ends its audit. Then it resends the newest events. */
+/* Stops the consumers and ends their audits. Then it resends the newest events. */
 void trial_check_delivery(struct trial *t);
 
 /* Waits until a cluster is whole, and sends later calls to its leader. Returns the term. */

@@ -18,13 +18,17 @@ struct workload {
     bool is_clustered;
     bool is_queue;
     bool is_classic;
+    bool restarts;
+    bool needs_count;
     bool offers_tls;
+    bool offers_rate;
     /* Defaults for the settings. */
     uint32_t connections;
     uint32_t batch_size;
     double seconds;
     uint64_t count;
     uint64_t backlog;
+    uint32_t consumers;
     uint32_t subscribers;
     uint32_t wait_s; /* For disk space to return, while one old message is left. */
     uint32_t rounds; /* In each, the leader is lost. */

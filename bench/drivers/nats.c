@@ -4,6 +4,7 @@
 #include "bench/drivers/nats.h"
 
 #include "base/text.h"
+#include "bench/drivers/content_key.h"
 #include "bench/drivers/nats_client.h"
 #include "bench/drivers/nats_nodes.h"
 #include "bench/fail.h"
@@ -11,7 +12,8 @@
 #define GIVE_UP_MS 50
 
 struct consumer {
-    const char *name;
+    char *name;
+    uint32_t pull_size;
     struct link *link;
     struct audit *audit;
     uint64_t received;
@@ -21,7 +23,9 @@ struct consumer {
 struct state {
     struct stencil payload;
     struct buffer headers;
-    struct consumer consumer;
+    struct buffer text;
+    struct consumer *consumers;
+    uint32_t consumer_count;
 };
 
 static bool is_queue(const struct system *s) {
@@ -34,7 +38,7 @@ static bool batches_atomically(const struct system *s) {
 
 void nats_set_up(struct system *s) {
     struct state *state = s->state = g_new0(struct state, 1);
-    stencil_init(&state->payload, s->events, s->events->blank_payload);
+    stencil_init(&state->payload, s->events, NULL, NULL);
     g_autofree char *stream = g_strdup_printf(
         "{\"name\":\"ev\",\"subjects\":[\"ev.*\"],\"storage\":\"file\",\"num_replicas\":%u,"
         "\"duplicate_window\":%d000000000,\"allow_atomic\":%s,\"retention\":\"%s\"}",
@@ -47,55 +51,80 @@ void nats_free_state(struct system *s) {
     struct state *state = s->state;
     stencil_free(&state->payload);
     buffer_free(&state->headers);
+    buffer_free(&state->text);
     g_free(state);
 }
 
-static void add_batch_headers(const struct system *s, const struct batch *batch, uint32_t i,
-                              struct buffer *out) {
-    buffer_add(out, SLICE("\r\nNats-Batch-Id: "));
-    text_add_decimal(out, events_number(s->events, batch->lane, batch->first_index));
-    buffer_add(out, SLICE("\r\nNats-Batch-Sequence: "));
-    text_add_decimal(out, i + 1);
-    if (i + 1 == batch->count)
-        buffer_add(out, SLICE("\r\nNats-Batch-Commit: 1"));
+/* An event's place in an atomic batch. */
+struct place {
+    uint64_t batch_id;
+    uint32_t sequence; /* From 1. */
+    uint32_t last;
+};
+
+static void add_headers(const struct system *s, const struct event *event, struct slice payload,
+                        const struct place *place, struct buffer *out) {
+    buffer_add(out, SLICE("NATS/1.0"));
+    if (!is_queue(s)) {
+        buffer_add(out, SLICE("\r\nNats-Msg-Id: "));
+        if (s->by_content)
+            content_key_write(payload, buffer_extend(out, EVENT_ID_CHARS));
+        else
+            buffer_add(out, slice_make(event->id, sizeof event->id));
+    }
+    if (place) {
+        buffer_add(out, SLICE("\r\nNats-Batch-Id: "));
+        text_add_decimal(out, place->batch_id);
+        buffer_add(out, SLICE("\r\nNats-Batch-Sequence: "));
+        text_add_decimal(out, place->sequence);
+        if (place->sequence == place->last)
+            buffer_add(out, SLICE("\r\nNats-Batch-Commit: 1"));
+    }
+    buffer_add(out, SLICE("\r\n\r\n"));
 }
 
-uint32_t nats_write_batch(struct system *s, struct link *link, const struct batch *batch) {
+/* Returns whether it will get a reply. */
+static bool write_event(struct system *s, struct link *link, const struct event *event,
+                        const struct place *place) {
     struct state *state = s->state;
-    struct buffer *headers = &state->headers;
     struct buffer *out = &link->output;
-    /* An atomic batch that holds a duplicate is refused, not deduplicated. */
-    bool atomic = batches_atomically(s) && !batch->repeated;
-    for (uint32_t i = 0; i < batch->count; i++) {
-        struct event event;
-        batch_make_event(s, batch, i, &event);
-        headers->size = 0;
-        buffer_add(headers, SLICE("NATS/1.0"));
-        if (!is_queue(s)) {
-            buffer_add(headers, SLICE("\r\nNats-Msg-Id: "));
-            buffer_add(headers, slice_make(event.id, sizeof event.id));
-        }
-        if (atomic)
-            add_batch_headers(s, batch, i, headers);
-        buffer_add(headers, SLICE("\r\n\r\n"));
+    state->text.size = state->headers.size = 0;
+    stencil_add(&state->payload, event, &state->text);
+    add_headers(s, event, buffer_slice(&state->text), place, &state->headers);
 
-        buffer_add(out, SLICE("HPUB ev."));
-        struct slice group = slice_make(event.group, s->events->blanks[PART_GROUP].size);
-        buffer_add(out, is_queue(s) ? SLICE("q") : group);
-        if (!atomic || i + 1 == batch->count) {
-            buffer_add(out, SLICE(" in."));
-            text_add_decimal(out, link->serial);
-        }
-        buffer_add_byte(out, ' ');
-        text_add_decimal(out, headers->size);
-        buffer_add_byte(out, ' ');
-        text_add_decimal(out, headers->size + s->events->blank_payload.size);
-        buffer_add(out, SLICE("\r\n"));
-        buffer_add(out, buffer_slice(headers));
-        stencil_add(&state->payload, &event, out);
-        buffer_add(out, SLICE("\r\n"));
+    buffer_add(out, SLICE("HPUB ev."));
+    struct slice group = slice_make(event->group, s->events->blanks[PART_GROUP].size);
+    buffer_add(out, is_queue(s) ? SLICE("q") : group);
+    bool is_answered = !place || place->sequence == place->last;
+    if (is_answered) {
+        buffer_add(out, SLICE(" in."));
+        text_add_decimal(out, link->serial);
     }
-    return atomic ? 1 : batch->count;
+    buffer_add_byte(out, ' ');
+    text_add_decimal(out, state->headers.size);
+    buffer_add_byte(out, ' ');
+    text_add_decimal(out, state->headers.size + state->text.size);
+    buffer_add(out, SLICE("\r\n"));
+    buffer_add(out, buffer_slice(&state->headers));
+    buffer_add(out, buffer_slice(&state->text));
+    buffer_add(out, SLICE("\r\n"));
+    return is_answered;
+}
+
+/* An atomic batch that holds a duplicate is refused, not deduplicated. So duplicates go beside it,
+ * which spares NATS a sync for each new event, though a real client could not tell them apart. */
+uint32_t nats_write_batch(struct system *s, struct link *link, const struct batch *batch) {
+    struct event events[PUBLISH_ENTRIES_MAX];
+    batch_make(s->events, batch, events);
+    struct place place = {events_number(s->events, batch->lane, batch->first_index),
+                          .last = batch->count};
+    uint32_t replies = 0;
+    for (uint32_t i = 0; i < batch_entries(batch); i++) {
+        bool atomic = batches_atomically(s) && !batch->repeated && !batch_is_duplicate(batch, i);
+        place.sequence += atomic;
+        replies += write_event(s, link, &events[i], atomic ? &place : NULL);
+    }
+    return replies;
 }
 
 uint32_t nats_take_replies(struct system *s, struct link *link) {
@@ -111,8 +140,7 @@ uint32_t nats_take_replies(struct system *s, struct link *link) {
 }
 
 static void pull(struct consumer *c) {
-    g_autofree char *api = g_strconcat("CONSUMER.MSG.NEXT.ev.", c->name, NULL);
-    nats_add_request(c->link, api, G_STRINGIFY(PULL_EVENTS));
+    nats_add_pull(c->link, c->name, c->pull_size);
 }
 
 static void acknowledge(struct consumer *c) {
@@ -129,7 +157,7 @@ static void on_deliveries(struct link *link) {
         audit_take(c->audit, message.payload);
         c->owed_ack.size = 0;
         buffer_add(&c->owed_ack, message.reply_to);
-        if (++c->received % PULL_EVENTS == 0) {
+        if (++c->received % c->pull_size == 0) {
             acknowledge(c);
             pull(c);
         }
@@ -149,7 +177,8 @@ static void open_consumer(struct system *s, struct consumer *c, const char *name
     if (s->node_count > 1)
         nats_move_consumer(s, name);
 
-    *c = (struct consumer){.name = name, .link = nats_connect(s->server->port), .audit = audit};
+    *c = (struct consumer){g_strdup(name), system_pull_size(s), nats_connect(s->server->port),
+                           .audit = audit};
     c->link->owner = c;
     c->link->on_input = on_deliveries;
     for (int i = 0; i < PULLS_IN_FLIGHT; i++)
@@ -162,16 +191,24 @@ static void close_consumer(struct consumer *c) {
     link_flush(c->link);
     link_close(c->link);
     buffer_free(&c->owed_ack);
+    g_free(c->name);
 }
 
-static void start_consumer(struct system *s, struct audit *audit) {
+static void start_consumers(struct system *s, struct audit *audits, uint32_t count) {
     struct state *state = s->state;
-    open_consumer(s, &state->consumer, "pipeline", audit);
+    state->consumers = g_new(struct consumer, count);
+    state->consumer_count = count;
+    for (uint32_t i = 0; i < count; i++) {
+        g_autofree char *name = g_strdup_printf("c%u", i);
+        open_consumer(s, &state->consumers[i], name, &audits[i]);
+    }
 }
 
-static void stop_consumer(struct system *s) {
+static void stop_consumers(struct system *s) {
     struct state *state = s->state;
-    close_consumer(&state->consumer);
+    for (uint32_t i = 0; i < state->consumer_count; i++)
+        close_consumer(&state->consumers[i]);
+    g_free(state->consumers);
 }
 
 uint64_t nats_count_messages(struct system *s) {
@@ -192,8 +229,8 @@ static void read_back(struct system *s, struct audit *audit) {
     .program_name = "nats-server", .fills_lazily = true, .elects = true, .give_up_ms = GIVE_UP_MS, \
     .start = nats_start, .set_up = nats_set_up, .free_state = nats_free_state,                     \
     .settle = nats_settle, .connect = nats_connect, .write_batch = nats_write_batch,               \
-    .take_replies = nats_take_replies, .start_consumer = start_consumer,                           \
-    .stop_consumer = stop_consumer, .read_back = read_back
+    .take_replies = nats_take_replies, .start_consumers = start_consumers,                         \
+    .stop_consumers = stop_consumers, .read_back = read_back
 
 const struct driver driver_nats = {.name = "nats", .as_queue = &driver_nats_queue, EITHER_MODE};
 const struct driver driver_nats_plain = {

@@ -69,15 +69,22 @@ struct link *nats_connect(uint16_t port) {
     return link;
 }
 
-void nats_add_request(struct link *link, const char *api, const char *body) {
+static void add_request(struct link *link, const char *api, const char *body) {
     buffer_printf(&link->output, "PUB $JS.API.%s in.%" PRIu64 " %zu\r\n%s\r\n", api, link->serial,
                   strlen(body), body);
+}
+
+void nats_add_pull(struct link *link, const char *consumer, uint32_t count) {
+    g_autofree char *api = g_strconcat("CONSUMER.MSG.NEXT.ev.", consumer, NULL);
+    char body[sizeof "4294967295"];
+    g_snprintf(body, sizeof body, "%u", count);
+    add_request(link, api, body);
 }
 
 yyjson_doc *nats_try_call(const struct server *node, const char *api, const char *body,
                           struct buffer *ret_cause) {
     struct link *link = nats_connect(node->port);
-    nats_add_request(link, api, body);
+    add_request(link, api, body);
     link_flush(link);
     int64_t deadline_ms = clock_steady_ms() + CALL_PATIENCE_MS;
     struct nats_message reply = {.headers = SLICE("no reply")};

@@ -25,11 +25,11 @@ bool nats_take_message(struct link *link, struct nats_message *ret);
 /* For a reply to a publish or a call. */
 bool nats_is_error(const struct nats_message *reply);
 
-/* Appends a request to "$JS.API.<api>" to the link's output. */
-void nats_add_request(struct link *link, const char *api, const char *body);
+/* Appends a request for that many messages from a consumer of the stream "ev". */
+void nats_add_pull(struct link *link, const char *consumer, uint32_t count);
 
-/* Makes one try at a call to `node`. If that fails or is not answered soon, it returns NULL and
- * puts the cause in `ret_cause`, if that is given. The caller frees the reply. */
+/* Makes one try at a call of "$JS.API.<api>" at `node`. If that fails or is not answered soon, it
+ * returns NULL and puts the cause in `ret_cause`, if that is given. The caller frees the reply. */
 yyjson_doc *nats_try_call(const struct server *node, const char *api, const char *body,
                           struct buffer *ret_cause);
 

@@ -20,9 +20,11 @@ static void add_cluster(const struct system *s, const struct server *node, struc
 
 static void start_node(const struct system *s, struct server *node) {
     AUTO_BUFFER text = {0};
-    /* By default only 50 atomic batches may be open at once. */
+    /* By default only 50 atomic batches may be open at once, and the largest event with its
+     * headers, or a batch of them from each lane, would be too much. */
     buffer_printf(&text,
                   "listen: 127.0.0.1:%u\n"
+                  "max_payload: 2MB\nmax_pending: 2GB\n"
                   "jetstream {\n"
                   "  %s\n"
                   "  limits { batch { max_inflight_per_stream: %u, max_inflight_total: %u } }\n"

@@ -15,9 +15,7 @@ static void set_up(struct system *s) {
 }
 
 static void write_receive(struct system *s, struct link *link, uint32_t count) {
-    char body[sizeof "4294967295"];
-    g_snprintf(body, sizeof body, "%u", count);
-    nats_add_request(link, "CONSUMER.MSG.NEXT.ev.c", body);
+    nats_add_pull(link, "c", count);
 }
 
 /* A pull stays open until it is full. */

@@ -9,7 +9,7 @@ bool redis_take_value(struct slice *in, struct redis_value *ret) {
     if (!take_line(&rest, &line))
         return false;
     if (line.size == 0 || line.data[0] == '-')
-        fail("redis answered \"%.*s\"", SLICE_ARGS(line));
+        fail("the peer answered \"%.*s\"", SLICE_ARGS(line));
     char type = *slice_take(&line, 1).data;
     uint64_t number = 0;
     *ret =
@@ -42,6 +42,11 @@ void redis_add_string(struct buffer *out, struct slice text) {
     buffer_add(out, SLICE("\r\n"));
 }
 
+void redis_add_strings(struct buffer *out, const struct slice *texts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        redis_add_string(out, texts[i]);
+}
+
 struct redis_value redis_command(struct link *link, const char *words) {
     buffer_printf(&link->output, "%s\r\n", words);
     struct redis_value reply;
@@ -50,11 +55,9 @@ struct redis_value redis_command(struct link *link, const char *words) {
     return reply;
 }
 
-void redis_cut_stencil(const struct events *events, const struct slice *words, size_t count,
-                       struct stencil *ret) {
-    AUTO_BUFFER text = {0};
-    redis_add_head(&text, '*', count);
-    for (size_t i = 0; i < count; i++)
-        redis_add_string(&text, words[i]);
-    stencil_init(ret, events, buffer_slice(&text));
+uint32_t redis_take_replies(struct system *s, struct link *link) {
+    uint32_t count = 0;
+    for (struct redis_value id; redis_take_value(&link->unread, &id);)
+        count++;
+    return count;
 }

@@ -1,8 +1,7 @@
-/* The Redis protocol, RESP. An error reply fails the run. */
+/* The protocol of Redis and Valkey, RESP. An error reply fails the run. */
 #pragma once
 
-#include "bench/link.h"
-#include "bench/stencil.h"
+#include "bench/driver.h"
 
 /* One RESP value, or the head of an array. */
 struct redis_value {
@@ -18,9 +17,13 @@ bool redis_take_values(struct slice *in, struct redis_value *ret, size_t count);
 void redis_add_head(struct buffer *out, char type, size_t number);
 void redis_add_string(struct buffer *out, struct slice text);
 
+void redis_add_strings(struct buffer *out, const struct slice *texts, size_t count);
+#define REDIS_ADD_STRINGS(out, ...)                                                                \
+    redis_add_strings(out, (const struct slice[]){__VA_ARGS__},                                    \
+                      sizeof((struct slice[]){__VA_ARGS__}) / sizeof(struct slice))
+
 /* The reply, or the head of it, is valid until the loop next turns. */
 struct redis_value redis_command(struct link *link, const char *words);
 
-/* For a command whose words hold an event's blanks. */
-void redis_cut_stencil(const struct events *events, const struct slice *words, size_t count,
-                       struct stencil *ret);
+/* The drivers' take_replies(). Each value, or head of an array, counts as a reply. */
+uint32_t redis_take_replies(struct system *s, struct link *link);

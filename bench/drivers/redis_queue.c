@@ -1,14 +1,17 @@
-/* A Redis stream as a work queue: pipelined XADD, then XREADGROUP and XACKDEL. */
-#include "bench/drivers/redis.h"
+/* A stream of Redis or Valkey as a work queue: pipelined XADD, XREADGROUP, and a delete. */
 #include "bench/drivers/redis_client.h"
+#include "bench/drivers/redis_nodes.h"
 #include "bench/fail.h"
 #include "broker/model/queue.h"
 
+static void encode_add(const void *unused, struct slice form, struct buffer *out) {
+    redis_add_head(out, '*', 5);
+    REDIS_ADD_STRINGS(out, SLICE("XADD"), SLICE("q"), SLICE("*"), SLICE("d"), form);
+}
+
 static void set_up(struct system *s) {
-    const struct slice words[] = {SLICE("XADD"), SLICE("q"), SLICE("*"), SLICE("d"),
-                                  s->events->blank_payload};
     s->state = g_new(struct stencil, 1);
-    redis_cut_stencil(s->events, words, G_N_ELEMENTS(words), s->state);
+    stencil_init(s->state, s->events, encode_add, NULL);
     struct link *link = link_open(s->server->port);
     redis_command(link, "XGROUP CREATE q cg 0 MKSTREAM");
     link_close(link);
@@ -20,7 +23,7 @@ static void free_state(struct system *s) {
 }
 
 static uint32_t write_batch(struct system *s, struct link *link, const struct batch *batch) {
-    batch_add(s, batch, s->state, &link->output);
+    batch_add(s->events, batch, s->state, &link->output);
     return batch->count;
 }
 
@@ -47,7 +50,7 @@ static bool take_messages(struct system *s, struct link *link, struct receipt *r
     struct redis_value entries[QUEUE_BATCH_MAX][5];
     int64_t count = head[3].number;
     if (count > receipt->wanted)
-        fail("redis sent more entries than were asked for");
+        fail("%s sent more entries than were asked for", s->driver->name);
     for (int64_t i = 0; i < count; i++) {
         if (!redis_take_values(&rest, entries[i], G_N_ELEMENTS(entries[i])))
             return false;
@@ -70,6 +73,18 @@ static uint32_t write_delete(struct system *s, struct link *link, const struct r
     return 1 + receipt->count;
 }
 
+/* Valkey has no XACKDEL. */
+static uint32_t write_ack_and_delete(struct system *s, struct link *link,
+                                     const struct receipt *receipt) {
+    redis_add_head(&link->output, '*', 3 + receipt->count);
+    REDIS_ADD_STRINGS(&link->output, SLICE("XACK"), SLICE("q"), SLICE("cg"));
+    buffer_add(&link->output, buffer_slice(&receipt->handles));
+    redis_add_head(&link->output, '*', 2 + receipt->count);
+    REDIS_ADD_STRINGS(&link->output, SLICE("XDEL"), SLICE("q"));
+    buffer_add(&link->output, buffer_slice(&receipt->handles));
+    return 2;
+}
+
 static uint64_t count_messages(struct system *s) {
     struct link *link = link_open(s->server->port);
     int64_t count = redis_command(link, "XLEN q").number;
@@ -77,16 +92,13 @@ static uint64_t count_messages(struct system *s) {
     return count;
 }
 
+#define EITHER_SERVER                                                                              \
+    .start = redis_start, .set_up = set_up, .free_state = free_state, .connect = link_open,        \
+    .write_batch = write_batch, .take_replies = redis_take_replies,                                \
+    .write_receive = write_receive, .take_messages = take_messages,                                \
+    .count_messages = count_messages
+
 const struct driver driver_redis_queue = {
-    .name = "redis",
-    .start = redis_start,
-    .set_up = set_up,
-    .free_state = free_state,
-    .connect = link_open,
-    .write_batch = write_batch,
-    .take_replies = redis_take_replies,
-    .write_receive = write_receive,
-    .take_messages = take_messages,
-    .write_delete = write_delete,
-    .count_messages = count_messages,
-};
+    .name = "redis", .write_delete = write_delete, EITHER_SERVER};
+const struct driver driver_valkey_queue = {
+    .name = "valkey", .write_delete = write_ack_and_delete, EITHER_SERVER};

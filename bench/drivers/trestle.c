@@ -1,7 +1,6 @@
-/* Trestle, through its signed API. The consumer is a FIFO subscriber with a webhook. */
+/* Trestle, through its signed API. A consumer is a FIFO subscriber with a webhook. */
 #include "bench/drivers/trestle.h"
 
-#include "base/limits.h"
 #include "bench/drivers/trestle_nodes.h"
 #include "bench/fail.h"
 #include "broker/model/account.h"
@@ -35,26 +34,33 @@ static void call(struct system *s, const struct operation *operation, const void
     api_client_call(&state->client, s->server->port, operation, input, &state->arena, ret);
 }
 
-static void cut_stencil(struct system *s, struct slice deduplication_id, struct stencil *ret) {
-    struct state *state = s->state;
-    struct slice payload = s->events->blank_payload;
+static void add_entry(const struct system *s, struct slice form, struct slice deduplication_id,
+                      struct buffer *out) {
+    const struct state *state = s->state;
     struct system_metadata system = {
         .set = true,
         .content_type = SLICE("application/json"),
         .deduplication_id = deduplication_id,
         .group_id = s->events->blanks[PART_GROUP],
     };
-    struct raw_entry raw = {.data = payload, .system = system};
+    struct raw_entry raw = {.data = form, .system = system};
     struct envelope_entry envelope = {
         .source = SLICE(EVENT_SOURCE),
         .detail_type = SLICE(EVENT_TYPE),
-        .detail = payload,
+        .detail = form,
         .system = s->is_plain ? (struct system_metadata){0} : system,
     };
     const struct field *entries = shape_find_field(state->publish->input, SLICE("Entries"));
-    AUTO_BUFFER entry = {0};
-    shape_to_cbor(entries->shape->element, s->put_events ? (void *)&envelope : &raw, &entry);
-    stencil_init(ret, s->events, buffer_slice(&entry));
+    shape_to_cbor(entries->shape->element, s->put_events ? (void *)&envelope : &raw, out);
+}
+
+static void encode_with_id(const void *system, struct slice form, struct buffer *out) {
+    const struct system *s = system;
+    add_entry(s, form, s->events->blanks[PART_ID], out);
+}
+
+static void encode_without_id(const void *system, struct slice form, struct buffer *out) {
+    add_entry(system, form, (struct slice){0}, out);
 }
 
 static void set_up(struct system *s) {
@@ -62,8 +68,9 @@ static void set_up(struct system *s) {
     state->client.credentials = state->publisher.credentials = trestle_credentials();
     state->subscriber_arns = g_array_new(false, false, sizeof(struct slice));
     state->publish = s->put_events ? &operation_put_events : &operation_put_raw_events;
-    cut_stencil(s, s->events->blanks[PART_ID], &state->entry);
-    cut_stencil(s, (struct slice){0}, &state->lone_entry);
+    stencil_init(&state->entry, s->events, s->by_content ? encode_without_id : encode_with_id, s);
+    if (s->events->lanes > s->events->first_lone_lane)
+        stencil_init(&state->lone_entry, s->events, encode_without_id, s);
 
     struct bus_view bus = {0};
     call(s, &operation_create_bus,
@@ -119,13 +126,19 @@ static uint32_t write_batch(struct system *s, struct link *link, const struct ba
     struct state *state = s->state;
     struct buffer *body = &state->body;
     body->size = 0;
-    cbor_add_map(body, 2);
+    bool is_lone = batch->lane >= s->events->first_lone_lane;
+    bool by_content = s->by_content && !is_lone;
+    cbor_add_map(body, 2 + by_content);
+    if (by_content) {
+        cbor_add_text(body, SLICE("DeduplicationConfiguration"));
+        shape_to_cbor(&shape_deduplication_configuration,
+                      &(struct deduplication_configuration){true, SLICE("CONTENT_BASED")}, body);
+    }
     cbor_add_text(body, SLICE("EventBusArn"));
     cbor_add_text(body, state->bus_arn);
     cbor_add_text(body, SLICE("Entries"));
-    cbor_add_list(body, batch->count);
-    bool is_lone = batch->lane >= s->events->first_lone_lane;
-    batch_add(s, batch, is_lone ? &state->lone_entry : &state->entry, body);
+    cbor_add_list(body, batch_entries(batch));
+    batch_add(s->events, batch, is_lone ? &state->lone_entry : &state->entry, body);
     api_client_write(&state->publisher, link->port, state->publish, buffer_slice(body),
                      &link->output);
     return 1;
@@ -266,11 +279,15 @@ void trestle_redrive(struct system *s) {
     call(s, &operation_redrive_failures, &all, &(struct selection_reply){0});
 }
 
-static void start_consumer(struct system *s, struct audit *audit) {
+static void start_consumers(struct system *s, struct audit *audits, uint32_t count) {
     struct state *state = s->state;
-    state->consumer = (struct target){.audit = audit};
+    state->consumer = (struct target){audits, .audit_count = count};
     trestle_open_target(s, &state->consumer);
-    trestle_subscribe(s, &(struct subscription){.from_horizon = true}, 1);
+    struct subscription *each = ARENA_NEW(&state->arena, struct subscription, count);
+    for (uint32_t i = 0; i < count; i++)
+        each[i] = (struct subscription){.path = arena_printf(&state->arena, "all/%u", i),
+                                        .from_horizon = true};
+    trestle_subscribe(s, each, count);
 }
 
 void trestle_read_bus(struct system *s, struct api_client *client, struct slice arn,
@@ -299,6 +316,7 @@ static void read_back(struct system *s, struct audit *audit) {
 const struct driver driver_trestle = {
     .name = "trestle",
     .program_name = "trestle",
+    .commit_thread = TRESTLE_COMMIT_THREAD,
     .elects = true,
     .start = trestle_start,
     .set_up = set_up,
@@ -307,8 +325,8 @@ const struct driver driver_trestle = {
     .connect = link_open,
     .write_batch = write_batch,
     .take_replies = take_replies,
-    .start_consumer = start_consumer,
-    .stop_consumer = trestle_close_target,
+    .start_consumers = start_consumers,
+    .stop_consumers = trestle_close_target,
     .read_back = read_back,
     .as_queue = &driver_trestle_queue,
 };

@@ -20,10 +20,10 @@ struct slice trestle_bus_arn(const struct system *s);
  * on each event. */
 void trestle_publish_as_guest(struct system *s);
 
-/* In place of the driver's start_consumer(): opens the webhook, as yet with no subscribers. */
+/* In place of the driver's start_consumers(): opens the webhook, as yet with no subscribers. */
 void trestle_open_target(struct system *s, struct target *target);
 
-/* The driver's stop_consumer(): deletes the subscribers and closes the webhook. */
+/* The driver's stop_consumers(): deletes the subscribers and closes the webhook. */
 void trestle_close_target(struct system *s);
 
 void trestle_subscribe(struct system *s, const struct subscription *subscriptions, size_t count);

@@ -28,20 +28,21 @@ static struct slice create_bus(struct system *s, struct slice name) {
     return bus.arn;
 }
 
+static void encode_entry(const void *unused, struct slice form, struct buffer *out) {
+    struct classic_entry entry = {{true, SLICE(EVENT_SOURCE), SLICE(EVENT_TYPE), .detail = form},
+                                  .bus = SLICE(BUS_NAME)};
+    const struct field *entries =
+        shape_find_field(operation_put_classic_events.input, SLICE("Entries"));
+    shape_to_aws_json(entries->shape->element, &entry, out);
+    buffer_add_byte(out, ',');
+}
+
 static void set_up(struct system *s) {
     struct state *state = s->state = g_new0(struct state, 1);
     state->client.credentials = trestle_credentials();
     state->bus_arn = create_bus(s, SLICE(BUS_NAME));
     state->sink_arn = create_bus(s, SLICE("sink"));
-    struct classic_entry entry = {
-        {true, SLICE(EVENT_SOURCE), SLICE(EVENT_TYPE), .detail = s->events->blank_payload},
-        .bus = SLICE(BUS_NAME)};
-    const struct field *entries =
-        shape_find_field(operation_put_classic_events.input, SLICE("Entries"));
-    AUTO_BUFFER text = {0};
-    shape_to_aws_json(entries->shape->element, &entry, &text);
-    buffer_add_byte(&text, ',');
-    stencil_init(&state->entry, s->events, buffer_slice(&text));
+    stencil_init(&state->entry, s->events, encode_entry, NULL);
 }
 
 static void free_state(struct system *s) {
@@ -58,7 +59,7 @@ static uint32_t write_batch(struct system *s, struct link *link, const struct ba
     struct buffer *body = &state->body;
     body->size = 0;
     buffer_add(body, SLICE("{\"Entries\":["));
-    batch_add(s, batch, &state->entry, body);
+    batch_add(s->events, batch, &state->entry, body);
     body->size--;
     buffer_add(body, SLICE("]}"));
     api_client_write(&state->client, link->port, &operation_put_classic_events, buffer_slice(body),
@@ -129,6 +130,7 @@ void trestle_await_sink(struct system *s, uint64_t count) {
 const struct driver driver_trestle_classic = {
     .name = "trestle",
     .program_name = "trestle",
+    .commit_thread = TRESTLE_COMMIT_THREAD,
     .start = trestle_start,
     .set_up = set_up,
     .free_state = free_state,

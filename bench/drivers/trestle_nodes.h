@@ -4,6 +4,8 @@
 #include "bench/driver.h"
 #include "protocol/sigv4.h"
 
+#define TRESTLE_COMMIT_THREAD "commit"
+
 /* The root key, which lasts as long as the benchmark. */
 struct sigv4_credentials trestle_credentials(void);
 

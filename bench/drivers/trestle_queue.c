@@ -27,23 +27,22 @@ static void call(struct system *s, const struct operation *operation, const void
     api_client_call(&state->client, s->server->port, operation, input, &state->arena, ret);
 }
 
-static void cut_stencil(const struct system *s, struct stencil *ret) {
-    AUTO_BUFFER text = {0};
-    buffer_add(&text, SLICE("\"MessageBody\":"));
-    text_add_json_string(&text, s->events->blank_payload);
+static void encode_entry(const void *system, struct slice form, struct buffer *out) {
+    const struct system *s = system;
+    buffer_add(out, SLICE("\"MessageBody\":"));
+    text_add_json_string(out, form);
     if (s->fifo)
-        buffer_printf(&text, ",\"MessageGroupId\":\"%.*s\",\"MessageDeduplicationId\":\"%.*s\"",
+        buffer_printf(out, ",\"MessageGroupId\":\"%.*s\",\"MessageDeduplicationId\":\"%.*s\"",
                       SLICE_ARGS(s->events->blanks[PART_GROUP]),
                       SLICE_ARGS(s->events->blanks[PART_ID]));
-    buffer_add_byte(&text, '}');
-    stencil_init(ret, s->events, buffer_slice(&text));
+    buffer_add_byte(out, '}');
 }
 
 static void set_up(struct system *s) {
     struct state *state = s->state = g_new0(struct state, 1);
     state->client.credentials = trestle_credentials();
     state->client.credentials.service = SLICE(QUEUES_SIGNING_NAME);
-    cut_stencil(s, &state->entry);
+    stencil_init(&state->entry, s->events, encode_entry, s);
 
     struct pair attributes[] = {{SLICE("VisibilityTimeout"), SLICE(G_STRINGIFY(LEASE_SECONDS))},
                                 {SLICE("FifoQueue"), SLICE("true")}};
@@ -88,10 +87,8 @@ static void begin_entry(struct buffer *out, uint32_t index) {
 
 static uint32_t write_batch(struct system *s, struct link *link, const struct batch *batch) {
     struct state *state = s->state;
-    struct event events[QUEUE_BATCH_MAX];
-    ASSERT(batch->count <= G_N_ELEMENTS(events));
-    for (uint32_t i = 0; i < batch->count; i++)
-        batch_make_event(s, batch, i, &events[i]);
+    struct event events[PUBLISH_ENTRIES_MAX];
+    batch_make(s->events, batch, events);
     struct buffer *body = begin_request(state, SLICE(",\"Entries\":["));
     for (uint32_t i = 0; i < batch->count; i++) {
         begin_entry(body, i);
@@ -192,6 +189,7 @@ void trestle_release_message(struct system *s) {
 
 const struct driver driver_trestle_queue = {
     .name = "trestle",
+    .commit_thread = TRESTLE_COMMIT_THREAD,
     .start = trestle_start,
     .set_up = set_up,
     .free_state = free_state,

@@ -39,9 +39,11 @@ static void answer(struct target *target, struct http_connection *connection,
     }
     struct slice path = request->path;
     slice_split(&path, '/');
-    uint64_t group_index = 0;
-    if (text_parse_decimal(path, &group_index))
-        audit_take_group(target->audit, body, group_index);
+    uint64_t index = 0;
+    if (text_parse_decimal(slice_split(&path, '/'), &index))
+        audit_take_group(target->audit, body, index);
+    else if (text_parse_decimal(path, &index) && index < target->audit_count)
+        audit_take(&target->audit[index], body);
     else
         audit_take(target->audit, body);
     target->accepted_calls++;

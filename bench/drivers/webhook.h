@@ -1,5 +1,5 @@
 /* An HTTP server on the links' loop that gives each request's body to an audit, and answers 200.
- * The path /N is for the group with index N alone. */
+ * The path /N is for the group with index N alone, and /all/N for the audit with that index. */
 #pragma once
 
 #include "bench/audit.h"
@@ -7,6 +7,7 @@
 /* How the webhook behaves, and what it has done. */
 struct target {
     struct audit *audit;
+    uint32_t audit_count; /* For paths that name one. */
     /* If set, each call is held this long first. It must be of one event, whose group has no other
      * call open. */
     uint32_t delay_ms;

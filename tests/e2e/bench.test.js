@@ -10,7 +10,9 @@ import { waitUntil } from "./support/wait.js";
 
 const BENCH = process.env.TRESTLE_BENCH ?? inProject("build/trestle-bench");
 const PEERS = inProject(".deps/peers/bin");
-const HAS_PEERS = ["redis-server", "nats-server"].every((name) => existsSync(join(PEERS, name)));
+const HAS_PEERS = ["redis", "valkey", "nats"].every((name) =>
+  existsSync(join(PEERS, `${name}-server`)),
+);
 
 /** Starts the benchmark. `ended` gives its exit status and output. */
 function launch(t, args, trestle = TRESTLE) {
@@ -359,7 +361,7 @@ describe("trestle-bench", () => {
       [["sprint"], /no workload "sprint"/],
       [["publish", "--fast"], /--fast/],
       [["publish", "--batch", "101"], /--batch takes a whole number from 1 to 100/],
-      [["publish", "--size", "20000"], /--batch times --size/],
+      [["publish", "--size", "20000", "--batch", "100"], /--batch times --size/],
       [["publish", "--seconds", "soon"], /--seconds takes a number/],
       [["publish", "--seconds", "1", "--count", "1"], /not both/],
       [["publish", "--system", "redis", "--put-events"], /do not apply to redis/],
@@ -368,7 +370,7 @@ describe("trestle-bench", () => {
       [["stuck", "--peers"], /stuck runs only against trestle/],
       [["pipeline", "--backlog", "5"], /--backlog does not apply to pipeline/],
       [["slow-target", "--call-size", "5"], /--call-size does not apply to slow-target/],
-      [["pipeline", "--events", "x"], /--events does not apply to pipeline/],
+      [["fanout", "--events", "x"], /--events does not apply to fanout/],
       [["publish", "--spread"], /--spread does not apply to publish/],
       [["cluster", "--silent"], /--silent does not apply to cluster/],
       [["cluster", "--rounds", "2"], /--rounds does not apply to cluster/],
@@ -408,6 +410,7 @@ describe("trestle-bench", () => {
       result.peers.map((peer) => [peer.system, peer.synced]),
       [
         ["redis", true],
+        ["valkey", true],
         ["nats", true],
       ],
     );
@@ -422,7 +425,7 @@ describe("trestle-bench", () => {
 
   it("empties the peers' queues too", needsPeers, async (t) => {
     const { peers } = await report(t, "queue", "--count", "205", "--peers", "--peer-dir", PEERS);
-    assert.equal(peers.length, 2);
+    assert.equal(peers.length, 3);
     for (const peer of peers) {
       assertConsumed(peer, 205);
       assert.equal(peer.synced, true);
@@ -431,7 +434,7 @@ describe("trestle-bench", () => {
 
   it("replays from peers that all sync by then", needsPeers, async (t) => {
     const result = await report(t, "replay", ...withPeers);
-    assert.equal(result.peers.length, 2);
+    assert.equal(result.peers.length, 3);
     for (const peer of result.peers) {
       assertDelivered(peer, 1250);
       assert.equal(peer.synced, true);
@@ -442,7 +445,7 @@ describe("trestle-bench", () => {
     const { peers } = await report(t, "cluster", ...withPeers);
     assert.deepEqual(
       peers.map((peer) => peer.system),
-      ["redis", "nats", "nats-plain"],
+      ["redis", "valkey", "nats", "nats-plain"],
     );
     for (const peer of peers) {
       assertReplicated(peer, 1250);
@@ -451,11 +454,12 @@ describe("trestle-bench", () => {
 
   it("restarts Redis at its best too, and does not race unsynced NATS", needsPeers, async (t) => {
     const result = await report(t, "restart", ...withPeers);
-    const [redis, nats] = result.peers;
+    const [redis, valkey, nats] = result.peers;
     assertChecked(redis, 1252);
+    assertChecked(valkey, 1252);
     assertChecked(nats, 1251);
     assert.ok(redis.compacted_disk_bytes_per_event < redis.disk_bytes_per_event);
     assert.equal(nats.synced, false);
-    assert.equal(result.against_best_peer.events_per_second.peer, "redis");
+    assert.notEqual(result.against_best_peer.events_per_second.peer, "nats");
   });
 });
