@@ -1,5 +1,5 @@
-/* The main thread: it owns the ports and the signals, and takes the node through joining, catching
- * up and serving. */
+/* The main thread: it answers signals, and takes the node through joining, catching up and
+ * serving. */
 #include "broker/broker.h"
 
 #include <malloc.h>
@@ -11,13 +11,11 @@
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/log.h"
-#include "broker/api/scrape_token.h"
 #include "broker/cluster/catch_up.h"
 #include "broker/cluster/join.h"
 #include "broker/memory_watch.h"
+#include "broker/ports.h"
 #include "broker/service.h"
-#include "broker/targets/authorities.h"
-#include "protocol/tls_identity.h"
 #include "storage/format.h"
 #include "storage/incoming.h"
 #include "storage/keyring.h"
@@ -34,11 +32,8 @@ struct broker {
     const struct broker_options *options;
     const struct broker_host *host;
     struct access_key root;
-    struct front front;
-    struct tls_identity *tls; /* NULL for plain HTTP. */
-    struct allow_list allowed_targets;
-    struct endpoints *endpoints;
-    struct scrape_token *scrape_token; /* NULL while metrics are off. */
+    struct network network;
+    struct ports ports;
     struct folder *folder;
     bool has_generated_key;
     bool has_been_ready;
@@ -52,12 +47,6 @@ struct broker {
     struct memory_watch memory;
     atomic_bool is_stopping;
     struct dialogue dialogue;
-
-    struct tcp_listener listener;
-    bool is_accepting;
-    char *url;
-    char *peer_listen; /* With the port that it got. */
-    const char *peer_address;
 
     /* Clients go to one of these two. The second only tells them that the node is catching up. */
     struct service *service;
@@ -91,7 +80,7 @@ static void prepare_process(struct broker *b) {
         budget_set(b->options->memory_bytes_max);
     descriptors_claim(b->options->threads);
     size_t each_bytes = http_connection_bytes(b->options->tls_certificate_path);
-    b->listener.connections_max =
+    b->ports.clients.connections_max =
         MIN(descriptors_share(), budget_size(BUDGET_CONNECTIONS) / each_bytes);
 }
 
@@ -101,74 +90,24 @@ static void enter(const struct broker *b, enum broker_phase phase) {
 }
 
 static void on_accept(struct tcp_listener *listener, int fd) {
-    struct broker *b = CONTAINER_OF(listener, struct broker, listener);
+    struct broker *b = CONTAINER_OF(listener, struct broker, ports.clients);
     if (b->service)
         service_adopt(b->service, fd);
     else
         http_server_adopt(b->waiting_room, fd);
 }
 
-static int accept_clients(struct broker *b, struct error *error) {
-    int r = b->is_accepting ? 0 : tcp_listener_listen(&b->listener, error);
-    if (r < 0 || b->is_accepting)
-        return r;
-    tcp_listener_start(&b->listener, &b->loop);
-    b->is_accepting = true;
-    log_info("listening at %s", b->url);
-    return 0;
-}
-
-static void refuse_clients(struct broker *b) {
-    if (b->is_accepting)
-        tcp_listener_close(&b->listener);
-    else if (b->listener.fd >= 0)
-        close(b->listener.fd);
-    b->is_accepting = false;
-    b->listener.fd = -1;
-}
-
-/* The port is closed whenever no committer runs, so that peers know at once. */
-static int listen_for_peers(struct broker *b, struct tcp_listener *ret, struct error *error) {
-    int r = tcp_listener_bind(ret, b->peer_listen, error);
-    if (r == 0 && (r = tcp_listener_listen(ret, error)) < 0)
-        close(ret->fd);
-    return r;
-}
-
-int broker_check_reachable(const struct broker_options *o, const char *address,
-                           struct error *error) {
-    if (o->peer_advertise || !tcp_is_wildcard(address))
-        return 0;
-    return error_set(error, EINVAL,
-                     "other nodes cannot reach this one at %s; add --peer-advertise HOST:PORT",
-                     o->peer_listen);
-}
-
-static int find_peer_address(struct broker *b, struct error *error) {
-    const struct broker_options *o = b->options;
-    struct tcp_listener listener = {0};
-    int r = tcp_listener_bind(&listener, o->peer_listen, error);
-    if (r < 0)
-        return r;
-    close(listener.fd);
-    b->peer_listen = tcp_listener_address(&listener);
-    b->peer_address = o->peer_advertise
-                          ?: g_str_has_suffix(o->peer_listen, ":0") ? b->peer_listen
-                                                                    : o->peer_listen;
-    return broker_check_reachable(o, b->peer_listen, error);
-}
-
 static int set_up_folder(struct broker *b, struct error *error) {
     const struct broker_options *o = b->options;
     struct tcp_listener peers = {.fd = -1};
-    int r = o->join_token ? accept_clients(b, error) : 0;
+    int r = o->join_token ? ports_accept_clients(&b->ports, &b->loop, error) : 0;
     if (r == 0 && o->peer_listen)
-        r = listen_for_peers(b, &peers, error);
+        r = ports_listen_for_peers(&b->ports, &peers, error);
     if (r == 0 && o->join_token) {
         close(peers.fd); /* It is free, which is best known before the cluster counts on it. */
         enter(b, BROKER_JOINING);
-        return join_cluster(b->folder, o->join_token, slice_from_string(b->peer_address), &b->root,
-                            &b->dialogue, error);
+        return join_cluster(b->folder, o->join_token, slice_from_string(b->ports.peer_address),
+                            &b->root, &b->dialogue, error);
     }
     if (r == 0 && o->peer_listen)
         r = join_check_unexpected(&peers, &b->dialogue, error);
@@ -185,7 +124,7 @@ static int removed(const struct broker *b, struct error *error) {
 
 /* After a failure a node that has state serves again, since its vote may be what is missing. */
 static int fetch_snapshot(struct broker *b, struct node *node, struct error *error) {
-    int r = accept_clients(b, error);
+    int r = ports_accept_clients(&b->ports, &b->loop, error);
     if (r < 0)
         return r;
     enter(b, BROKER_FETCHING);
@@ -215,7 +154,7 @@ static void announce(struct broker *b, const struct node *node) {
     bool is_exposed = b->options->keyring_path && access(credentials, F_OK) == 0;
     enter(b, service_phase(b->service));
     b->host->on_ready(b->options, &(struct broker_status){
-                                      b->url, b->has_generated_key ? credentials : NULL,
+                                      b->ports.url, b->has_generated_key ? credentials : NULL,
                                       is_exposed ? credentials : NULL, node->identity.region.data});
 }
 
@@ -230,18 +169,18 @@ static void withdraw(struct broker *b) {
 
 static int serve(struct broker *b, struct node *node, struct error *error) {
     struct tcp_listener peers = {0};
-    int r = accept_clients(b, error);
-    if (r == 0 && b->peer_listen)
-        r = listen_for_peers(b, &peers, error);
+    int r = ports_accept_clients(&b->ports, &b->loop, error);
+    if (r == 0 && b->ports.peer_listen)
+        r = ports_listen_for_peers(&b->ports, &peers, error);
     if (r == 0)
-        r = service_start(node,
-                          &(struct service_options){
-                              b->options, &b->front, &b->listener, b->peer_listen ? &peers : NULL,
-                              slice_from_string(b->peer_address),
-                              slice_from_string(b->options->public_url ?: b->url),
-                              catch_up_memory_bytes(b), &b->change, b->tls, &b->allowed_targets,
-                              b->endpoints, b->scrape_token},
-                          &b->service, error);
+        r = service_start(
+            node,
+            &(struct service_options){b->options, &b->network, &b->ports.clients,
+                                      b->ports.peer_listen ? &peers : NULL,
+                                      slice_from_string(b->ports.peer_address),
+                                      slice_from_string(b->options->public_url ?: b->ports.url),
+                                      catch_up_memory_bytes(b), &b->change},
+            &b->service, error);
     if (r < 0)
         return r;
     http_server_abort(b->waiting_room);
@@ -258,7 +197,7 @@ static int serve(struct broker *b, struct node *node, struct error *error) {
         withdraw(b);
     if (view.fate != FATE_BEHIND) {
         log_info("draining");
-        refuse_clients(b);
+        ports_refuse_clients(&b->ports);
     }
     service_stop(g_steal_pointer(&b->service));
     b->is_behind = view.fate == FATE_BEHIND;
@@ -345,11 +284,7 @@ static void reload(struct broker *b) {
     if (b->service)
         service_follow_options(b->service, b->options);
     reload_keyring(b);
-    endpoints_reload(b->endpoints);
-    if (b->scrape_token)
-        scrape_token_reload(b->scrape_token);
-    if (b->tls)
-        tls_identity_reload(b->tls);
+    network_reload(&b->network);
     if (b->host->end_reload)
         b->host->end_reload();
 }
@@ -370,7 +305,7 @@ static void on_change(uv_async_t *change) {
 }
 
 static void on_tls_poll(uv_timer_t *timer) {
-    tls_identity_poll(CONTAINER_OF(timer, struct broker, tls_poll)->tls);
+    tls_identity_poll(CONTAINER_OF(timer, struct broker, tls_poll)->network.tls);
 }
 
 static void on_pulse(uv_timer_t *timer) {
@@ -400,18 +335,19 @@ static void open_loop(struct broker *b) {
     if (b->options->memory_bytes_max)
         memory_watch_start(&b->memory, &b->loop);
     uv_timer_init(&b->loop, &b->tls_poll);
-    if (b->tls)
+    if (b->network.tls)
         uv_timer_start(&b->tls_poll, on_tls_poll, TLS_IDENTITY_POLL_MS, TLS_IDENTITY_POLL_MS);
     uv_timer_init(&b->loop, &b->pulse);
     if (b->host->pulse_ms)
         uv_timer_start(&b->pulse, on_pulse, b->host->pulse_ms, b->host->pulse_ms);
     b->dialogue = (struct dialogue){.loop = &b->loop, .is_cancelled = &b->is_stopping};
-    b->absent_api.scrape_token = b->scrape_token;
+    b->absent_api.scrape_token = b->network.scrape_token;
     api_loop_init(&b->absent_loop, &b->absent_api, NULL, NULL);
     b->waiting_room = http_server_new(
-        &b->loop, &(struct http_server_options){
-                      api_on_request, api_on_refusal, &b->absent_loop, b->options->idle_timeout_ms,
-                      b->options->request_timeout_ms, b->tls, b->listener.connections_max});
+        &b->loop,
+        &(struct http_server_options){api_on_request, api_on_refusal, &b->absent_loop,
+                                      b->options->idle_timeout_ms, b->options->request_timeout_ms,
+                                      b->network.tls, b->ports.clients.connections_max});
 }
 
 static void close_loop(struct broker *b) {
@@ -433,43 +369,14 @@ static void close_loop(struct broker *b) {
 /* The folder's lock comes first, as the likelier cause when both are taken. The ports come before
  * the folder's contents, so that a first start cannot fail after making its key. */
 static int run_in_folder(struct broker *b, struct error *error) {
-    int r = tcp_listener_bind(&b->listener, b->options->listen, error);
+    int r = ports_open(&b->ports, b->options, error);
     if (r < 0)
         return r;
-    b->url = tcp_listener_url(&b->listener, b->tls ? "https" : "http");
     open_loop(b);
-    if (b->options->peer_listen)
-        r = find_peer_address(b, error);
-    if (r == 0)
-        r = live(b, error);
-    refuse_clients(b);
+    r = live(b, error);
+    ports_refuse_clients(&b->ports);
     close_loop(b);
-    g_free(b->url);
-    g_free(b->peer_listen);
-    return r;
-}
-
-const char *broker_why_loopback_only(const struct broker_options *o) {
-    if (o->tls_certificate_path || o->allows_plain_http)
-        return NULL;
-    return "where plain HTTP shows events and new keys to the network. Add --tls-cert and "
-           "--tls-key, or --allow-plain-http if the network is trusted.";
-}
-
-static int read_network_settings(struct broker *b, struct error *error) {
-    const struct broker_options *o = b->options;
-    int r = front_init(&b->front, o->public_url, o->trusted_proxies, error);
-    if (r == 0 && o->allowed_targets)
-        r = allow_list_parse(&b->allowed_targets, o->allowed_targets, error);
-    if (r == 0)
-        r = endpoints_open(o->endpoints_path, &b->endpoints, error);
-    if (r == 0 && o->metrics_token_path)
-        r = scrape_token_open(o->metrics_token_path, &b->scrape_token, error);
-    if (r == 0 && o->target_ca_path)
-        r = authorities_add(o->target_ca_path, error);
-    if (r == 0 && o->tls_certificate_path)
-        r = tls_identity_open(o->tls_certificate_path, o->tls_key_path, &b->tls, error);
-    b->listener.why_loopback_only = broker_why_loopback_only(o);
+    ports_free(&b->ports);
     return r;
 }
 
@@ -480,9 +387,9 @@ int broker_run(const struct broker_options *options, const struct broker_host *h
                        .host = host,
                        .root = {slice_from_string(options->root_access_key_id),
                                 slice_from_string(options->root_secret_access_key)},
-                       .listener.on_accept = on_accept};
+                       .ports.clients.on_accept = on_accept};
     prepare_process(&b);
-    int r = read_network_settings(&b, error);
+    int r = network_open(&b.network, options, error);
     if (r == 0)
         r = folder_open(options->data_path, &b.folder, error);
     if (r == 0) {
@@ -490,11 +397,7 @@ int broker_run(const struct broker_options *options, const struct broker_host *h
         r = folder_open_keyring(b.folder, options->keyring_path, error) ?: run_in_folder(&b, error);
         folder_close(b.folder);
     }
-    front_free(&b.front);
-    allow_list_free(&b.allowed_targets);
-    g_clear_pointer(&b.endpoints, endpoints_free);
-    g_clear_pointer(&b.scrape_token, scrape_token_free);
-    g_clear_pointer(&b.tls, tls_identity_free);
+    network_close(&b.network);
     curl_global_cleanup();
     return r;
 }

@@ -128,7 +128,7 @@ static void init_workers(struct service *s, const struct service_options *option
         CLAMP(descriptors_share() / 2 / s->worker_count, 1, LOOP_CALLS_MAX),
         s->subscriber_log,
         s->workshop,
-        options->tls,
+        options->network->tls,
         options->listener->connections_max};
     for (size_t i = 0; i < s->worker_count; i++) {
         worker_init(&s->workers[i], &s->api, &each);
@@ -147,13 +147,13 @@ int service_start(struct node *node, const struct service_options *options, stru
         .identity = &node->identity,
         .folder = node->home.folder,
         .catalog = node->state->catalog,
-        .front = options->front,
+        .front = &options->network->front,
         .region = node->identity.region,
         .guard.own_port = address_port((const struct sockaddr *)&options->listener->address),
-        .guard.allowed = options->allowed_targets,
-        .endpoints = options->endpoints,
+        .guard.allowed = &options->network->allowed_targets,
+        .endpoints = options->network->endpoints,
         .node_id = node->membership.node_id,
-        .scrape_token = options->scrape_token,
+        .scrape_token = options->network->scrape_token,
     };
     if (options->peer_listener)
         s->api.guard.peer_port =

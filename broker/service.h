@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/broker.h"
+#include "broker/network.h"
 #include "broker/worker.h"
 #include "protocol/tcp_listener.h"
 
@@ -9,17 +10,13 @@ struct service;
 
 struct service_options {
     const struct broker_options *broker;
-    const struct front *front;
+    const struct network *network;
     const struct tcp_listener *listener;
     const struct tcp_listener *peer_listener; /* Listening, or NULL. Taken over unless it fails. */
     struct slice peer_address;
     struct slice url;
     size_t catch_up_memory_bytes;
-    uv_async_t *change;       /* Sent when it is first ready, and when it must stop. */
-    struct tls_identity *tls; /* NULL for plain HTTP. */
-    const struct allow_list *allowed_targets;
-    struct endpoints *endpoints;
-    struct scrape_token *scrape_token; /* May be NULL. */
+    uv_async_t *change; /* Sent when it is first ready, and when it must stop. */
 };
 
 MUST_USE int service_start(struct node *node, const struct service_options *options,
