@@ -69,6 +69,7 @@ broker = declare_dependency(
             'api/read.c',
             'api/read_search.c',
             'api/request_counts.c',
+            'api/resource_call.c',
             'api/rest.c',
             'api/rest_tags.c',
             'api/router.c',

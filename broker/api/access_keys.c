@@ -1,6 +1,7 @@
 /* Creating, changing, rotating and listing access keys. */
 #include "broker/access/stock.h"
 #include "broker/api/handlers.h"
+#include "broker/api/resource_call.h"
 #include "broker/state/account.h"
 
 /* If the reply with the new key is lost, its caller must still be able to make another. */
@@ -119,9 +120,7 @@ static int delete_key(struct call *call) {
         return call_refuse(call, "Root's first key cannot be deleted; disable or rotate it");
     if (is_own_key(call))
         return call_refuse(call, "A key cannot delete itself; sign this request with another");
-    return call_commit(call, COMMAND_DELETE,
-                       &(struct change_command){.arn = call->resource->record.arn},
-                       call_reply_empty);
+    return call_delete_found(call, call_reply_empty);
 }
 
 static int list_keys(struct call *call) {

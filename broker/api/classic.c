@@ -1,8 +1,7 @@
 #include "broker/api/classic.h"
 
-#include <sodium.h>
-
 #include "broker/api/authority.h"
+#include "broker/api/resource_call.h"
 #include "broker/api/subscriber_checks.h"
 #include "broker/language/pattern.h"
 
@@ -51,11 +50,6 @@ int classic_find(struct call *call, enum resource_kind kind, struct slice name) 
                                  : classic_not_found(call, kind, name);
 }
 
-void classic_mind_namesake(struct call *call) {
-    if (call->error->code == FAULT_ALREADY_EXISTS)
-        call->error->code = ESTALE;
-}
-
 int classic_read_tags(struct call *call, struct list tags, struct list *ret) {
     struct pair *pairs = ARENA_NEW(&call->arena, struct pair, tags.count);
     for (size_t i = 0; i < tags.count; i++) {
@@ -82,30 +76,16 @@ int classic_draft_with_pairs(struct call *call, enum resource_kind kind, struct 
     if (namesake)
         return error_set(call->error, FAULT_ALREADY_EXISTS, "%s %.*s already exists.",
                          wording_of(kind)->noun, SLICE_ARGS(name));
-    uint8_t bytes[16];
-    char id[UUID_CHARS];
-    randombytes_buf(bytes, sizeof bytes);
-    text_write_uuid(id, bytes);
     *ret = (struct resource_record){
         .set = true,
-        .arn = arn_of(call, kind, name, slice_make(id, sizeof id)),
+        .arn = arn_of(call, kind, name, random_uuid(&call->arena)),
         .account = call->account,
         .region = call->on->api->region,
         .name = name,
         .tags = tags,
     };
-    call->explain = classic_mind_namesake;
+    call->explain = call_mind_namesake;
     return 0;
-}
-
-struct change_command classic_change(const struct call *call) {
-    const struct resource_record *record = &call->resource->record;
-    return (struct change_command){true, record->arn, .replacement = *record};
-}
-
-int classic_delete(struct call *call, void (*finish)(struct call *call)) {
-    return call_commit(call, COMMAND_DELETE,
-                       &(struct change_command){.arn = call->resource->record.arn}, finish);
 }
 
 int classic_check_pattern(struct call *call, struct slice text) {

@@ -19,15 +19,6 @@ MUST_USE int classic_draft(struct call *call, enum resource_kind kind, struct sl
 MUST_USE int classic_draft_with_pairs(struct call *call, enum resource_kind kind, struct slice name,
                                       struct list tags, struct resource_record *ret);
 
-/* An `explain`: if another call has just made the resource, the handler runs again. */
-void classic_mind_namesake(struct call *call);
-
-/* A change to `call->resource`, for the caller to edit the replacement. */
-struct change_command classic_change(const struct call *call);
-
-/* Deletes `call->resource`. */
-int classic_delete(struct call *call, void (*finish)(struct call *call));
-
 /* Sorted `struct pair`s, of which the last with each key holds. Fails for a reserved key. */
 MUST_USE int classic_read_tags(struct call *call, struct list tags, struct list *ret);
 

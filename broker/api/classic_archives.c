@@ -3,6 +3,7 @@
 #include "broker/api/classic.h"
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
+#include "broker/api/resource_call.h"
 #include "broker/api/sealing.h"
 #include "broker/state/part.h"
 #include "storage/log_reader.h"
@@ -41,7 +42,7 @@ static void describe(struct call *call, const struct resource *r, void *ret) {
 
 static void reply(struct call *call) {
     struct archive_view view;
-    describe(call, call->proposal.outcome.resource ?: call->resource, &view);
+    describe(call, call_latest(call), &view);
     call_reply(call, &view);
 }
 
@@ -109,7 +110,7 @@ static int update_archive(struct call *call) {
     int r = find(call);
     if (r < 0)
         return r;
-    struct define_command d = {.change = classic_change(call)};
+    struct define_command d = {.change = call_replacement(call)};
     struct resource_record *record = &d.change.replacement;
     d.change.retention_days = in->retention_days;
     r = configure(call, &record->bus);
@@ -121,7 +122,7 @@ static int update_archive(struct call *call) {
 }
 
 static int delete_archive(struct call *call) {
-    return find(call) ?: classic_delete(call, call_reply_empty);
+    return find(call) ?: call_delete_found(call, call_reply_empty);
 }
 
 static int list_archives(struct call *call) {

@@ -5,6 +5,7 @@
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
 #include "broker/api/partner.h"
+#include "broker/api/resource_call.h"
 #include "broker/api/sealing.h"
 
 /* For how long a delete waits for the bus's archives. */
@@ -45,7 +46,7 @@ static int create_default(struct call *call) {
     if (r < 0)
         return r;
     command_write(&call->proposal.command, COMMAND_CREATE, &record);
-    call->explain = classic_mind_namesake;
+    call->explain = call_mind_namesake;
     committer_propose(call->on->api->committer, call_prepare(call, run_again));
     return CALL_GOES_ON;
 }
@@ -104,7 +105,7 @@ static void describe(struct call *call, const struct resource *bus, void *ret) {
 
 static void reply(struct call *call) {
     struct classic_bus_view view;
-    describe(call, call->proposal.outcome.resource ?: call->resource, &view);
+    describe(call, call_latest(call), &view);
     if (!slice_equal(arn_account(view.arn), call->account)) /* It would name the other grantees. */
         view.policy = (struct slice){0};
     call_reply(call, &view);
@@ -160,7 +161,7 @@ static int update_bus(struct call *call) {
     int r = classic_find_bus(call, in->name) ?: check_unmanaged(call);
     if (r < 0)
         return r;
-    struct change_command change = classic_change(call);
+    struct change_command change = call_replacement(call);
     configure(&change.replacement.bus, in);
     if (in->kms_key.data)
         r = call_choose_key(call, in->kms_key, change.arn, call->resource, &change.sealing);
@@ -189,7 +190,7 @@ static int delete_bus(struct call *call) {
         *(int64_t *)call->notes = clock_steady_ms() + DELETE_PATIENCE_MS;
     }
     call->explain = wait_for_archives;
-    return classic_delete(call, call_reply_empty);
+    return call_delete_found(call, call_reply_empty);
 }
 
 static int list_buses(struct call *call) {

@@ -3,6 +3,7 @@
 #include "broker/access/statements.h"
 #include "broker/api/classic.h"
 #include "broker/api/handlers.h"
+#include "broker/api/resource_call.h"
 
 static int find_bus(struct call *call) {
     call->manages_policy = true;
@@ -18,7 +19,7 @@ static int save(struct call *call, struct slice policy) {
     int r = policy.data
                 ? policy_compile(policy, POLICY_RESOURCE, &call->arena, &compiled, call->error)
                 : 0;
-    struct change_command change = classic_change(call);
+    struct change_command change = call_replacement(call);
     change.replacement.bus.policy = policy;
     return r ?: call_commit(call, COMMAND_CHANGE, &change, call_reply_empty);
 }

@@ -5,6 +5,7 @@
 #include "broker/api/classic.h"
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
+#include "broker/api/resource_call.h"
 
 #define refuse_parameter(call, name, reason, ...)                                                  \
     call_refuse(call, "Parameter " name " is not valid. Reason: " reason, ##__VA_ARGS__)
@@ -18,7 +19,7 @@ static void describe(struct call *call, const struct resource *r, void *ret) {
 
 static void reply(struct call *call) {
     struct replay_view view;
-    describe(call, call->proposal.outcome.resource ?: call->resource, &view);
+    describe(call, call_latest(call), &view);
     if (call->operation == &operation_cancel_replay)
         view.state = SLICE("CANCELLING");
     call_reply(call, &view);
@@ -103,7 +104,7 @@ static int cancel_replay(struct call *call) {
     if (r < 0)
         return r;
     struct slice id = SLICE(FEED_ID);
-    struct define_command d = {.change = classic_change(call), .dropped_ids = LIST(&id, 1)};
+    struct define_command d = {.change = call_replacement(call), .dropped_ids = LIST(&id, 1)};
     struct replay_record *replay = &d.change.replacement.replay;
     if (!replay_is_active(replay))
         return error_set(call->error, FAULT_ILLEGAL_STATUS,

@@ -4,6 +4,7 @@
 #include "broker/api/classic.h"
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
+#include "broker/api/resource_call.h"
 #include "broker/language/filter.h"
 #include "broker/language/schedule.h"
 #include "broker/state/part.h"
@@ -82,7 +83,7 @@ static void describe(struct call *call, const struct resource *r, void *ret) {
 
 static void reply(struct call *call) {
     struct rule_view view;
-    describe(call, call->proposal.outcome.resource ?: call->resource, &view);
+    describe(call, call_latest(call), &view);
     call_reply(call, &view);
 }
 
@@ -113,7 +114,7 @@ static int redefine(struct call *call, struct rule_record rule) {
     bool keeps_schedule = slice_equal(old->schedule, rule.schedule);
     rule.scheduled_ms = keeps_schedule ? old->scheduled_ms : clock_wall_ms();
     rule.enabled_ms = keeps_schedule && rule_is_enabled(old) ? old->enabled_ms : clock_wall_ms();
-    struct define_command d = {.change = classic_change(call), .changes_filters = true};
+    struct define_command d = {.change = call_replacement(call), .changes_filters = true};
     d.change.replacement.rule = rule;
     d.filters = rule_filters(&d.change.replacement, &call->arena);
     return call_commit(call, COMMAND_DEFINE, &d, reply);
@@ -147,7 +148,7 @@ static int put_rule(struct call *call) {
     if (r < 0 || call->resource)
         return r ?: redefine(call, record.rule);
     call_aim(call, place.bus.resource); /* So the warrant lapses if the bus goes. */
-    call->explain = classic_mind_namesake;
+    call->explain = call_mind_namesake;
     return call_commit(call, COMMAND_CREATE, &record, reply);
 }
 
@@ -181,7 +182,7 @@ static int delete_rule(struct call *call) {
         g_autoptr(GPtrArray) targets =
             catalog_list_parts(call->on->api->catalog, &call->resource->record);
         r = targets->len > 0 ? call_refuse(call, "Rule can't be deleted since it has targets.")
-                             : classic_delete(call, call_reply_empty);
+                             : call_delete_found(call, call_reply_empty);
     }
     return r;
 }

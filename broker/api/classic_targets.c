@@ -3,6 +3,7 @@
 #include "broker/api/classic.h"
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
+#include "broker/api/resource_call.h"
 #include "broker/api/subscriber_checks.h"
 #include "broker/state/part.h"
 #include "broker/targets/rule_target.h"
@@ -75,7 +76,7 @@ static int put_targets(struct call *call) {
     size_t total = present->len;
     struct resource_record *parts =
         ARENA_NEW(&call->arena, struct resource_record, in->targets.count);
-    struct define_command d = {.change = classic_change(call), .parts = LIST(parts, 0)};
+    struct define_command d = {.change = call_replacement(call), .parts = LIST(parts, 0)};
     for (size_t i = 0; i < in->targets.count; i++) {
         if (is_superseded(&in->targets, i))
             continue;
@@ -97,7 +98,7 @@ static int remove_targets(struct call *call) {
     int r = classic_find_rule(call, in->bus, in->name);
     if (r < 0)
         return r;
-    struct define_command d = {.change = classic_change(call), .dropped_ids = in->ids};
+    struct define_command d = {.change = call_replacement(call), .dropped_ids = in->ids};
     return call_commit(call, COMMAND_DEFINE, &d, reply);
 }
 

@@ -4,6 +4,7 @@
 #include "broker/api/connection_checks.h"
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
+#include "broker/api/resource_call.h"
 #include "broker/targets/connection_auth.h"
 
 /* For one account on one loop, since token calls take room that deliveries need. */
@@ -65,7 +66,7 @@ static void describe(struct call *call, const struct resource *r, void *ret) {
 
 static void reply(struct call *call) {
     struct connection_view view;
-    describe(call, call->proposal.outcome.resource ?: call->resource, &view);
+    describe(call, call_latest(call), &view);
     if (call->operation == &operation_delete_connection)
         view.state = SLICE("DELETING");
     call_reply(call, &view);
@@ -172,7 +173,7 @@ static int deauthorize_connection(struct call *call) {
     int r = find(call);
     if (r < 0)
         return r;
-    struct change_command change = classic_change(call);
+    struct change_command change = call_replacement(call);
     struct connection_record *connection = &change.replacement.connection;
     connection->auth = (struct auth_parameters){0};
     deauthorize(connection, SLICE("DeauthorizeConnection has erased its AuthParameters"));
@@ -180,7 +181,7 @@ static int deauthorize_connection(struct call *call) {
 }
 
 static int delete_connection(struct call *call) {
-    return find(call) ?: classic_delete(call, reply);
+    return find(call) ?: call_delete_found(call, reply);
 }
 
 static int list_connections(struct call *call) {

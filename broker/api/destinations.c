@@ -2,6 +2,7 @@
 #include "broker/api/classic.h"
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
+#include "broker/api/resource_call.h"
 #include "broker/targets/webhook.h"
 
 static void describe(struct call *call, const struct resource *r, void *ret) {
@@ -26,7 +27,7 @@ static void describe(struct call *call, const struct resource *r, void *ret) {
 
 static void reply(struct call *call) {
     struct destination_view view;
-    describe(call, call->proposal.outcome.resource ?: call->resource, &view);
+    describe(call, call_latest(call), &view);
     call_reply(call, &view);
 }
 
@@ -81,13 +82,13 @@ static int update_destination(struct call *call) {
     int r = find(call);
     if (r < 0)
         return r;
-    struct change_command change = classic_change(call);
+    struct change_command change = call_replacement(call);
     return define(call, &call->resource->record.destination, &change.replacement.destination)
                ?: call_commit(call, COMMAND_CHANGE, &change, reply);
 }
 
 static int delete_destination(struct call *call) {
-    return find(call) ?: classic_delete(call, call_reply_empty);
+    return find(call) ?: call_delete_found(call, call_reply_empty);
 }
 
 static int list_destinations(struct call *call) {

@@ -4,6 +4,7 @@
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
 #include "broker/api/partner.h"
+#include "broker/api/resource_call.h"
 
 static struct catalog_query offers_to(const struct call *call) {
     return (struct catalog_query){RESOURCE_PARTNER_SOURCE, call->account,
@@ -69,7 +70,7 @@ static int switch_offer(struct call *call) {
         manager_arn.data ? catalog_find_arn(call->on->api->catalog, manager_arn) : NULL;
     if (manager && resource_was_revoked(manager))
         return resource_is_revoked(manager, call->error);
-    struct change_command change = classic_change(call);
+    struct change_command change = call_replacement(call);
     change.replacement.bus.classic.partner.is_deactivated =
         call->operation == &operation_deactivate_offer;
     return call_commit(call, COMMAND_CHANGE, &change, call_reply_empty);

@@ -8,6 +8,7 @@
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
 #include "broker/api/partner.h"
+#include "broker/api/resource_call.h"
 #include "broker/state/account.h"
 
 struct slice partner_source_arn(struct call *call, struct slice name) {
@@ -41,7 +42,7 @@ void partner_describe(struct call *call, const struct resource *source, void *re
 
 static void reply(struct call *call) {
     struct partner_source_view view;
-    partner_describe(call, call->proposal.outcome.resource ?: call->resource, &view);
+    partner_describe(call, call_latest(call), &view);
     call_reply(call, &view);
 }
 
@@ -110,7 +111,7 @@ static int delete_source(struct call *call) {
         r = call_refuse(call, "Parameter Account is not valid. Reason: The event source is for "
                               "another account.");
     else if (r == 0)
-        r = classic_delete(call, call_reply_empty);
+        r = call_delete_found(call, call_reply_empty);
     return r;
 }
 

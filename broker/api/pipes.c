@@ -4,6 +4,7 @@
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
 #include "broker/api/pipe_checks.h"
+#include "broker/api/resource_call.h"
 #include "broker/api/rest_tags.h"
 #include "broker/api/subscriber_checks.h"
 #include "broker/pipes/stage.h"
@@ -112,7 +113,7 @@ static int update_pipe(struct call *call) {
     int r = find(call);
     if (r < 0)
         return r;
-    struct change_command change = classic_change(call);
+    struct change_command change = call_replacement(call);
     struct pipe_record *pipe = &change.replacement.pipe;
     struct pipe_view v = update_definition(pipe_definition(pipe), call->input);
     struct slice target = v.stages[PIPE_TARGET].arn;
@@ -127,7 +128,7 @@ static int start_or_stop(struct call *call) {
     int r = find(call);
     if (r < 0)
         return r;
-    struct change_command change = classic_change(call);
+    struct change_command change = call_replacement(call);
     struct pipe_view v = *pipe_definition(&change.replacement.pipe);
     v.desired_state =
         call->operation == &operation_start_pipe.operation ? SLICE("RUNNING") : SLICE("STOPPED");
@@ -143,7 +144,7 @@ static void reply_deleted(struct call *call) {
 }
 
 static int delete_pipe(struct call *call) {
-    return find(call) ?: classic_delete(call, reply_deleted);
+    return find(call) ?: call_delete_found(call, reply_deleted);
 }
 
 /* A URL can hold a secret, which only DescribePipe shows. */

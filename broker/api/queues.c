@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "broker/api/paging.h"
 #include "broker/api/queue_call.h"
+#include "broker/api/resource_call.h"
 #include "broker/api/sealing.h"
 
 #define LISTED_QUEUES_MAX 1000
@@ -80,11 +81,6 @@ static void reply_with_url(struct call *call, const struct resource *queue) {
 
 static void finish_create(struct call *call) {
     reply_with_url(call, call->proposal.outcome.resource);
-}
-
-static void run_again_if_taken(struct call *call) {
-    if (call->error->code == FAULT_ALREADY_EXISTS)
-        call->error->code = ESTALE;
 }
 
 /* FifoQueue is checked against the name, and may be left out if the queue exists. */
@@ -168,15 +164,12 @@ static int create_queue(struct call *call) {
             ?: call_choose_key(call, given.key_id, arn, NULL, &record.sealing);
     if (r < 0)
         return r;
-    call->explain = run_again_if_taken;
+    call->explain = call_mind_namesake;
     return call_commit(call, COMMAND_CREATE, &record, finish_create);
 }
 
 static int delete_queue(struct call *call) {
-    return find_queue(call)
-               ?: call_commit(call, COMMAND_DELETE,
-                              &(struct change_command){.arn = call->resource->record.arn},
-                              call_reply_empty);
+    return find_queue(call) ?: call_delete_found(call, call_reply_empty);
 }
 
 static int purge_queue(struct call *call) {

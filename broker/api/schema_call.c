@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "broker/api/authority.h"
-#include "broker/api/classic.h"
+#include "broker/api/resource_call.h"
 
 static const char *noun_of(enum resource_kind kind) {
     return kind == RESOURCE_REGISTRY ? "registry"
@@ -55,7 +55,7 @@ int schemas_draft(struct call *call, enum resource_kind kind, struct slice name,
         .schema = {true, kind, .description = in->description},
     };
     call_aim(call, NULL);
-    call->explain = classic_mind_namesake;
+    call->explain = call_mind_namesake;
     g_autoptr(Resource) namesake = catalog_find_any_arn(call->on->api->catalog, ret->arn);
     return call_check_tag_keys(call, &in->tags, sizeof(struct pair))
                ?: call_authorize_new(call, ret->arn, in->tags)

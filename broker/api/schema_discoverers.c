@@ -3,6 +3,7 @@
 #include "broker/api/classic.h"
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
+#include "broker/api/resource_call.h"
 #include "broker/api/schema_call.h"
 #include "broker/api/unmatched.h"
 #include "broker/schemas/document.h"
@@ -50,7 +51,7 @@ static int update_discoverer(struct call *call) {
     int r = find(call);
     if (r < 0)
         return r;
-    struct change_command change = classic_change(call);
+    struct change_command change = call_replacement(call);
     struct schema_record *d = &change.replacement.schema;
     d->description = slice_or(in->description, d->description);
     d->skips_other_accounts = !number_or(in->is_cross_account, !d->skips_other_accounts);
@@ -61,7 +62,7 @@ static int start_or_stop(struct call *call) {
     int r = find(call);
     if (r < 0)
         return r;
-    struct change_command change = classic_change(call);
+    struct change_command change = call_replacement(call);
     struct schema_record *d = &change.replacement.schema;
     g_autoptr(Resource) bus = catalog_find_number(call->on->api->catalog, d->bus);
     if (bus && d->is_stopped)
@@ -71,7 +72,7 @@ static int start_or_stop(struct call *call) {
 }
 
 static int delete_discoverer(struct call *call) {
-    return find(call) ?: classic_delete(call, call_reply_empty);
+    return find(call) ?: call_delete_found(call, call_reply_empty);
 }
 
 static int list_discoverers(struct call *call) {

@@ -1,7 +1,7 @@
 /* The Schemas API's registries, and its tags. */
-#include "broker/api/classic.h"
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
+#include "broker/api/resource_call.h"
 #include "broker/api/rest_tags.h"
 #include "broker/api/schema_call.h"
 
@@ -28,14 +28,14 @@ static int update_registry(struct call *call) {
     int r = find(call);
     if (r < 0)
         return r;
-    struct change_command change = classic_change(call);
+    struct change_command change = call_replacement(call);
     struct schema_record *registry = &change.replacement.schema;
     registry->description = slice_or(in->description, registry->description);
     return call_commit(call, COMMAND_CHANGE, &change, schemas_reply);
 }
 
 static int delete_registry(struct call *call) {
-    return find(call) ?: classic_delete(call, call_reply_empty);
+    return find(call) ?: call_delete_found(call, call_reply_empty);
 }
 
 /* None is AWS's. */

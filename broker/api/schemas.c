@@ -1,7 +1,7 @@
 /* Schemas and their versions. */
-#include "broker/api/classic.h"
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
+#include "broker/api/resource_call.h"
 #include "broker/api/schema_call.h"
 #include "broker/schemas/document.h"
 
@@ -128,7 +128,7 @@ static int update_schema(struct call *call) {
     struct slice content = slice_or(in->content, old->content);
     if (!slice_equal(type, old->type) || !slice_equal(content, old->content))
         return add_version(call, type, content);
-    struct change_command change = classic_change(call);
+    struct change_command change = call_replacement(call);
     struct schema_record *schema = &change.replacement.schema;
     schema->description = slice_or(in->description, schema->description);
     call->notes = (void *)newest;
@@ -136,7 +136,7 @@ static int update_schema(struct call *call) {
 }
 
 static int delete_schema(struct call *call) {
-    return find(call) ?: classic_delete(call, call_reply_empty);
+    return find(call) ?: call_delete_found(call, call_reply_empty);
 }
 
 static int delete_version(struct call *call) {

@@ -1,22 +1,13 @@
 /* A bus's policies and shares, and revoking its subscribers and sources. A command's warrant makes
  * sure that the policy which a handler has looked at is the one that the command replaces. */
-#include <sodium.h>
-
 #include "broker/access/stock.h"
 #include "broker/api/authority.h"
 #include "broker/api/handlers.h"
+#include "broker/api/resource_call.h"
 #include "broker/state/account.h"
 
 static const struct bus_record *bus_of(const struct call *call) {
     return &call->resource->record.bus;
-}
-
-static struct slice new_revision(struct call *call) {
-    uint8_t bytes[16];
-    randombytes_buf(bytes, sizeof bytes);
-    char *text = arena_alloc(&call->arena, UUID_CHARS);
-    text_write_uuid(text, bytes);
-    return slice_make(text, UUID_CHARS);
 }
 
 static bool is_about_shares(const struct call *call) {
@@ -53,7 +44,7 @@ static int replace_policy(struct call *call, struct slice document, void (*finis
                          revision.data ? "another revision of the policy" : "no such policy");
     struct change_command change = {
         .arn = call->resource->record.arn,
-        .policy = {.set = true, .document = document, .revision = new_revision(call)}};
+        .policy = {.set = true, .document = document, .revision = random_uuid(&call->arena)}};
     return call_commit(call, COMMAND_CHANGE, &change, finish);
 }
 
@@ -141,8 +132,7 @@ static int list_policies(struct call *call) {
 }
 
 static void finish_share(struct call *call) {
-    const struct resource_record *bus =
-        &(call->proposal.outcome.resource ?: call->resource)->record;
+    const struct resource_record *bus = &call_latest(call)->record;
     call_reply(call, &(struct share_request){true, bus->arn,
                                              LIST(bus->bus.shares.items, bus->bus.shares.count)});
 }
@@ -168,7 +158,7 @@ static int share_bus(struct call *call) {
     }
     struct change_command change = {
         .arn = in->arn,
-        .policy = {.set = true, .shares = in->shares, .revision = new_revision(call)}};
+        .policy = {.set = true, .shares = in->shares, .revision = random_uuid(&call->arena)}};
     return call_commit(call, COMMAND_CHANGE, &change, finish_share);
 }
 

@@ -5,6 +5,7 @@
 #include "broker/access/webhook_proof.h"
 #include "broker/api/classic.h"
 #include "broker/api/handlers.h"
+#include "broker/api/resource_call.h"
 #include "broker/api/secrets.h"
 #include "broker/api/source_variant.h"
 #include "broker/api/webhook_checks.h"
@@ -30,11 +31,7 @@ static struct slice generate_secret(const struct webhook_auth *auth, struct aren
 /* `given` may be absent. */
 static struct secret_version new_version(const struct webhook_auth *auth, struct slice given,
                                          struct arena *arena) {
-    uint8_t bytes[16];
-    randombytes_buf(bytes, sizeof bytes);
-    char *id = arena_alloc(arena, UUID_CHARS);
-    text_write_uuid(id, bytes);
-    return (struct secret_version){true, slice_make(id, UUID_CHARS),
+    return (struct secret_version){true, random_uuid(arena),
                                    given.data ? given : generate_secret(auth, arena),
                                    clock_wall_ms()};
 }
