@@ -71,7 +71,6 @@ broker = declare_dependency(
             'api/request_counts.c',
             'api/resource_call.c',
             'api/rest.c',
-            'api/rest_tags.c',
             'api/router.c',
             'api/schema_call.c',
             'api/schema_discoverers.c',

@@ -5,8 +5,8 @@
 #include "broker/api/paging.h"
 #include "broker/api/pipe_checks.h"
 #include "broker/api/resource_call.h"
-#include "broker/api/rest_tags.h"
 #include "broker/api/subscriber_checks.h"
+#include "broker/api/tags.h"
 #include "broker/pipes/stage.h"
 
 static struct pipe_view view_of(const struct resource_record *record) {
@@ -180,8 +180,8 @@ const struct handler pipe_handlers[] = {
     {&operation_start_pipe.operation, start_or_stop, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_stop_pipe.operation, start_or_stop, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_list_pipes.operation, list_pipes, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
-    {&operation_tag_pipe.operation, rest_change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_untag_pipe.operation, rest_change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_pipe_tags.operation, rest_list_tags, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
+    {&operation_tag_pipe.operation, call_change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_untag_pipe.operation, call_change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_list_pipe_tags.operation, call_list_tags, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {0},
 };

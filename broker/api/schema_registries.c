@@ -2,8 +2,8 @@
 #include "broker/api/handlers.h"
 #include "broker/api/paging.h"
 #include "broker/api/resource_call.h"
-#include "broker/api/rest_tags.h"
 #include "broker/api/schema_call.h"
+#include "broker/api/tags.h"
 
 static int find(struct call *call) {
     return call_find_registry(call, ((const struct schema_view *)call->input)->registry);
@@ -56,8 +56,8 @@ const struct handler registry_handlers[] = {
     {&operation_update_registry.operation, update_registry, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_delete_registry.operation, delete_registry, RUNS_CAUGHT_UP, FOR_OWNER},
     {&operation_list_registries.operation, list_registries, RUNS_CAUGHT_UP, FOR_ACCOUNT, DESCRIBES},
-    {&operation_tag_schemas.operation, rest_change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_untag_schemas.operation, rest_change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
-    {&operation_list_schemas_tags.operation, rest_list_tags, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
+    {&operation_tag_schemas.operation, call_change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_untag_schemas.operation, call_change_tags, RUNS_CAUGHT_UP, FOR_OWNER},
+    {&operation_list_schemas_tags.operation, call_list_tags, RUNS_CAUGHT_UP, FOR_OWNER, DESCRIBES},
     {0},
 };
