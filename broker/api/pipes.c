@@ -152,11 +152,8 @@ static void summarize(struct call *call, const struct resource *pipe, void *ret)
     struct pipe_view *v = ret;
     *v = view_of(&pipe->record);
     for (struct pipe_call *stage = v->stages; stage < v->stages + PIPE_STAGES; stage++) {
-        AUTO_BUFFER shown = {0};
-        if (stage->arn.size == 0)
-            continue;
-        target_add_without_secrets(&shown, stage->arn);
-        stage->arn = arena_copy(&call->arena, buffer_slice(&shown));
+        if (stage->arn.size > 0)
+            stage->arn = target_without_secrets(stage->arn, &call->arena);
     }
 }
 

@@ -146,11 +146,8 @@ static int describe_subscriber(struct call *call) {
 static void summarise(struct call *call, const struct resource *subscriber, void *ret) {
     struct subscriber_view *v = ret;
     describe(subscriber, v);
-    if (slice_equal(v->account, call->account))
-        return;
-    AUTO_BUFFER target = {0};
-    target_add_without_secrets(&target, v->invoke.target_arn);
-    v->invoke.target_arn = arena_copy(&call->arena, buffer_slice(&target));
+    if (!slice_equal(v->account, call->account))
+        v->invoke.target_arn = target_without_secrets(v->invoke.target_arn, &call->arena);
 }
 
 static int list_subscribers(struct call *call) {

@@ -36,12 +36,6 @@ static int64_t retention_ms_of(const struct resource *owner) {
                              : record->bus.retention_days * DAY_MS;
 }
 
-static struct slice show_target(struct slice arn, struct arena *arena) {
-    AUTO_BUFFER text = {0};
-    target_add_without_secrets(&text, arn);
-    return arena_copy(arena, buffer_slice(&text));
-}
-
 static void begin_log(struct reading *r, struct census *census) {
     struct resource_metrics *m = &r->metrics;
     struct bus_log *log = r->resource->log;
@@ -65,7 +59,7 @@ static void begin_subscriber(struct reading *r, struct catalog *catalog, struct 
     const struct subscriber_record *record = &r->resource->record.subscriber;
     const struct subscriber_view *definition = &record->definition;
     m->source_arn = definition->bus_arn;
-    m->target_arn = show_target(definition->invoke.target_arn, arena);
+    m->target_arn = target_without_secrets(definition->invoke.target_arn, arena);
     m->dead_letter_arn = definition->on_failure.arn;
     if (resource_was_revoked(r->resource)) {
         m->state = SLICE("REVOKED");
@@ -87,7 +81,7 @@ static void begin_pipe(struct reading *r, struct catalog *catalog, struct arena 
     r->source =
         catalog_find_owned(catalog, RESOURCE_QUEUE, record->account, definition->source_arn);
     m->source_arn = definition->source_arn;
-    m->target_arn = show_target(definition->stages[PIPE_TARGET].arn, arena);
+    m->target_arn = target_without_secrets(definition->stages[PIPE_TARGET].arn, arena);
     m->state = r->source && r->source->log->is_locked ? SLICE("LOCKED") : definition->desired_state;
     m->is_target_up =
         NUMBER(!pipe_is_running(&record->pipe) || record->pipe.trouble.reason.size == 0);

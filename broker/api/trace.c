@@ -186,11 +186,8 @@ static bool go_out(struct walk *w) {
 
 static struct trace_fate show_finding(const struct finding *f, struct arena *arena) {
     struct trace_fate view = f->view;
-    if (view.target_arn.data) {
-        AUTO_BUFFER target = {0};
-        target_add_without_secrets(&target, view.target_arn);
-        view.target_arn = arena_copy(arena, buffer_slice(&target));
-    }
+    if (view.target_arn.data)
+        view.target_arn = target_without_secrets(view.target_arn, arena);
     view.state = fate_state_name(f->state);
     if (f->next_stop) {
         view.next_stop = NUMBER((int64_t)f->next_stop->index);

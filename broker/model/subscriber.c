@@ -247,6 +247,12 @@ void target_add_without_secrets(struct buffer *out, struct slice target) {
     buffer_add(out, target);
 }
 
+struct slice target_without_secrets(struct slice target_arn, struct arena *arena) {
+    AUTO_BUFFER text = {0};
+    target_add_without_secrets(&text, target_arn);
+    return arena_copy(arena, buffer_slice(&text));
+}
+
 enum target_kind target_kind_of(struct slice target_arn) {
     static const struct {
         const char *service;

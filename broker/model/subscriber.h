@@ -206,6 +206,7 @@ const struct field *target_block_of(enum target_kind kind);
 
 /* A URL's user, path and query can each hold a secret, so only its origin is added. */
 void target_add_without_secrets(struct buffer *out, struct slice target_arn);
+struct slice target_without_secrets(struct slice target_arn, struct arena *arena);
 
 /* The inputs of CreateSubscriber and UpdateSubscriber, and some of their parts. */
 extern const struct shape shape_subscriber_definition, shape_subscriber_update,
