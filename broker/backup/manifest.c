@@ -56,7 +56,7 @@ int key_recipe_follow(const struct key_recipe *recipe, struct slice passphrase,
     return 0;
 }
 
-int backup_check_version(uint32_t version, const char *path, struct error *error) {
+static int check_version(uint32_t version, const char *path, struct error *error) {
     if (version == BACKUP_VERSION)
         return 0;
     return error_set(error, ENOTSUP,
@@ -83,7 +83,7 @@ int manifest_read_header(struct slice file, const char *path, struct manifest_he
     memcpy(&checksum, file.data + file.size - CHECKSUM_BYTES, CHECKSUM_BYTES);
     if (checksum != XXH3_64bits(file.data, file.size - CHECKSUM_BYTES))
         return error_set(error, EBADMSG, "%s is damaged or cut short: it fails its checksum", path);
-    int r = backup_check_version(ret->version, path, error);
+    int r = check_version(ret->version, path, error);
     if (r == 0 && !is_bearable(&ret->recipe))
         return error_set(error, EBADMSG,
                          "%s has been altered: it asks Argon2id for %u passes over %u KiB", path,
@@ -205,7 +205,7 @@ int manifest_parse(struct slice plain, const char *path, struct arena *arena, st
     return r < 0 || do_runs_cover_spans(ret) ? r : senseless(path, "list of records makes", error);
 }
 
-void manifest_pack(const struct manifest *m, struct buffer *out) {
+static void manifest_pack(const struct manifest *m, struct buffer *out) {
     shape_to_msgpack(&shape_manifest, m, out);
 }
 

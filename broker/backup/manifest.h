@@ -82,8 +82,7 @@ MUST_USE int manifest_parse(struct slice plain, const char *path, struct arena *
 MUST_USE int manifest_parse_summary(struct slice packed, const char *path, struct arena *arena,
                                     struct backup_summary *ret, struct error *error);
 
-/* These two append: what is sealed, and the whole file. */
-void manifest_pack(const struct manifest *m, struct buffer *out);
+/* Appends the whole file. */
 void manifest_seal(const struct manifest *m, const struct key_recipe *recipe,
                    const struct seal_key *key, struct buffer *out);
 
@@ -93,6 +92,3 @@ const struct pack_entry *manifest_find_pack(const struct manifest *m, uint64_t i
 /* Of all its packs, and of those that it was the first to need. */
 uint64_t manifest_bytes(const struct manifest *m);
 uint64_t manifest_own_bytes(const struct manifest *m);
-
-/* Refuses a manifest or pack of another version. */
-MUST_USE int backup_check_version(uint32_t version, const char *path, struct error *error);

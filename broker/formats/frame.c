@@ -14,7 +14,7 @@ const char *schema_format_name(enum schema_format format) {
     return format == FORMAT_AVRO ? "Avro" : "Protobuf";
 }
 
-const char *registry_type_name(enum registry_type type) {
+static const char *registry_type_name(enum registry_type type) {
     return type == REGISTRY_GLUE ? "Glue" : "Confluent";
 }
 

@@ -27,7 +27,6 @@ struct frame {
 };
 
 const char *schema_format_name(enum schema_format format);
-const char *registry_type_name(enum registry_type type);
 
 /* It borrows from `data`. -EBADMSG: that is not a frame of this registry's. */
 MUST_USE int frame_read(enum registry_type registry, struct slice data, struct frame *ret,

@@ -47,7 +47,7 @@ int registry_call_unknown(struct registry_call *call) {
     return error_set(&call->error, ENOENT, "Schema %s is not in the registry", call->schema_id);
 }
 
-int registry_call_unreadable(struct registry_call *call) {
+static int registry_call_unreadable(struct registry_call *call) {
     return registry_call_fail(call, &(struct call_result){.cause = "its reply cannot be read"});
 }
 

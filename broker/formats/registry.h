@@ -53,7 +53,6 @@ void registry_call_send(struct registry_call *call,
 /* These set the error, and return its negated code. */
 int registry_call_fail(struct registry_call *call, const struct call_result *failure);
 int registry_call_unknown(struct registry_call *call);
-int registry_call_unreadable(struct registry_call *call);
 
 /* Decodes the reply into a zeroed structure in the arena. */
 MUST_USE int registry_call_read(struct registry_call *call, const struct shape *shape, void *ret);
