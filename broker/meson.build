@@ -99,6 +99,7 @@ broker = declare_dependency(
             'api/tour.c',
             'api/trace.c',
             'api/trace_bus.c',
+            'api/trace_gathering.c',
             'api/trace_queue.c',
             'api/trial.c',
             'api/unmatched.c',
