@@ -10,7 +10,7 @@ import { Schemas } from "@aws-sdk/client-schemas";
 import { SecretsManager } from "@aws-sdk/client-secrets-manager";
 import { SQS } from "@aws-sdk/client-sqs";
 import { STS } from "@aws-sdk/client-sts";
-import { REGION, ROOT_KEY } from "./support/client.js";
+import { sdkConfig } from "./support/client.js";
 import { built, sharedDaemon } from "./support/daemon.js";
 import { errorOf } from "./support/policies.js";
 
@@ -65,8 +65,7 @@ describe("the list of operations", () => {
       );
       assert.deepEqual([...served, ...refused].map(methodOf).sort(), methods.sort());
 
-      const config = { endpoint: daemon.url, region: REGION, maxAttempts: 1 };
-      const client = new Client({ ...config, credentials: { ...ROOT_KEY } });
+      const client = new Client(sdkConfig(daemon));
       for (const operation of refused) {
         const error = await errorOf(client[methodOf(operation)]({ ...INPUT }));
         assert.match(error.message, RegExp(`^The operation ${operation} of \\w+ is not supported`));

@@ -2,24 +2,12 @@
 import assert from "node:assert/strict";
 import { EventBridge } from "@aws-sdk/client-eventbridge";
 import { uniqueName } from "./bus.js";
-import { REGION, ROOT_KEY } from "./client.js";
+import { clientsOf } from "./client.js";
 import { members } from "./expect.js";
 import { errorOf } from "./policies.js";
 import { startWebhook } from "./webhook.js";
 
-const clients = new WeakMap();
-
-/** The client for this run of a daemon, or for a Caller. It follows a moved clock. */
-export function classic(daemon) {
-  const { client, url, credentials = ROOT_KEY } = daemon;
-  if (!clients.has(client)) {
-    const config = { endpoint: url, region: REGION, maxAttempts: 1 };
-    clients.set(client, new EventBridge({ ...config, credentials: { ...credentials } }));
-    const get = () => daemon.clockOffsetMs?.() ?? 0;
-    Object.defineProperty(clients.get(client).config, "systemClockOffset", { get, set() {} });
-  }
-  return clients.get(client);
-}
+export const classic = clientsOf((config) => new EventBridge(config));
 
 /** Expects that exception, given without its suffix. `message` is the exact text or a RegExp. */
 export async function faulted(promise, name, message = /\S/) {

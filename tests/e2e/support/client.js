@@ -18,15 +18,29 @@ Object.assign(process.env, {
   AWS_EC2_METADATA_DISABLED: "true",
 });
 
-/** It makes one attempt per call, so that no retry hides a fault. `config` overrides anything. */
-export function sdkClient(url, config = {}) {
-  return new EventBridgeV2({
-    endpoint: url,
-    region: REGION,
-    credentials: { ...ROOT_KEY },
-    maxAttempts: 1,
-    ...config,
-  });
+/** Any SDK's settings. It makes one attempt per call, so that no retry hides a fault. */
+export function sdkConfig({ url, credentials = ROOT_KEY }) {
+  return { endpoint: url, region: REGION, credentials: { ...credentials }, maxAttempts: 1 };
+}
+
+/** `config` overrides anything. */
+export const sdkClient = (url, config) => new EventBridgeV2({ ...sdkConfig({ url }), ...config });
+
+/**
+ * Gives a function that keeps one client, made by `create(config)`, for each run of a daemon and
+ * for each Caller. The clients follow a moved clock.
+ */
+export function clientsOf(create) {
+  const clients = new WeakMap();
+  return (caller) => {
+    if (!clients.has(caller.client)) {
+      const client = create(sdkConfig(caller));
+      const get = () => caller.clockOffsetMs?.() ?? 0;
+      Object.defineProperty(client.config, "systemClockOffset", { get, set() {} });
+      clients.set(caller.client, client);
+    }
+    return clients.get(caller.client);
+  };
 }
 
 /** The environment in which a child process, such as a CLI, talks to `url` as root. */

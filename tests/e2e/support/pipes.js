@@ -2,21 +2,12 @@
 import assert from "node:assert/strict";
 import { Pipes } from "@aws-sdk/client-pipes";
 import { uniqueName } from "./bus.js";
-import { ACCOUNT, REGION, ROOT_KEY } from "./client.js";
+import { ACCOUNT, REGION, clientsOf } from "./client.js";
 import { errorOf } from "./policies.js";
 import { sign } from "./queue-wire.js";
 import { waitUntil } from "./wait.js";
 
-const clients = new WeakMap();
-
-/** The client for this run of a daemon, or for a Caller. */
-export function pipes({ client, url, credentials = ROOT_KEY }) {
-  if (!clients.has(client)) {
-    const config = { endpoint: url, region: REGION, maxAttempts: 1 };
-    clients.set(client, new Pipes({ ...config, credentials: { ...credentials } }));
-  }
-  return clients.get(client);
-}
+export const pipes = clientsOf((config) => new Pipes(config));
 
 export const pipeArn = (name, account = ACCOUNT) =>
   `arn:aws:pipes:${REGION}:${account}:pipe/${name}`;

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { Agent } from "node:http";
 import { SQS } from "@aws-sdk/client-sqs";
 import { uniqueName } from "./bus.js";
-import { ACCOUNT, REGION, ROOT_KEY } from "./client.js";
+import { ACCOUNT, REGION, clientsOf, sdkConfig } from "./client.js";
 import { waitUntil } from "./wait.js";
 
 export const BATCH_MAX = 10;
@@ -20,27 +20,13 @@ export const numbered = (entries) => entries.map((entry, i) => ({ Id: String(i),
 /** As sdkClient(). It has no limit on connections, since each long poll holds one. */
 export function sqsClient(url, config = {}) {
   return new SQS({
-    endpoint: url,
-    region: REGION,
-    credentials: { ...ROOT_KEY },
-    maxAttempts: 1,
+    ...sdkConfig({ url }),
     requestHandler: { httpAgent: new Agent({ keepAlive: true }) },
     ...config,
   });
 }
 
-const clients = new WeakMap();
-
-/** The SQS client for this run of a daemon or a cluster's node. It follows a moved clock. */
-export function sqs(daemon) {
-  if (!clients.has(daemon.client)) {
-    const client = sqsClient(daemon.url, { credentials: { ...(daemon.credentials ?? ROOT_KEY) } });
-    const get = () => daemon.clockOffsetMs?.() ?? 0;
-    Object.defineProperty(client.config, "systemClockOffset", { get, set() {} });
-    clients.set(daemon.client, client);
-  }
-  return clients.get(daemon.client);
-}
+export const sqs = clientsOf((config) => sqsClient(config.endpoint, config));
 
 /** A queue as reached through one daemon. It stays good across restarts, and need not exist. */
 export class Queue {

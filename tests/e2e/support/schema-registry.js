@@ -1,18 +1,9 @@
 // The Schemas API, through its stock SDK and without it.
 import { Schemas } from "@aws-sdk/client-schemas";
-import { ACCOUNT, REGION, ROOT_KEY } from "./client.js";
+import { ACCOUNT, REGION, clientsOf } from "./client.js";
 import { restRequest } from "./pipes.js";
 
-const clients = new WeakMap();
-
-/** The client for this run of a daemon, or for a Caller. */
-export function schemas({ client, url, credentials = ROOT_KEY }) {
-  if (!clients.has(client)) {
-    const config = { endpoint: url, region: REGION, maxAttempts: 1 };
-    clients.set(client, new Schemas({ ...config, credentials: { ...credentials } }));
-  }
-  return clients.get(client);
-}
+export const schemas = clientsOf((config) => new Schemas(config));
 
 export const schemasArn = (path, account = ACCOUNT) =>
   `arn:aws:schemas:${REGION}:${account}:${path}`;

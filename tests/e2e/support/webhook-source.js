@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { SecretsManager } from "@aws-sdk/client-secrets-manager";
 import { createBus, readData, roleArn } from "./bus.js";
-import { REGION, ROOT_KEY } from "./client.js";
+import { sdkConfig } from "./client.js";
 import { send } from "./signed.js";
 import { createSource } from "./sources.js";
 
@@ -21,8 +21,7 @@ export const webhookEvents = ({ account }, AuthConfiguration, more) => ({
 /** Makes one call with the stock client of Secrets Manager. */
 export function callSecrets(caller, method, input) {
   const client = new SecretsManager({
-    ...{ endpoint: caller.url, region: REGION, maxAttempts: 1 },
-    credentials: { ...(caller.credentials ?? ROOT_KEY) },
+    ...sdkConfig(caller),
     systemClockOffset: caller.clockOffsetMs?.() ?? 0,
   });
   return client[method](input).finally(() => client.destroy());
