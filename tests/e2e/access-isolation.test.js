@@ -4,8 +4,8 @@ import { describe, it } from "node:test";
 import { createAccount, createKey, share } from "./support/accounts.js";
 import { createBus, missingArn, range, roleArn, subscribe } from "./support/bus.js";
 import { sharedDaemon } from "./support/daemon.js";
-import { members, refused } from "./support/expect.js";
-import { allow, createNeighbours, denied, deny, errorOf, policy } from "./support/policies.js";
+import { errorOf, members, refused } from "./support/expect.js";
+import { allow, createNeighbours, denied, deny, policy } from "./support/policies.js";
 import {
   deadLettersTo as failuresTo,
   missingQueue,

@@ -12,7 +12,7 @@ import { SQS } from "@aws-sdk/client-sqs";
 import { STS } from "@aws-sdk/client-sts";
 import { sdkConfig } from "./support/client.js";
 import { built, sharedDaemon } from "./support/daemon.js";
-import { errorOf } from "./support/policies.js";
+import { errorOf } from "./support/expect.js";
 
 /** By the names in the page. `code` is that of a refusal, if it is not the usual one. */
 const APIS = {

@@ -23,8 +23,8 @@ import {
   tokenReply,
 } from "./support/classic.js";
 import { sharedDaemon } from "./support/daemon.js";
-import { assertSince, constraint, members, refused } from "./support/expect.js";
-import { allow, errorOf, policy } from "./support/policies.js";
+import { assertSince, constraint, errorOf, members, refused } from "./support/expect.js";
+import { allow, policy } from "./support/policies.js";
 import { callJson } from "./support/queue-wire.js";
 import { sqs } from "./support/queue.js";
 import { call, callTrestle } from "./support/signed.js";

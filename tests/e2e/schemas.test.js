@@ -7,8 +7,8 @@ import { createBus, jsonEntry, publish, range } from "./support/bus.js";
 import { fails, json, nameOf, trestle } from "./support/cli.js";
 import { startCluster } from "./support/cluster.js";
 import { sharedDaemon } from "./support/daemon.js";
+import { errorOf, refusalsWith } from "./support/expect.js";
 import { follow, waitForFindings } from "./support/monitoring.js";
-import { errorOf } from "./support/policies.js";
 import { createClassicBus } from "./support/rules.js";
 import { draft4, schemas, schemasArn } from "./support/schema-registry.js";
 import { callTrestle } from "./support/signed.js";
@@ -16,13 +16,7 @@ import { waitUntil } from "./support/wait.js";
 
 const DISCOVERED = { RegistryName: "discovered-schemas" };
 const STATUSES = { BadRequest: 400, Forbidden: 403, NotFound: 404, Conflict: 409 };
-
-async function refused(promise, name, message) {
-  const error = await errorOf(promise);
-  assert.equal(error.name, `${name}Exception`, error.message);
-  assert.equal(error.$metadata.httpStatusCode, STATUSES[name]);
-  assert.match(error.message, message);
-}
+const refused = refusalsWith((name) => STATUSES[name]);
 
 /** The number of versions of each discovered schema, once the census has passed `count` events. */
 async function discovered(caller, EventBusArn, count, last) {

@@ -1,23 +1,13 @@
 // The classic EventBridge API through its stock SDK: connections and API destinations.
-import assert from "node:assert/strict";
 import { EventBridge } from "@aws-sdk/client-eventbridge";
 import { uniqueName } from "./bus.js";
 import { clientsOf } from "./client.js";
-import { members } from "./expect.js";
-import { errorOf } from "./policies.js";
+import { members, refusalsWith } from "./expect.js";
 import { startWebhook } from "./webhook.js";
 
 export const classic = clientsOf((config) => new EventBridge(config));
 
-/** Expects that exception, given without its suffix. `message` is the exact text or a RegExp. */
-export async function faulted(promise, name, message = /\S/) {
-  const error = await errorOf(promise);
-  assert.equal(error.name, `${name}Exception`, `Expected ${name}, but got ${error}`);
-  assert.equal(error.$metadata.httpStatusCode, 400);
-  if (message instanceof RegExp) assert.match(error.message, message);
-  else assert.equal(error.message, message);
-  return error;
-}
+export const faulted = refusalsWith(() => 400);
 
 /** These three give a connection's type and AuthParameters, with `more` of the latter. */
 export const basic = (Username, Password, more) => ({

@@ -27,21 +27,30 @@ const STATUS = {
   ServiceUnavailable: 503,
 };
 
-/**
- * Expects a call to fail with the exception `name`, given without its suffix, and that exception's
- * status. `message` is the exact text or a RegExp. Returns the error.
- */
-export async function refused(promise, name, message = /\S/) {
-  const error = await promise.then(
-    (output) => assert.fail(`Expected ${name} ${message}, but got ${JSON.stringify(output)}`),
+/** Expects a call to fail, and returns its error. */
+export function errorOf(promise, expected = "a refusal") {
+  return promise.then(
+    (output) => assert.fail(`Expected ${expected}, but got ${JSON.stringify(output)}`),
     (error) => error,
   );
-  assert.equal(error.name, `${name}Exception`, `Expected ${name}, but got ${error}`);
-  assert.equal(error.$metadata.httpStatusCode, STATUS[name]);
-  if (message instanceof RegExp) assert.match(error.message, message);
-  else assert.equal(error.message, message);
-  return error;
 }
+
+/**
+ * For one API, gives a function that expects a call to fail with the exception `name`, given without
+ * its suffix, and `statusOf(name)`. `message` is the exact text or a RegExp. It returns the error.
+ */
+export function refusalsWith(statusOf) {
+  return async (promise, name, message = /\S/) => {
+    const error = await errorOf(promise, `${name} ${message}`);
+    assert.equal(error.name, `${name}Exception`, `Expected ${name}, but got ${error}`);
+    assert.equal(error.$metadata.httpStatusCode, statusOf(name));
+    if (message instanceof RegExp) assert.match(error.message, message);
+    else assert.equal(error.message, message);
+    return error;
+  };
+}
+
+export const refused = refusalsWith((name) => STATUS[name]);
 
 /** An SDK reply without the SDK's own `$metadata`, for comparing whole. */
 export function members(reply) {

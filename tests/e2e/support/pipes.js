@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { Pipes } from "@aws-sdk/client-pipes";
 import { uniqueName } from "./bus.js";
 import { ACCOUNT, REGION, clientsOf } from "./client.js";
-import { errorOf } from "./policies.js";
+import { refusalsWith } from "./expect.js";
 import { sign } from "./queue-wire.js";
 import { waitUntil } from "./wait.js";
 
@@ -41,14 +41,7 @@ export async function waitForReason(caller, pipe, pattern) {
 }
 
 const STATUSES = { Validation: 400, AccessDenied: 403, NotFound: 404, Conflict: 409 };
-
-/** Expects that exception, given without its suffix, with its modelled status. */
-export async function pipeFault(promise, name, message = /\S/) {
-  const error = await errorOf(promise);
-  assert.equal(error.name, `${name}Exception`, `Expected ${name}, but got ${error}`);
-  assert.equal(error.$metadata.httpStatusCode, STATUSES[name]);
-  assert.match(error.message, message);
-}
+export const pipeFault = refusalsWith((name) => STATUSES[name]);
 
 /** A signed request, as signedRequest() gives one. */
 export async function restRequest(caller, method, path, options = {}) {

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { createAccounts } from "./accounts.js";
 import { createBus } from "./bus.js";
+import { errorOf } from "./expect.js";
 
 /** `who` is a Caller for its whole account, a principal's ARN, "*", or null in a key's policy. */
 function statement(Effect, who, Action, Condition) {
@@ -32,14 +33,6 @@ export function parseDenial(message) {
   const form = /^User: (\S+) is not authorized to perform: (\S+) on resource: (\S+) because \S/;
   const [, principal, action, resource] = form.exec(message) ?? [];
   return principal && { principal, action, resource };
-}
-
-/** The error of a call that must fail. */
-export function errorOf(promise) {
-  return promise.then(
-    (output) => assert.fail(`Expected a refusal, but got ${JSON.stringify(output)}`),
-    (error) => error,
-  );
 }
 
 /** Expects a call to any API to be denied, with that action and, if it is given, resource. */
