@@ -13,6 +13,7 @@ import {
 } from "./support/bus.js";
 import { sharedDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
+import { everyPage } from "./support/pages.js";
 import { allow, createNeighbours, denied, putPolicy } from "./support/policies.js";
 import { subscribeQueue } from "./support/queue-route.js";
 import { createQueue, queueArn } from "./support/queue.js";
@@ -23,15 +24,9 @@ import { startWebhook } from "./support/webhook.js";
 
 /** The rows of every page of a list of the SDK's. */
 async function everyRow(caller, method, member, input) {
-  const rows = [];
-  let NextToken;
-  do {
-    const page = await caller.client[method]({ ...input, NextToken });
-    assert.ok(page[member].length <= (input?.MaxResults ?? 100));
-    rows.push(...page[member]);
-    NextToken = page.NextToken;
-  } while (NextToken);
-  return rows;
+  const pages = await everyPage((token) => caller.client[method]({ ...input, ...token }));
+  for (const page of pages) assert.ok(page[member].length <= (input?.MaxResults ?? 100));
+  return pages.flatMap((page) => page[member]);
 }
 
 const busesOf = (caller, input) => everyRow(caller, "listEventBuses", "EventBuses", input);

@@ -10,20 +10,15 @@ import { STEADY, startCluster } from "./support/cluster.js";
 import { sharedDaemon, startDaemon } from "./support/daemon.js";
 import { createEstate } from "./support/estate.js";
 import { AUDIT_LOG, filesUnder } from "./support/faults.js";
+import { everyPage } from "./support/pages.js";
 import { ROOT, SAMPLES } from "./support/samples.js";
 import { schemas } from "./support/schema-registry.js";
 import { call, callTrestle, send, signedRequest, timestamp } from "./support/signed.js";
 import { waitUntil } from "./support/wait.js";
 
 async function lookUp(caller, input = {}) {
-  const records = [];
-  let NextToken;
-  do {
-    const page = await callTrestle(caller, "LookupAuditRecords", { ...input, NextToken });
-    records.push(...page.Records.map((text) => JSON.parse(text)));
-    NextToken = page.NextToken;
-  } while (NextToken);
-  return records;
+  const list = (token) => callTrestle(caller, "LookupAuditRecords", { ...input, ...token });
+  return (await everyPage(list)).flatMap(({ Records }) => Records.map((text) => JSON.parse(text)));
 }
 
 const firstRecord = (caller, input) =>

@@ -7,6 +7,7 @@ import { classic, faulted } from "./support/classic.js";
 import { ACCOUNT, REGION } from "./support/client.js";
 import { UUID, assertSince, constraint, members, refused } from "./support/expect.js";
 import { changeKeyring, daemonWithKeys } from "./support/keyring.js";
+import { everyPage } from "./support/pages.js";
 import { allow, deny, policy } from "./support/policies.js";
 import { bodiesOf, queueArn } from "./support/queue.js";
 import {
@@ -29,14 +30,8 @@ const nested = (depth) => `${'{"a":'.repeat(depth)}1${"}".repeat(depth)}`;
 
 /** The `member` of every page of two. */
 async function pagesOf(list, member) {
-  const pages = [];
-  let NextToken;
-  do {
-    const page = await list({ Limit: 2, NextToken });
-    pages.push(page[member].map((item) => item.Name ?? item.Id ?? item));
-    NextToken = page.NextToken;
-  } while (NextToken);
-  return pages;
+  const pages = await everyPage((token) => list({ Limit: 2, ...token }));
+  return pages.map((page) => page[member].map((item) => item.Name ?? item.Id ?? item));
 }
 
 describe("the classic API", () => {

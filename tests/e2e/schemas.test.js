@@ -9,6 +9,7 @@ import { startCluster } from "./support/cluster.js";
 import { sharedDaemon } from "./support/daemon.js";
 import { errorOf, refusalsWith } from "./support/expect.js";
 import { follow, waitForFindings } from "./support/monitoring.js";
+import { everyPage } from "./support/pages.js";
 import { createClassicBus } from "./support/rules.js";
 import { draft4, schemas, schemasArn } from "./support/schema-registry.js";
 import { callTrestle } from "./support/signed.js";
@@ -25,12 +26,10 @@ async function discovered(caller, EventBusArn, count, last) {
   });
   return waitUntil("the last proposal is in", async () => {
     const found = {};
-    let NextToken;
-    do {
-      const page = await schemas(caller).listSchemas({ ...DISCOVERED, NextToken });
+    const list = (token) => schemas(caller).listSchemas({ ...DISCOVERED, ...token });
+    for (const page of await everyPage(list)) {
       for (const { SchemaName, VersionCount } of page.Schemas) found[SchemaName] = VersionCount;
-      ({ NextToken } = page);
-    } while (NextToken);
+    }
     return last(found) && found;
   });
 }

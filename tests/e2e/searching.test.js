@@ -6,6 +6,7 @@ import { rawEntry, readBus, sequenceNumber } from "./support/bus.js";
 import { fails, fromLines, startFor, trestle } from "./support/cli.js";
 import { sharedDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
+import { everyPage } from "./support/pages.js";
 import { callTrestle, timestamp } from "./support/signed.js";
 import { waitPast, waitUntil } from "./support/wait.js";
 
@@ -30,11 +31,8 @@ describe("searching a bus", { concurrency: true }, () => {
 
   /** Follows a search to its end. Returns the events' `numbers`, and the `pages`. */
   async function search(EventBusArn, input) {
-    const pages = [];
-    do {
-      const request = { EventBusArn, ...input, NextToken: pages.at(-1)?.NextToken };
-      pages.push(await callTrestle(daemon, "ReadEvents", request));
-    } while (pages.at(-1).NextToken);
+    const read = (token) => callTrestle(daemon, "ReadEvents", { EventBusArn, ...input, ...token });
+    const pages = await everyPage(read);
     const numbers = pages.flatMap(({ Events }) => Events.map((text) => JSON.parse(text).Data.n));
     return { numbers, pages };
   }

@@ -10,6 +10,7 @@ import { sharedDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
 import { changeKeyring, daemonWithKeys, sealedBy } from "./support/keyring.js";
 import { Markers } from "./support/markers.js";
+import { everyPage } from "./support/pages.js";
 import { subscribeQueue } from "./support/queue-route.js";
 import { createQueue } from "./support/queue.js";
 import { createClassicBus } from "./support/rules.js";
@@ -130,13 +131,11 @@ describe("unmatched events", { concurrency: true }, () => {
 
     for (const MaxResults of [1, 2, 1000]) {
       const counts = {};
-      let NextToken;
-      do {
-        const page = await callTrestle(owner, "CountUnmatchedEvents", { MaxResults, NextToken });
+      const list = (token) => callTrestle(owner, "CountUnmatchedEvents", { MaxResults, ...token });
+      for (const page of await everyPage(list)) {
         for (const bus of page.EventBuses) counts[bus.EventBusArn] = bus.Count;
         assert.ok(page.EventBuses.every((bus) => !bus.Types));
-        NextToken = page.NextToken;
-      } while (NextToken);
+      }
       assert.deepEqual(counts, { [buses[0]]: 2, [buses[1]]: 2, [classic.arn]: 1 });
     }
     const astray = callTrestle(owner, "CountUnmatchedEvents", { NextToken: "bad" });
