@@ -7,13 +7,13 @@ import { Caller, createKey, describeAccount, share, updateAccount } from "./supp
 import { FROM_HORIZON, createBus, publish, range, rawEntry, readData, subscribe } from "./support/bus.js";
 import { sharedDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
-import { KiB } from "./support/faults.js";
 import { allow, createNeighbours, policy } from "./support/policies.js";
 import { missingQueue, subscribeQueue } from "./support/queue-route.js";
 import { rejected } from "./support/queue-wire.js";
 import { createQueue, sqs, stringAttribute } from "./support/queue.js";
 import { FIFO, publishInOrder } from "./support/route.js";
 import { Controls, filtering, retrying } from "./support/subscriber.js";
+import { KiB } from "./support/usage.js";
 import { waitUntil } from "./support/wait.js";
 
 const limit = (caller, Quotas) => updateAccount(caller, { Quotas });

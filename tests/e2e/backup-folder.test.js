@@ -5,7 +5,6 @@ import { randomBytes } from "node:crypto";
 import { chownSync, cpSync, existsSync, mkdirSync, readFileSync, readdirSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { before, describe, it } from "node:test";
-import { fileURLToPath } from "node:url";
 import { createKey, rootOf } from "./support/accounts.js";
 import { Backups, NO_BROKER, PASSPHRASE } from "./support/backup.js";
 import { createBus, publish, range, rawEntry, readBusText } from "./support/bus.js";
@@ -16,10 +15,11 @@ import { Daemon, TRESTLE, sharedDaemon, startDaemon } from "./support/daemon.js"
 import { fillToLastByte, mountDisk, reasonToSkip } from "./support/faults-disk.js";
 import { flipByte } from "./support/faults-segment.js";
 import { flipFirstDefinition } from "./support/faults-store.js";
-import { KiB, MiB, inventory, segmentFiles } from "./support/faults.js";
+import { inventory, segmentFiles } from "./support/faults.js";
 import { changeKeyring, daemonWithKeys, sealedBy } from "./support/keyring.js";
-import { defer, suiteScope, temporaryFolder } from "./support/scope.js";
+import { defer, inProject, suiteScope, temporaryFolder } from "./support/scope.js";
 import { callTrestle } from "./support/signed.js";
+import { KiB, MiB } from "./support/usage.js";
 import { gate, waitUntil } from "./support/wait.js";
 
 const bulk = (bytes) => rawEntry(randomBytes(bytes), { type: "application/octet-stream" });
@@ -85,7 +85,7 @@ describe("a folder of backups", () => {
     const [mine, folder] = [copy(t), temporaryFolder(t)];
     const units = ["service", "timer"].map((kind) => {
       const name = `trestle-backup.${kind}`;
-      const text = readFileSync(fileURLToPath(new URL(`../../deploy/${name}`, import.meta.url)), "utf8");
+      const text = readFileSync(inProject(`deploy/${name}`), "utf8");
       writeFileSync(join(folder, name), text.replaceAll("/usr/bin/trestle", TRESTLE));
       return join(folder, name);
     });

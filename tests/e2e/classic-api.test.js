@@ -19,8 +19,8 @@ import {
 } from "./support/rules.js";
 import { suiteScope } from "./support/scope.js";
 import { callTrestle } from "./support/signed.js";
+import { MiB } from "./support/usage.js";
 
-const MiB = 1024 * 1024;
 const INBOX = queueArn("inbox");
 
 const invalid = (promise, message) => faulted(promise, "Validation", message);

@@ -13,6 +13,7 @@ import {
   rawEntry,
   readBus,
   readBusText,
+  readData,
   sequenceNumber,
   subscribe,
   uniqueName,
@@ -31,10 +32,10 @@ import {
 import { ROOT_KEY } from "./support/client.js";
 import { sharedDaemon, startDaemon } from "./support/daemon.js";
 import { defer, temporaryFolder } from "./support/scope.js";
+import { MiB } from "./support/usage.js";
 import { waitPast, waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
 
-const MiB = 1024 * 1024;
 const NO_KEY = { AWS_ACCESS_KEY_ID: undefined, AWS_SECRET_ACCESS_KEY: undefined };
 
 const toLines = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join("");
@@ -42,7 +43,7 @@ const numbered = (count) => range(count).map((n) => ({ n }));
 
 describe("the command line", () => {
   const daemon = sharedDaemon();
-  const payloads = async (bus) => (await readBus(daemon, bus)).map((event) => event.Data);
+  const payloads = (bus) => readData(daemon, bus);
 
   describe("usage", () => {
     it("has help with examples, and a version", async () => {

@@ -6,10 +6,11 @@ import { describe, it } from "node:test";
 import { createBus, readData, sequenceNumber } from "./support/bus.js";
 import { fails, json, startRelay, trestle } from "./support/cli.js";
 import { sharedDaemon, startDaemon } from "./support/daemon.js";
-import { KiB, Random, inventory, segmentFiles } from "./support/faults.js";
+import { Random, inventory, segmentFiles } from "./support/faults.js";
 import { publishInOrder } from "./support/route.js";
 import { temporaryFolder } from "./support/scope.js";
 import { callTrestle } from "./support/signed.js";
+import { KiB } from "./support/usage.js";
 import { waitUntil } from "./support/wait.js";
 
 const recover = (data, ...more) => ["cluster", "recover", "--data", data, ...more];

@@ -9,11 +9,12 @@ import { ROOT_KEY } from "./support/client.js";
 import { Cluster, STEADY, idsIn, sharedCluster, startCluster } from "./support/cluster.js";
 import { Daemon, startDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
-import { KiB, Random } from "./support/faults.js";
+import { Random } from "./support/faults.js";
 import { Publishers } from "./support/publishers.js";
 import { IN_TURN, createRoute, publishInOrder } from "./support/route.js";
 import { callTrestle, dateOf } from "./support/signed.js";
 import { Controls } from "./support/subscriber.js";
+import { KiB } from "./support/usage.js";
 import { gate, waitPast, waitUntil } from "./support/wait.js";
 
 const rootKey = (id, secret) => ({

@@ -7,9 +7,9 @@ import { Ledger, killAll, waitForReport } from "./support/cluster-faults.js";
 import { Cluster } from "./support/cluster.js";
 import { refused } from "./support/expect.js";
 import { DISK_BYTES, fillToLastByte, mountDisk, reasonToSkip } from "./support/faults-disk.js";
-import { KiB } from "./support/faults.js";
 import { FIFO, subscribeWebhook } from "./support/route.js";
 import { defer } from "./support/scope.js";
+import { KiB } from "./support/usage.js";
 import { gate, waitUntil } from "./support/wait.js";
 
 /** More than a node's journal and reserve can take together. */

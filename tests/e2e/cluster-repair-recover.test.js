@@ -6,8 +6,9 @@ import { test } from "node:test";
 import { fails, json } from "./support/cli.js";
 import { Ledger, killAll, stopAll, waitForMembers, wipe } from "./support/cluster-faults.js";
 import { startCluster } from "./support/cluster.js";
-import { KiB, filesUnder } from "./support/faults.js";
+import { filesUnder } from "./support/faults.js";
 import { FIFO, subscribeWebhook } from "./support/route.js";
+import { KiB } from "./support/usage.js";
 
 const recovering = (node, ...more) => ["cluster", "recover", "--data", node.data, ...more];
 

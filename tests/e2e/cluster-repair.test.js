@@ -9,9 +9,10 @@ import { Ledger, stopAll, transferLeadership, waitForReport } from "./support/cl
 import { startCluster } from "./support/cluster.js";
 import { refused } from "./support/expect.js";
 import { AT, Segment } from "./support/faults-segment.js";
-import { KiB, eventsFrom } from "./support/faults.js";
+import { eventsFrom } from "./support/faults.js";
 import { FIFO, subscribeWebhook } from "./support/route.js";
 import { callTrestle } from "./support/signed.js";
+import { KiB } from "./support/usage.js";
 import { waitUntil } from "./support/wait.js";
 
 const EVENTS = 120;

@@ -16,10 +16,11 @@ import {
 import { trestle } from "./support/cli.js";
 import { STEADY, sharedCluster } from "./support/cluster.js";
 import { members, refused } from "./support/expect.js";
-import { KiB, Random } from "./support/faults.js";
+import { Random } from "./support/faults.js";
 import { IN_TURN, createRoute, refusing } from "./support/route.js";
 import { callTrestle } from "./support/signed.js";
 import { Controls, byId, dataOf, filtering } from "./support/subscriber.js";
+import { KiB } from "./support/usage.js";
 import { waitUntil } from "./support/wait.js";
 
 describe("through a follower", { concurrency: true }, () => {

@@ -9,11 +9,12 @@ import { splitAddress } from "./support/address.js";
 import { createBus, jsonEntry, publish, range, readData } from "./support/bus.js";
 import { STEADY, startCluster } from "./support/cluster.js";
 import { refused } from "./support/expect.js";
-import { KiB, MiB, Random, filesUnder } from "./support/faults.js";
+import { Random, filesUnder } from "./support/faults.js";
 import { Publishers } from "./support/publishers.js";
 import { IN_TURN, createRoute } from "./support/route.js";
 import { callTrestle } from "./support/signed.js";
 import { Controls, dataOf, retrying } from "./support/subscriber.js";
+import { KiB, MiB } from "./support/usage.js";
 import { gate, waitUntil } from "./support/wait.js";
 
 const FORGETFUL = { proxied: true, args: [...STEADY.args, "--catch-up-buffer", "1"] };

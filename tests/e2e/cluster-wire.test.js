@@ -9,9 +9,9 @@ import { createBus, jsonEntry, publish, readData, uniqueName } from "./support/b
 import { ROOT_KEY } from "./support/client.js";
 import { HELLO_BYTES } from "./support/cluster-network.js";
 import { Cluster, idsIn, startCluster } from "./support/cluster.js";
-import { KiB } from "./support/faults.js";
 import { Publishers } from "./support/publishers.js";
 import { createRoute, publishInOrder } from "./support/route.js";
+import { KiB } from "./support/usage.js";
 import { waitUntil } from "./support/wait.js";
 
 /** Returns a map in which each flow's chunks gather from now on. */

@@ -13,6 +13,7 @@ import { STS } from "@aws-sdk/client-sts";
 import { sdkConfig } from "./support/client.js";
 import { built, sharedDaemon } from "./support/daemon.js";
 import { errorOf } from "./support/expect.js";
+import { inProject } from "./support/scope.js";
 
 /** By the names in the page. `code` is that of a refusal, if it is not the usual one. */
 const APIS = {
@@ -35,7 +36,7 @@ const INPUT = {
 const methodOf = (name) => name[0].toLowerCase() + name.slice(1);
 
 function readPage() {
-  const page = readFileSync(new URL("../../docs/compatibility.md", import.meta.url), "utf8");
+  const page = readFileSync(inProject("docs/compatibility.md"), "utf8");
   const [, table] = page.match(/^\| API \| Served \| Refused \|\n.*\n((?:\|.*\n)+)/m);
   const namesIn = (cell) => cell.match(/\w+/g) ?? [];
   return table.trimEnd().split("\n").map((row) => {

@@ -3,12 +3,11 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { before, describe, it } from "node:test";
-import { fileURLToPath } from "node:url";
 import { createBus } from "./support/bus.js";
 import { json, saved, trestle } from "./support/cli.js";
 import { Daemon, startDaemon } from "./support/daemon.js";
+import { inProject } from "./support/scope.js";
 
-const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const NO_BROKER = { url: "http://127.0.0.1:1" }; // These commands call none.
 const config = (words, options) => trestle(NO_BROKER, ["config", ...words], options);
 

@@ -10,11 +10,11 @@ import { sdkClient } from "./support/client.js";
 import { JOURNAL_BYTES } from "./support/daemon.js";
 import { Load, unlessCutOff } from "./support/faults-load.js";
 import { Machine } from "./support/faults-machine.js";
-import { MiB, Random, SEED, inventory } from "./support/faults.js";
+import { Random, SEED, inventory } from "./support/faults.js";
+import { MiB } from "./support/usage.js";
 
 const ROUNDS = Number(process.env.TRESTLE_CRASH_ROUNDS ?? 12);
 assert.ok(Number.isInteger(ROUNDS) && ROUNDS > 0, "TRESTLE_CRASH_ROUNDS must be a count");
-
 
 /** Whether the daemon serves. Only SIGKILL excuses it. */
 async function startUnlessKilled(daemon, options) {

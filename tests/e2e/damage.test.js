@@ -18,13 +18,14 @@ import {
 } from "./support/bus.js";
 import { startDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
-import { KiB, inventory, segmentFiles } from "./support/faults.js";
+import { inventory, segmentFiles } from "./support/faults.js";
 import {
   JOURNAL_HEADER_BYTES,
   flipFirstDefinition,
   journalWrites,
 } from "./support/faults-store.js";
 import { temporaryFolder } from "./support/scope.js";
+import { KiB } from "./support/usage.js";
 import { waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
 

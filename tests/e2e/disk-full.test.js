@@ -8,9 +8,10 @@ import { createBus, jsonEntry, publish, range, subscribe } from "./support/bus.j
 import { Daemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
 import { DISK_BYTES, fillToLastByte, mountDisk, reasonToSkip } from "./support/faults-disk.js";
-import { KiB, MiB, eventsFrom } from "./support/faults.js";
+import { eventsFrom } from "./support/faults.js";
 import { defer } from "./support/scope.js";
 import { call, encode } from "./support/signed.js";
+import { KiB, MiB } from "./support/usage.js";
 import { gate, waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
 

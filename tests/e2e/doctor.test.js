@@ -8,7 +8,6 @@ import { createBus, jsonEntry, publish, range, subscribe } from "./support/bus.j
 import { json, nameOf, saved, trestle } from "./support/cli.js";
 import { HOUR, restartAt } from "./support/clock.js";
 import { startDaemon } from "./support/daemon.js";
-import { MiB } from "./support/faults.js";
 import { mountDisk, reasonToSkip } from "./support/faults-disk.js";
 import { changeKeyring, daemonWithKeys, sealedBy } from "./support/keyring.js";
 import { follow, runAs, waitForFindings, waitForMetrics } from "./support/monitoring.js";
@@ -19,6 +18,7 @@ import { suiteScope } from "./support/scope.js";
 import { callTrestle } from "./support/signed.js";
 import { Controls, filtering, retrying } from "./support/subscriber.js";
 import { leadingTo, remoteArn, targetsText } from "./support/targets-file.js";
+import { MiB } from "./support/usage.js";
 import { startWebhook } from "./support/webhook.js";
 
 describe("the doctor", () => {

@@ -1,6 +1,5 @@
 // The JSONATA transformer, and {% %} in a target's parameters.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { describe, it } from "node:test";
 import {
   createBus,
@@ -18,6 +17,7 @@ import { refused } from "./support/expect.js";
 import { EVERYTHING, createFifoQueue, createQueue, stringAttribute } from "./support/queue.js";
 import { FIFO, IN_TURN, STOPPED, batching, createRoute } from "./support/route.js";
 import { Controls, dataOf, retrying } from "./support/subscriber.js";
+import { MiB, memoryOf } from "./support/usage.js";
 import { waitUntil } from "./support/wait.js";
 
 const wrap = (source) => `{% ${source} %}`;
@@ -216,8 +216,8 @@ describe("expressions", { concurrency: true }, () => {
     const { put, controls } = await createRoute(t, own, input);
     await put(...range(100));
     await controls.waitForFailures(100);
-    const peakKiB = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${own.pid}/status`, "utf8"))[1];
-    assert.ok(process.env.TRESTLE_SANITIZED || peakKiB < 250 * 1024, `${peakKiB} KiB`);
+    const peak = memoryOf(own, "VmHWM");
+    assert.ok(process.env.TRESTLE_SANITIZED || peak < 250 * MiB, `${peak / MiB} MiB`);
   });
 
   it("set a forwarded event's group and metadata, or fail it if those are not valid", async () => {

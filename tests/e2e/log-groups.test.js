@@ -13,8 +13,8 @@ import { Daemon, sharedDaemon, startDaemon } from "./support/daemon.js";
 import { assertSince, refused } from "./support/expect.js";
 import { fillToLastByte, mountDisk, reasonToSkip } from "./support/faults-disk.js";
 import { Machine } from "./support/faults-machine.js";
-import { MiB } from "./support/faults.js";
 import { Controls } from "./support/subscriber.js";
+import { MiB } from "./support/usage.js";
 import { waitUntil } from "./support/wait.js";
 
 const skip = reasonToSkip();

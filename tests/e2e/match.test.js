@@ -1,9 +1,9 @@
 // `trestle match`, which needs no daemon.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, it } from "node:test";
+import { saved } from "./support/cli.js";
 import { TRESTLE } from "./support/daemon.js";
 import { temporaryFolder } from "./support/scope.js";
 
@@ -21,12 +21,6 @@ function match(input, ...args) {
 function assertInvalid(run, reason) {
   assert.match(run.stderr, reason);
   assert.deepEqual([run.status, run.stdout], [2, ""]);
-}
-
-function saved(scope, content) {
-  const path = join(temporaryFolder(scope), "pattern.json");
-  writeFileSync(path, content);
-  return path;
 }
 
 describe("trestle match", () => {

@@ -216,12 +216,10 @@ describe("a broker's counters", () => {
 
     const next = "another-token-for-the-scraper";
     writeFileSync(args[1], "brief-secret");
-    daemon.signal("SIGHUP");
-    await daemon.logged(/the metrics token stays as it was: .* 16 to 1,024/);
+    await daemon.reload(/the metrics token stays as it was: .* 16 to 1,024/);
     assert.equal(await status(TOKEN), 200);
     writeFileSync(args[1], next);
-    daemon.signal("SIGHUP");
-    await daemon.logged(/reloaded the metrics token/);
+    await daemon.reload(/reloaded the metrics token/);
     assert.deepEqual([await status(TOKEN), await status(next)], [401, 200]);
     assert.doesNotMatch(daemon.stderr, /scraper|brief-secret/);
   });

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { describe, it } from "node:test";
 import { range } from "./support/bus.js";
 import { startDaemon } from "./support/daemon.js";
-import { KiB, MiB, Random, segmentFiles } from "./support/faults.js";
+import { Random, segmentFiles } from "./support/faults.js";
 import { flood } from "./support/queue-wire.js";
 import {
   LONG_LEASE,
@@ -17,6 +17,7 @@ import {
   numbered,
   stringAttribute,
 } from "./support/queue.js";
+import { KiB, MiB } from "./support/usage.js";
 import { waitUntil } from "./support/wait.js";
 
 const IN_FLIGHT_MAX = 120_000;

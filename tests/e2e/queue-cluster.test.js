@@ -4,11 +4,11 @@ import { describe, it } from "node:test";
 import { range } from "./support/bus.js";
 import { Ledger, transferLeadership } from "./support/cluster-faults.js";
 import { STEADY, sharedCluster, startCluster } from "./support/cluster.js";
-import { KiB } from "./support/faults.js";
 import { beginScenes } from "./support/queue-scenes.js";
 import { startTraffic } from "./support/queue-traffic.js";
 import { callJson, callQuery } from "./support/queue-wire.js";
 import { LONG_LEASE, bodiesOf, createQueue, receiveCountOf } from "./support/queue.js";
+import { KiB } from "./support/usage.js";
 
 const LONGEST = { WaitTimeSeconds: 20, MaxNumberOfMessages: 1 };
 

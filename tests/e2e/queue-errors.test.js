@@ -4,7 +4,6 @@ import { before, describe, it } from "node:test";
 import { range } from "./support/bus.js";
 import { ACCOUNT } from "./support/client.js";
 import { sharedDaemon } from "./support/daemon.js";
-import { KiB, MiB } from "./support/faults.js";
 import {
   BAD_VALUE,
   ERRORS,
@@ -17,6 +16,7 @@ import {
   rejected,
 } from "./support/queue-wire.js";
 import { Queue, numbered, queueArn, sqs, stringAttribute } from "./support/queue.js";
+import { KiB, MiB } from "./support/usage.js";
 
 const on = (name, action, input) => [action, { ...input, QueueUrl: name }];
 const create = (QueueName, Attributes) => ["CreateQueue", { QueueName, Attributes }];

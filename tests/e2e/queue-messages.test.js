@@ -5,7 +5,6 @@ import { describe, it } from "node:test";
 import { range } from "./support/bus.js";
 import { sharedDaemon } from "./support/daemon.js";
 import { UUID } from "./support/expect.js";
-import { KiB, MiB } from "./support/faults.js";
 import { BAD_VALUE, callQuery, rejected } from "./support/queue-wire.js";
 import {
   LONG_LEASE,
@@ -15,6 +14,7 @@ import {
   numbered,
   stringAttribute,
 } from "./support/queue.js";
+import { KiB, MiB } from "./support/usage.js";
 
 const TRACE = "Root=1-5759e988-bd862e3fe1be46a994272793;Sampled=1";
 

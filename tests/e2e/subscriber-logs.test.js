@@ -17,7 +17,7 @@ import { ACCOUNT } from "./support/client.js";
 import { STEADY, startCluster } from "./support/cluster.js";
 import { Daemon, sharedDaemon, startDaemon } from "./support/daemon.js";
 import { assertSince } from "./support/expect.js";
-import { MiB, filesUnder } from "./support/faults.js";
+import { filesUnder } from "./support/faults.js";
 import {
   IN_TURN,
   WITH_METADATA,
@@ -29,6 +29,7 @@ import {
 import { temporaryFolder } from "./support/scope.js";
 import { callTrestle, timestamp } from "./support/signed.js";
 import { Controls, filtering, retrying } from "./support/subscriber.js";
+import { MiB } from "./support/usage.js";
 import { waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
 

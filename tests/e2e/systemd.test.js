@@ -5,18 +5,17 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { before, describe, it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { createBus, jsonEntry, publish, readData } from "./support/bus.js";
 import { saved } from "./support/cli.js";
 import { Cluster } from "./support/cluster.js";
 import { assertServes, idleConnection } from "./support/connection.js";
 import { Daemon, TRESTLE } from "./support/daemon.js";
 import { newVersion, sealedBy } from "./support/keyring.js";
-import { suiteScope, temporaryFolder } from "./support/scope.js";
+import { inProject, suiteScope, temporaryFolder } from "./support/scope.js";
 import { INTO_JOURNAL, Manager, credentialsOf, holdThread } from "./support/systemd.js";
 import { waitUntil } from "./support/wait.js";
 
-const deployed = (name) => fileURLToPath(new URL(`../../deploy/${name}`, import.meta.url));
+const deployed = (name) => inProject(`deploy/${name}`);
 const [READY, WATCHDOG, EXTEND] = [/^READY=1$/, /^WATCHDOG=1$/, /^EXTEND_TIMEOUT_USEC=\d+$/];
 const FORBIDDEN = "this system lets no process trace another";
 

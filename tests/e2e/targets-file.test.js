@@ -26,10 +26,8 @@ describe("--targets", () => {
   });
 
   async function reload(text, outcome = /reloaded the map of targets/) {
-    const start = daemon.stderr.length;
     writeFileSync(file, typeof text === "string" ? text : targetsText(text));
-    daemon.signal("SIGHUP");
-    await waitUntil(`it logs ${outcome}`, () => outcome.test(daemon.stderr.slice(start)));
+    await daemon.reload(outcome);
   }
 
   before(async () => {

@@ -65,8 +65,7 @@ describe("a certificate", { concurrency: true }, () => {
     const files = pairIn(temporaryFolder(t));
     install(files, first);
     const { daemon, serial, shows } = await serving(t, files);
-    daemon.signal("SIGHUP");
-    await daemon.logged(/reloaded the certificate, which is valid until \d{4}-/);
+    await daemon.reload(/reloaded the certificate, which is valid until \d{4}-/);
 
     const halfWritten = { ...second, cert: second.cert.slice(0, -99) };
     const mishaps = [
@@ -76,8 +75,7 @@ describe("a certificate", { concurrency: true }, () => {
     ];
     for (const [cause, happen] of mishaps) {
       happen();
-      daemon.signal("SIGHUP");
-      await daemon.logged(new RegExp(`keeping the old certificate: .*${cause}`));
+      await daemon.reload(new RegExp(`keeping the old certificate: .*${cause}`));
       assert.equal(await serial(), first.serial);
     }
     install(files, second);

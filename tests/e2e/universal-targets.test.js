@@ -89,10 +89,8 @@ describe("universal targets", () => {
   }
 
   async function reload(settings) {
-    const start = daemon.stderr.length;
     writeMap(settings);
-    daemon.signal("SIGHUP");
-    await waitUntil("it has reloaded", () => /reloaded the map/.test(daemon.stderr.slice(start)));
+    await daemon.reload(/reloaded the map/);
   }
 
   const refusedAtCreate = (arn, input, message) =>

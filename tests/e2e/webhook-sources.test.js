@@ -15,6 +15,7 @@ import { UUID, members, refused } from "./support/expect.js";
 import { changeKeyring, daemonWithKeys, sealedBy } from "./support/keyring.js";
 import { Markers } from "./support/markers.js";
 import { allow, createNeighbours, denied, deny, policy, putPolicy } from "./support/policies.js";
+import { inProject } from "./support/scope.js";
 import { createSource } from "./support/sources.js";
 import { waitUntil } from "./support/wait.js";
 import {
@@ -35,7 +36,7 @@ const BODY = '{ "order": 12345678901234567890,\n"note": "größer" }';
 
 /** The configuration that the manual gives under that heading. */
 function fromManual(heading) {
-  const text = readFileSync(new URL("../../docs/webhook-sources.md", import.meta.url), "utf8");
+  const text = readFileSync(inProject("docs/webhook-sources.md"), "utf8");
   const [, json] = /```json\n(.*?)```/s.exec(text.split(`### ${heading}\n`)[1]);
   const { AuthConfiguration, RoleArn, ...more } = JSON.parse(json).WebhookEventsConfiguration;
   assert.ok(RoleArn);

@@ -6,18 +6,17 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { it } from "node:test";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { classic } from "../support/classic.js";
 import { fromLines } from "../support/cli.js";
 import { ACCOUNT, REGION, ROOT_KEY } from "../support/client.js";
 import { startDaemon } from "../support/daemon.js";
 import { Queue, sqs } from "../support/queue.js";
-import { defer, temporaryFolder } from "../support/scope.js";
+import { defer, inProject, temporaryFolder } from "../support/scope.js";
 import { PATIENCE_MS, waitUntil } from "../support/wait.js";
 
 const TOFU = process.env.TRESTLE_TOFU;
-const EXAMPLE = fileURLToPath(new URL("../../../deploy/opentofu", import.meta.url));
+const EXAMPLE = inProject("deploy/opentofu");
 
 /** A proxy that lets nothing through. Go programs use one for every host but loopback. */
 async function startDeadEnd(t) {

@@ -1,14 +1,14 @@
 // Three nodes under steady traffic, with a wall clock so fast that retention runs all the while.
 import assert from "node:assert/strict";
-import { readFileSync, readdirSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DAY, followClock, leapingClock } from "../support/clock.js";
 import { Cluster } from "../support/cluster.js";
-import { MiB } from "../support/faults.js";
 import { servingMetrics } from "../support/monitoring.js";
 import { defer } from "../support/scope.js";
+import { MiB, descriptorsOf, memoryOf } from "../support/usage.js";
 import { Traffic } from "./traffic.js";
 
 const MINUTE = 60_000;
@@ -18,15 +18,14 @@ const SAMPLE_MS = 5000;
 
 /** Each may end a tenth higher than it was, and `slack` more. */
 const GAUGES = [
-  { name: "memory, MiB", slack: 2, read: memoryOf },
-  { name: "descriptors", slack: 8, read: ({ pid }) => readdirSync(`/proc/${pid}/fd`).length },
+  { name: "memory, MiB", slack: 2, read: memoryMiBOf },
+  { name: "descriptors", slack: 8, read: descriptorsOf },
   { name: "disk, MiB", slack: 2, read: ({ data }) => Math.round(bytesUnder(data) / MiB) },
 ];
 
 /** Without the pages of files, which the kernel takes back as it likes. */
-function memoryOf({ pid }) {
-  const [, kiB] = /^RssAnon:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"));
-  return Math.round(kiB / 1024);
+function memoryMiBOf(daemon) {
+  return Math.round(memoryOf(daemon, "RssAnon") / MiB);
 }
 
 function bytesUnder(path) {

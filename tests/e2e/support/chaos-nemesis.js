@@ -1,7 +1,7 @@
 // The faults that a cluster of three must ride out.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Ledger, killAll, transferLeadership } from "./cluster-faults.js";
-import { KiB } from "./faults.js";
+import { KiB } from "./usage.js";
 import { waitUntil } from "./wait.js";
 
 /** Options for startCluster(). A node that misses a megabyte needs a snapshot. */

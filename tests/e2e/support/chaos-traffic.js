@@ -4,8 +4,9 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { jsonEntry, range } from "./bus.js";
 import { sdkClient } from "./client.js";
-import { KiB, Random } from "./faults.js";
+import { Random } from "./faults.js";
 import { outputOf, send, signedRequest } from "./signed.js";
+import { KiB } from "./usage.js";
 import { waitUntil } from "./wait.js";
 
 /** Those who give up leave requests behind that may be stored late. The rest hear late replies. */

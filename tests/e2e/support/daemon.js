@@ -4,14 +4,13 @@ import { spawn } from "node:child_process";
 import { realpathSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { before } from "node:test";
-import { fileURLToPath } from "node:url";
 import { ROOT_KEY, sdkClient } from "./client.js";
-import { defer, suiteScope, temporaryFolder } from "./scope.js";
+import { defer, inProject, suiteScope, temporaryFolder } from "./scope.js";
 import { waitUntil } from "./wait.js";
 
 /** The executable under test. */
 export const TRESTLE = resolve(
-  process.env.TRESTLE ?? fileURLToPath(new URL("../../../build/trestle", import.meta.url)),
+  process.env.TRESTLE ?? inProject("build/trestle"),
 );
 export const SANITIZED = process.env.TRESTLE_SANITIZED === "1";
 
@@ -130,6 +129,13 @@ export class Daemon {
   /** Sends a signal without waiting. */
   signal(name) {
     this.#child.kill(name);
+  }
+
+  /** Sends SIGHUP, and waits until what it logs from then on matches. */
+  async reload(pattern) {
+    const start = this.stderr.length;
+    this.signal("SIGHUP");
+    await this.#waitUntil(`it logs ${pattern}`, () => pattern.test(this.stderr.slice(start)));
   }
 
   /** Waits for an exit that the test expects. Returns `{code, signal}`. */

@@ -5,8 +5,8 @@ import { once } from "node:events";
 import { appendFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { MiB } from "./faults.js";
 import { defer, temporaryFolder } from "./scope.js";
+import { MiB } from "./usage.js";
 
 export const DISK_BYTES = 128 * MiB;
 

@@ -1,8 +1,9 @@
 // Publishers, a FIFO subscriber, and an account of what the daemon has promised them.
 import assert from "node:assert/strict";
 import { createBus, jsonEntry, range, sequenceNumber, subscribe, uniqueName } from "./bus.js";
-import { KiB, MiB, Random, eventsFrom } from "./faults.js";
+import { Random, eventsFrom } from "./faults.js";
 import { callTrestle } from "./signed.js";
+import { KiB, MiB } from "./usage.js";
 import { waitUntil } from "./wait.js";
 import { startWebhook } from "./webhook.js";
 

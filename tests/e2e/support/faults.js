@@ -5,9 +5,6 @@ import { join } from "node:path";
 import { sequenceNumber } from "./bus.js";
 import { callTrestle } from "./signed.js";
 
-export const KiB = 1024;
-export const MiB = 1024 * KiB;
-
 export const SEED = process.env.TRESTLE_SEED ?? String(randomInt(2 ** 32));
 
 /** Random choices that follow from SEED and `stream`, whatever other streams do. */

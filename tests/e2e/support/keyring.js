@@ -59,11 +59,8 @@ export function daemonWithKeys(scope, ...names) {
 /** Calls a method of each daemon's `keyring`, and waits until the daemon has read it again. */
 export async function changeKeyring(daemons, method, ...args) {
   const change = async (daemon) => {
-    const reloads = () => daemon.stderr.split("reloaded the keyring").length;
-    const before = reloads();
     daemon.keyring[method](...args);
-    daemon.signal("SIGHUP");
-    await waitUntil("the keyring is reloaded", () => reloads() > before);
+    await daemon.reload(/reloaded the keyring/);
   };
   await Promise.all([daemons].flat().map(change));
 }

@@ -6,11 +6,12 @@ import { join } from "node:path";
 import { createAccount, createKey } from "./accounts.js";
 import { createBus, publish, rawEntry, readBusText, subscribe } from "./bus.js";
 import { ROOT_KEY } from "./client.js";
-import { KiB, filesUnder } from "./faults.js";
+import { filesUnder } from "./faults.js";
 import { deadLettersTo as failuresTo, subscribeQueue } from "./queue-route.js";
 import { NO_LEASE, createFifoQueue, createQueue, deadLettersTo, stringAttribute } from "./queue.js";
 import { callTrestle } from "./signed.js";
 import { Controls, filtering, retrying } from "./subscriber.js";
+import { KiB } from "./usage.js";
 import { waitUntil } from "./wait.js";
 import { startWebhook } from "./webhook.js";
 

@@ -3,10 +3,11 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { createBus, jsonEntry, publish, range, readBus, readData } from "./bus.js";
 import { refused } from "./expect.js";
-import { KiB, eventsFrom } from "./faults.js";
+import { eventsFrom } from "./faults.js";
 import { sealedBy } from "./keyring.js";
 import { bodiesOf, createFifoQueue, grouped, receiveCountOf } from "./queue.js";
 import { callTrestle } from "./signed.js";
+import { KiB } from "./usage.js";
 
 export const VAULT_KEY = "vault";
 
