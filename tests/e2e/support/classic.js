@@ -8,6 +8,8 @@ import { startWebhook } from "./webhook.js";
 export const classic = clientsOf((config) => new EventBridge(config));
 
 export const faulted = refusalsWith(() => 400);
+export const invalid = (promise, message) => faulted(promise, "Validation", message);
+export const missing = (promise, message) => faulted(promise, "ResourceNotFound", message);
 
 /** These three give a connection's type and AuthParameters, with `more` of the latter. */
 export const basic = (Username, Password, more) => ({
