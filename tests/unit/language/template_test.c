@@ -14,12 +14,6 @@
 
 static struct error error;
 
-static struct slice quoted(struct arena *a, const char *text) {
-    struct slice copy = arena_copy(a, slice_from_string(text));
-    g_strdelimit((char *)copy.data, "'", '"');
-    return copy;
-}
-
 static int compile(struct slice text, bool is_for_pipe, struct arena *a, struct template **ret) {
     const char *keys[] = {"s", "n", "big", "t", "z", "o", "l", "q", "none"};
     struct pair paths[G_N_ELEMENTS(keys) + 1] = {{SLICE("each"), SLICE("$.detail.l[*]")}};
@@ -43,10 +37,10 @@ static void assert_renders(const struct template *t, const char *expected) {
     AUTO_ARENA a = {0};
     AUTO_BUFFER out = {0};
     AUTO_BUFFER scratch = {0};
-    g_assert_cmpint(render(t, quoted(&a, EVENT), SIZE_MAX, &out), ==, 0);
+    g_assert_cmpint(render(t, double_quoted(&a, EVENT), SIZE_MAX, &out), ==, 0);
     struct slice text = slice_or(buffer_slice(&out), SLICE(""));
     if (expected)
-        assert_slices_equal(text, quoted(&a, expected));
+        assert_slices_equal(text, double_quoted(&a, expected));
     if (template_is_json(t))
         assert_ok(json_check(text, &scratch, &error), &error);
 }
@@ -54,7 +48,7 @@ static void assert_renders(const struct template *t, const char *expected) {
 static void assert_makes(bool is_for_pipe, const char *text, const char *expected) {
     AUTO_ARENA a = {0};
     struct template *t;
-    assert_ok(compile(quoted(&a, text), is_for_pipe, &a, &t), &error);
+    assert_ok(compile(double_quoted(&a, text), is_for_pipe, &a, &t), &error);
     assert_renders(t, expected);
 }
 
@@ -109,7 +103,8 @@ static void test_refused(void) {
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         AUTO_ARENA a = {0};
         struct template *t;
-        assert_fails(compile(quoted(&a, rows[i][0]), false, &a, &t), &error, EINVAL, rows[i][1]);
+        assert_fails(compile(double_quoted(&a, rows[i][0]), false, &a, &t), &error, EINVAL,
+                     rows[i][1]);
     }
 }
 
@@ -121,7 +116,7 @@ static void test_pipes(void) {
 
 static void test_constants_and_paths(void) {
     AUTO_ARENA a = {0};
-    assert_renders(template_of_constant(quoted(&a, "{ 'k': '<s>' }"), &a), "{ 'k': '<s>' }");
+    assert_renders(template_of_constant(double_quoted(&a, "{ 'k': '<s>' }"), &a), "{ 'k': '<s>' }");
     assert_renders(template_of_path(SLICE("$.detail.s"), false, &a), "'x'");
     assert_renders(template_of_path(SLICE("$.none"), false, &a), "{}");
     assert_renders(template_of_path(SLICE("$.none[*]"), false, &a), "[]");
@@ -157,7 +152,7 @@ static void test_random(void) {
         for (size_t count = 1 + random_below(7); count > 0; count--)
             g_string_append(text, parts[random_below(G_N_ELEMENTS(parts))]);
         struct template *t;
-        if (compile(quoted(&a, text->str), false, &a, &t) < 0)
+        if (compile(double_quoted(&a, text->str), false, &a, &t) < 0)
             continue;
         json_count += template_is_json(t);
         assert_renders(t, NULL);

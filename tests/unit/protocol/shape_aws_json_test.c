@@ -14,7 +14,7 @@ static int decode(struct arena *arena, struct slice json, struct sample *ret, st
 static struct sample decoded(struct arena *arena, const char *json) {
     struct error error;
     struct sample value;
-    assert_ok(decode(arena, requote(arena, json), &value, &error), &error);
+    assert_ok(decode(arena, double_quoted(arena, json), &value, &error), &error);
     return value;
 }
 
@@ -28,8 +28,8 @@ static void assert_refused(const char *json, const char *message) {
     AUTO_ARENA arena = {0};
     struct error error;
     struct sample value;
-    assert_fails(decode(&arena, requote(&arena, json), &value, &error), &error, FAULT_SERIALIZATION,
-                 message);
+    assert_fails(decode(&arena, double_quoted(&arena, json), &value, &error), &error,
+                 FAULT_SERIALIZATION, message);
 }
 
 static void test_every_kind(void) {
@@ -126,7 +126,7 @@ static void test_round_trips(void) {
 
 static void test_mutations(void) {
     AUTO_ARENA arena = {0};
-    check_damage(decode, requote(&arena, every_kind), 20000);
+    check_damage(decode, double_quoted(&arena, every_kind), 20000);
     check_damage(decode, SLICE("{\"Text\":\"\\ud83d\\ude00\\\\\\ud83d\\udc00\\ude00\"}"), 5000);
 }
 

@@ -42,18 +42,11 @@ static const struct shape sample = STRUCTURE_OF(struct sample,
     OPTIONAL(part, "Part", part));
 /* clang-format on */
 
-/* JSON here is written with single quotes. */
-static inline struct slice requote(struct arena *arena, const char *json) {
-    struct slice copy = arena_copy(arena, slice_from_string(json));
-    g_strdelimit((char *)copy.data, "'", '"');
-    return copy;
-}
-
 static inline void assert_json(const struct sample *value, const char *expected) {
     AUTO_ARENA arena = {0};
     AUTO_BUFFER written = {0};
     shape_to_aws_json(&sample, value, &written);
-    assert_slices_equal(buffer_slice(&written), requote(&arena, expected));
+    assert_slices_equal(buffer_slice(&written), double_quoted(&arena, expected));
 }
 
 /* CBOR, which is tested by itself, is the judge of whether two values are the same. */

@@ -35,6 +35,12 @@ void check_result(const char *where, int result, const struct error *error, int 
     }
 }
 
+struct slice double_quoted(struct arena *arena, const char *text) {
+    struct slice copy = arena_copy(arena, slice_from_string(text));
+    g_strdelimit((char *)copy.data, "'", '"');
+    return copy;
+}
+
 struct slice repeat(struct arena *arena, const char *text, size_t count) {
     AUTO_BUFFER all = {0};
     for (size_t i = 0; i < count; i++)

@@ -21,6 +21,9 @@ void check_result(const char *where, int result, const struct error *error, int 
 /* `count` copies of `text`. */
 struct slice repeat(struct arena *arena, const char *text, size_t count);
 
+/* For JSON that is written with single quotes. */
+struct slice double_quoted(struct arena *arena, const char *text);
+
 /* Bytes from hex digits and spaces, in which 'quoted text' stands for a whole CBOR text item. */
 struct slice unhex(struct arena *arena, const char *notation);
 
