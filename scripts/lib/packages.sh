@@ -129,7 +129,7 @@ require_build_tools() {
         'program|pkg-config|pkgconf'
         'library|glib-2.0 >= 2.74|libglib2.0-dev'
         'library|libcbor|libcbor-dev'
-        'library|libcurl >= 7.85|libcurl4-openssl-dev'
+        'library|libcurl >= 7.87|libcurl4-openssl-dev'
         'library|libpcre2-8|libpcre2-dev'
         'library|libsodium|libsodium-dev'
         'library|libssl >= 3|libssl-dev'
