@@ -205,17 +205,13 @@ int manifest_parse(struct slice plain, const char *path, struct arena *arena, st
     return r < 0 || do_runs_cover_spans(ret) ? r : senseless(path, "list of records makes", error);
 }
 
-static void manifest_pack(const struct manifest *m, struct buffer *out) {
-    shape_to_msgpack(&shape_manifest, m, out);
-}
-
 void manifest_seal(const struct manifest *m, const struct key_recipe *recipe,
                    const struct seal_key *key, struct buffer *out) {
     struct manifest_header header = {
         .version = BACKUP_VERSION, .number = m->number, .recipe = *recipe};
     memcpy(header.magic, MANIFEST_MAGIC, sizeof header.magic);
     AUTO_BUFFER plain = {0};
-    manifest_pack(m, &plain);
+    shape_to_msgpack(&shape_manifest, m, &plain);
     size_t start = out->size;
     buffer_add(out, slice_make(&header, sizeof header));
     seal_add(out, key, place_of(&header), buffer_slice(&plain));
