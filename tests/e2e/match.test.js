@@ -82,7 +82,7 @@ describe("trestle match", () => {
     assert.equal(match('{"a":1}', "-f", saved(t, BOM + longest)).status, 0);
 
     const utf16 = (text) => Buffer.from(BOM + text, "utf16le");
-    assertInvalid(match(GOOD, "-f", saved(t, utf16(PATTERN))), /pattern\.json is UTF-16/);
+    assertInvalid(match(GOOD, "-f", saved(t, utf16(PATTERN))), /\/file is UTF-16/);
     assertInvalid(match(utf16(GOOD), PATTERN), /standard input is UTF-16/);
   });
 
