@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { ACCOUNT } from "./client.js";
 import { callTrestle } from "./signed.js";
+import { waitPast } from "./wait.js";
 
 export const roleArn = (account = ACCOUNT) => `arn:aws:iam::${account}:role/delivery`;
 export const ROLE_ARN = roleArn();
@@ -96,4 +97,13 @@ export const missingArn = (arn) => arn.replace(/[a-z0-9]{25}$/, "0".repeat(25));
 export function setDeduplicationWindow(daemon, bus, seconds) {
   const input = { EventBusArn: bus, DeduplicationWindowInSeconds: seconds };
   return callTrestle(daemon, "UpdateBusSettings", input);
+}
+
+/** Publishes two events, and returns a time between them, as text. */
+export async function publishAround(daemon, bus, before, after) {
+  await publish(daemon, bus, [jsonEntry(before)]);
+  const time = Date.now() + 1;
+  await waitPast(time);
+  await publish(daemon, bus, [jsonEntry(after)]);
+  return new Date(time).toISOString();
 }
