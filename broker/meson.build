@@ -258,6 +258,8 @@ broker = declare_dependency(
             'targets/forward.c',
             'targets/http_client.c',
             'targets/http_parameters.c',
+            'targets/http_pools.c',
+            'targets/http_sockets.c',
             'targets/ip_address.c',
             'targets/log_group_files.c',
             'targets/log_group_target.c',

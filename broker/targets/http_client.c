@@ -1,43 +1,43 @@
 #include "broker/targets/http_client.h"
 
 #include <errno.h>
-#include <stdatomic.h>
-#include <unistd.h>
 
 #include "base/budget.h"
 #include "base/clock.h"
-#include "base/descriptors.h"
 #include "base/text.h"
 #include "broker/targets/authorities.h"
 
 #define TARGET_FAULT "INVOCATION_DEPENDENCY_INTERNAL"
 
-#define IDLE_CONNECTIONS_MAX 2048L
 #define SPARE_HANDLES_MAX 256
+/* libcurl copies a body into a buffer, and sends one buffer in a turn of the loop. */
+#define UPLOAD_BYTES_MIN (16 * KiB)
+#define UPLOAD_BYTES_MAX (256 * KiB)
 /* Replies are read only so that the connection can be used again. */
 #define REPLY_BYTES_MAX MiB
 #define KEPT_REPLY_BYTES_MAX (6 * MiB)
 /* Past this many eighths of the share for calls, a reply that is to be kept is cut short. */
 #define KEPT_REPLY_EIGHTHS 12
 
-static atomic_size_t open_sockets;
-
-struct pool {
+struct http_client {
     CURLM *multi;
     uv_timer_t timer;
-    struct http_client *client;
-};
-
-/* The guard sees a connection only when it is opened, and libcurl reuses one for the same host and
- * port. So it is enough to keep apart those whom the guard treats differently. */
-struct http_client {
-    struct pool *roots;
-    struct pool *others;
+    struct http_sockets sockets;
+    struct http_pools *pools;
     struct address_guard guard;
     GQueue spare_handles;
-    GHashTable *watches; /* By descriptor: uv_poll_t */
     size_t posts;
 };
+
+static size_t upload_bytes(const struct http_post *post) {
+    return CLAMP(post->body.size, UPLOAD_BYTES_MIN, UPLOAD_BYTES_MAX);
+}
+
+/* Counts what libcurl holds for the post, and `more_bytes`. */
+static void hold(struct http_post *post, size_t more_bytes) {
+    budget_hold(BUDGET_CALLS, &post->held_bytes,
+                HTTP_POST_BYTES + upload_bytes(post) - UPLOAD_BYTES_MIN + more_bytes);
+}
 
 static size_t on_reply_data(char *data, size_t size, size_t count, void *argument) {
     struct http_post *post = argument;
@@ -46,7 +46,7 @@ static size_t on_reply_data(char *data, size_t size, size_t count, void *argumen
                MIN(count, sizeof post->reply - post->reply_bytes));
     post->reply_bytes += count;
     if (post->reply_body && post->reply_bytes > HTTP_POST_BYTES) {
-        budget_hold(BUDGET_CALLS, &post->held_bytes, HTTP_POST_BYTES + post->reply_bytes);
+        hold(post, post->reply_bytes);
         if (budget_is_past(BUDGET_CALLS, KEPT_REPLY_EIGHTHS))
             return 0;
     }
@@ -55,10 +55,6 @@ static size_t on_reply_data(char *data, size_t size, size_t count, void *argumen
     if (post->reply_body)
         buffer_add(post->reply_body, slice_make(data, count));
     return count;
-}
-
-static struct pool *pool_of(const struct http_post *post) {
-    return post->destination.is_for_root ? post->client->roots : post->client->others;
 }
 
 /* A name that could not be called is not even looked up. */
@@ -77,32 +73,19 @@ static curl_socket_t open_socket(void *argument, curlsocktype purpose, struct cu
         return CURL_SOCKET_BAD;
     }
     post->has_passed_guard = true;
-    if (open_sockets >= descriptors_share()) {
-        post->socket_error = EMFILE;
+    int fd = http_sockets_open(&post->client->sockets, to);
+    if (fd < 0) {
+        if (fd != -EAFNOSUPPORT)
+            post->socket_error = -fd;
         return CURL_SOCKET_BAD;
     }
-    int fd = socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
-    if (fd < 0 && errno != EAFNOSUPPORT)
-        post->socket_error = errno;
-    if (fd >= 0) {
-        open_sockets++;
-        budget_take(BUDGET_CALLS, HTTP_SOCKET_BYTES);
-        budget_hold(BUDGET_CALLS, &post->held_bytes, HTTP_POST_BYTES);
-    }
+    post->opened_fds = g_slist_prepend(post->opened_fds, GINT_TO_POINTER(fd));
+    hold(post, 0);
     return fd;
 }
 
-static int close_socket(void *unused, curl_socket_t fd) {
-    open_sockets--;
-    budget_give_back(BUDGET_CALLS, HTTP_SOCKET_BYTES);
-    return close(fd);
-}
-
-/* Idle connections must leave descriptors and memory for new ones, since only a later post closes
- * them. */
-static bool may_keep_connections(void) {
-    return open_sockets <
-           MIN(descriptors_share() / 2, budget_size(BUDGET_CALLS) / 4 / HTTP_SOCKET_BYTES);
+static int close_socket(void *sockets, curl_socket_t fd) {
+    return http_sockets_close(sockets, fd);
 }
 
 static void judge_status(int status, struct call_result *ret) {
@@ -176,8 +159,13 @@ static void judge(const struct http_post *post, CURLcode code, struct call_resul
 }
 
 static void detach(struct http_post *post) {
-    curl_multi_remove_handle(pool_of(post)->multi, post->easy);
-    post->client->posts--;
+    struct http_client *client = post->client;
+    curl_multi_remove_handle(client->multi, post->easy);
+    for (const GSList *link = post->opened_fds; link; link = link->next)
+        http_sockets_check(&client->sockets, GPOINTER_TO_INT(link->data));
+    g_clear_slist(&post->opened_fds, NULL);
+    http_pools_leave(client->pools, post->pool, post->easy);
+    client->posts--;
     budget_hold(BUDGET_CALLS, &post->held_bytes, 0);
 }
 
@@ -200,13 +188,15 @@ struct slice http_post_reply_header(const struct http_post *post, const char *na
     return slice_from_string(header->value);
 }
 
-static void advance(struct pool *pool, curl_socket_t fd, int events) {
+static void advance(struct http_sockets *sockets, curl_socket_t fd, int events) {
+    struct http_client *client = CONTAINER_OF(sockets, struct http_client, sockets);
     int count;
-    /* Past this, each post that ends closes the pool's oldest idle connection. */
-    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS,
-                      may_keep_connections() ? IDLE_CONNECTIONS_MAX : 1L);
-    curl_multi_socket_action(pool->multi, fd, events, &count);
-    for (const CURLMsg *message; (message = curl_multi_info_read(pool->multi, &count));) {
+    /* Past this, each post that ends closes its pool's oldest idle connection. Idle ones must leave
+     * descriptors and memory for new ones, since only a later post closes them. */
+    curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS,
+                      http_sockets_are_few() ? (long)HTTP_POOL_POSTS : 1L);
+    curl_multi_socket_action(client->multi, fd, events, &count);
+    for (const CURLMsg *message; (message = curl_multi_info_read(client->multi, &count));) {
         char *private;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
         struct http_post *post = (struct http_post *)private;
@@ -215,103 +205,61 @@ static void advance(struct pool *pool, curl_socket_t fd, int events) {
         CURL *easy = post->easy;
         detach(post);
         post->on_done(post, &result);
-        keep_spare(pool->client, easy);
+        keep_spare(client, easy);
     }
 }
 
-static void on_ready(uv_poll_t *watch, int status, int events) {
-    uv_os_fd_t fd;
-    uv_fileno((uv_handle_t *)watch, &fd);
-    advance(watch->data, fd,
-            status < 0 ? CURL_CSELECT_ERR | CURL_CSELECT_IN | CURL_CSELECT_OUT
-                       : (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
-                             (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
-}
-
-static void close_watch(void *watch) {
-    uv_close(watch, (uv_close_cb)g_free);
-}
-
-static int on_socket(CURL *easy, curl_socket_t fd, int what, void *argument, void *unused) {
-    struct pool *pool = argument;
-    struct http_client *client = pool->client;
-    if (what == CURL_POLL_REMOVE) {
-        g_hash_table_remove(client->watches, GINT_TO_POINTER(fd));
-        return 0;
-    }
-    uv_poll_t *watch = g_hash_table_lookup(client->watches, GINT_TO_POINTER(fd));
-    if (!watch) {
-        watch = g_new(uv_poll_t, 1);
-        if (uv_poll_init_socket(pool->timer.loop, watch, fd) < 0) {
-            g_free(watch);
-            return 0; /* The call will time out. */
-        }
-        watch->data = pool;
-        g_hash_table_insert(client->watches, GINT_TO_POINTER(fd), watch);
-    }
-    uv_poll_start(
-        watch, (what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0),
-        on_ready);
+static int on_socket(CURL *easy, curl_socket_t fd, int what, void *sockets, void *unused) {
+    long status = 0;
+    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
+    http_sockets_watch(sockets, fd, what, status >= 200);
     return 0;
 }
 
 static void on_timeout(uv_timer_t *timer) {
-    advance(CONTAINER_OF(timer, struct pool, timer), CURL_SOCKET_TIMEOUT, 0);
+    advance(&CONTAINER_OF(timer, struct http_client, timer)->sockets, CURL_SOCKET_TIMEOUT, 0);
 }
 
-static int on_timer_change(CURLM *multi, long timeout_ms, void *argument) {
-    struct pool *pool = argument;
+static int on_timer_change(CURLM *multi, long timeout_ms, void *timer) {
     if (timeout_ms < 0)
-        uv_timer_stop(&pool->timer);
+        uv_timer_stop(timer);
     else /* libuv rounds its clock down, and a timer that is early for libcurl is lost. */
-        uv_timer_start(&pool->timer, on_timeout, timeout_ms ? timeout_ms + 1 : 0, 0);
+        uv_timer_start(timer, on_timeout, timeout_ms ? timeout_ms + 1 : 0, 0);
     return 0;
-}
-
-static struct pool *pool_new(struct http_client *client, uv_loop_t *loop) {
-    struct pool *pool = g_new0(struct pool, 1);
-    pool->client = client;
-    uv_timer_init(loop, &pool->timer);
-    pool->multi = curl_multi_init();
-    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
-    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETDATA, pool);
-    curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
-    curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
-    return pool;
-}
-
-static void on_timer_closed(uv_handle_t *timer) {
-    g_free(CONTAINER_OF(timer, struct pool, timer));
-}
-
-static void pool_free(struct pool *pool) {
-    curl_multi_cleanup(pool->multi);
-    uv_close((uv_handle_t *)&pool->timer, on_timer_closed);
 }
 
 struct http_client *http_client_new(uv_loop_t *loop, const struct address_guard *guard) {
     struct http_client *client = g_new0(struct http_client, 1);
     client->guard = *guard;
-    client->watches = g_hash_table_new_full(NULL, NULL, NULL, close_watch);
-    client->roots = pool_new(client, loop);
-    client->others = pool_new(client, loop);
+    client->pools = http_pools_new();
+    http_sockets_init(&client->sockets, loop, advance);
+    uv_timer_init(loop, &client->timer);
+    client->multi = curl_multi_init();
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, &client->sockets);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERDATA, &client->timer);
     return client;
+}
+
+static void on_timer_closed(uv_handle_t *timer) {
+    g_free(CONTAINER_OF(timer, struct http_client, timer));
 }
 
 void http_client_free(struct http_client *client) {
     ASSERT(client->posts == 0);
     g_queue_clear_full(&client->spare_handles, curl_easy_cleanup);
-    pool_free(client->roots);
-    pool_free(client->others);
-    g_hash_table_unref(client->watches);
-    g_free(client);
+    http_pools_free(client->pools);
+    curl_multi_cleanup(client->multi);
+    http_sockets_free(&client->sockets);
+    uv_close((uv_handle_t *)&client->timer, on_timer_closed);
 }
 
 size_t http_client_posts_in_progress(const struct http_client *client) {
     return client->posts;
 }
 
-static CURL *new_handle(void) {
+static CURL *new_handle(struct http_client *client) {
     CURL *easy = curl_easy_init();
     ASSERT(easy);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
@@ -323,6 +271,7 @@ static CURL *new_handle(void) {
     curl_easy_setopt(easy, CURLOPT_RESOLVER_START_FUNCTION, on_resolving);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, &client->sockets);
     authorities_apply(easy);
     /* Otherwise a call that times out blocks the loop until its name look-up has ended. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
@@ -331,18 +280,21 @@ static CURL *new_handle(void) {
 
 void http_post_start(struct http_client *client, struct http_post *post) {
     CURL *easy = g_queue_pop_head(&client->spare_handles);
-    post->easy = easy ? easy : new_handle();
+    post->easy = easy ? easy : new_handle(client);
     post->client = client;
     post->reply_bytes = post->held_bytes = 0;
     /* Its socket is opened on a later turn, and by then many more posts could have started. */
-    budget_hold(BUDGET_CALLS, &post->held_bytes, HTTP_POST_BYTES + HTTP_SOCKET_BYTES);
+    hold(post, HTTP_SOCKET_BYTES);
     post->objection = OBJECTION_NONE;
     post->has_passed_guard = false;
     post->socket_error = 0;
+    post->opened_fds = NULL;
+    post->pool = http_pools_enter(client->pools, &post->destination, post->easy);
     curl_easy_setopt(post->easy, CURLOPT_URL, post->url);
     curl_easy_setopt(post->easy, CURLOPT_HTTPHEADER, post->headers);
     curl_easy_setopt(post->easy, CURLOPT_POSTFIELDSIZE, (long)post->body.size);
     curl_easy_setopt(post->easy, CURLOPT_POSTFIELDS, post->body.data ?: "");
+    curl_easy_setopt(post->easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)upload_bytes(post));
     bool is_head = g_strcmp0(post->method, "HEAD") == 0;
     curl_easy_setopt(post->easy, CURLOPT_NOBODY, (long)is_head);
     if (!is_head)
@@ -354,7 +306,7 @@ void http_post_start(struct http_client *client, struct http_post *post) {
     curl_easy_setopt(post->easy, CURLOPT_WRITEDATA, post);
     curl_easy_setopt(post->easy, CURLOPT_OPENSOCKETDATA, post);
     curl_easy_setopt(post->easy, CURLOPT_RESOLVER_START_DATA, post);
-    CURLMcode code = curl_multi_add_handle(pool_of(post)->multi, post->easy);
+    CURLMcode code = curl_multi_add_handle(client->multi, post->easy);
     ASSERT(code == CURLM_OK);
     client->posts++;
 }

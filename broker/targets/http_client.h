@@ -8,12 +8,12 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
-#include "broker/targets/address_guard.h"
 #include "broker/targets/call_result.h"
+#include "broker/targets/http_pools.h"
+#include "broker/targets/http_sockets.h"
 
 /* What libcurl and TLS hold for each. */
 #define HTTP_POST_BYTES (24 * KiB)
-#define HTTP_SOCKET_BYTES (32 * KiB)
 
 struct http_client;
 
@@ -31,6 +31,8 @@ struct http_post {
 
     struct http_client *client;
     CURL *easy;
+    struct http_pool *pool;
+    GSList *opened_fds;
     size_t held_bytes; /* As the budget counts them. */
     size_t reply_bytes;
     char reply[REPLY_EXCERPT_BYTES];

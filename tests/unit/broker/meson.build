@@ -9,6 +9,7 @@ unit_tests += {
             'endpoints',
             'event_id',
             'handlers',
+            'http_client',
             'ledger',
             'manifest',
             'schema_cache',
