@@ -58,6 +58,7 @@ static void add_to_batch(struct window *w, struct batch *batch, size_t *bytes, s
     *bytes += p->record.body.size;
     p->in_flight = true;
     p->lane->in_batch++;
+    __builtin_prefetch(p->record.body.data); /* Packing is next. */
 }
 
 /* As few lanes as will fill the batch, which leaves the most for other calls. */
@@ -85,6 +86,31 @@ static void gather_oldest(struct dispatcher *d, struct batch *batch, size_t coun
     }
 }
 
+/* By offset. With qsort(), this would be a twentieth of what an event costs to deliver. */
+static void sort_batch(struct batch *batch) {
+    struct parcel **parcels = batch->parcels;
+    uint64_t varying = 0;
+    bool is_sorted = true;
+    for (size_t i = 1; i < batch->count; i++) {
+        varying |= parcels[i]->record.offset ^ parcels[0]->record.offset;
+        is_sorted &= parcels[i]->record.offset > parcels[i - 1]->record.offset;
+    }
+    if (is_sorted)
+        return;
+    g_autofree struct parcel **before = g_new(struct parcel *, batch->count);
+    for (unsigned shift = 0; varying > 0; varying >>= 8, shift += 8) {
+        uint32_t places[256 + 1] = {0};
+        for (size_t i = 0; i < batch->count; i++) {
+            before[i] = parcels[i];
+            places[(uint8_t)(parcels[i]->record.offset >> shift) + 1]++;
+        }
+        for (size_t digit = 1; digit < 256; digit++)
+            places[digit] += places[digit - 1];
+        for (size_t i = 0; i < batch->count; i++)
+            parcels[places[(uint8_t)(before[i]->record.offset >> shift)]++] = before[i];
+    }
+}
+
 static struct batch *gather(struct dispatcher *d, int64_t now_ms) {
     size_t count_max = MIN(d->window.ready_count, d->policy.batch_size);
     struct batch *batch = g_malloc(sizeof *batch + count_max * sizeof(void *));
@@ -95,12 +121,7 @@ static struct batch *gather(struct dispatcher *d, int64_t now_ms) {
         gather_lanes(d, batch);
     ASSERT(batch->count > 0);
 
-    size_t sorted = 1;
-    while (sorted < batch->count &&
-           compare_parcels(&batch->parcels[sorted - 1], &batch->parcels[sorted]) < 0)
-        sorted++;
-    if (sorted < batch->count)
-        qsort(batch->parcels, batch->count, sizeof(void *), compare_parcels);
+    sort_batch(batch);
     const struct parcel *first = batch->parcels[0];
     batch->call = (struct paced_call){now_ms, first->record.offset, first->attempts.count > 0,
                                       first->goes_alone};

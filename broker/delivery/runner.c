@@ -25,6 +25,9 @@
 #define LEASE_RETRY_MS 50
 #define HOLD_RETRY_MS 250
 #define CALLING_MS_PER_TURN 2
+/* Replies are read between turns. So a quick target gets by with a few connections, whose memory
+ * stays in the processor's cache. */
+#define CALLS_PER_TURN 8
 
 void runner_wake(struct runner *r) {
     if (r->due_link.data)
@@ -139,7 +142,9 @@ static int64_t start_calls(struct runner *r, int64_t now_ms) {
     if (s->subscriber->log->is_locked ||
         account_hold(context->targets.catalog, s->subscriber->record.account))
         return now_ms + HOLD_RETRY_MS;
-    for (int64_t end_ms = clock_steady_ms() + CALLING_MS_PER_TURN; clock_steady_ms() < end_ms;) {
+    int64_t end_ms = clock_steady_ms() + CALLING_MS_PER_TURN;
+    guint calls_max = r->calls.length + CALLS_PER_TURN;
+    while (r->calls.length < calls_max && clock_steady_ms() < end_ms) {
         if (!may_call(r, type) || (r->next_call && !runner_is_packed(r)))
             return NEVER;
         if (!r->next_call && !has_room_for_a_call(r, type))

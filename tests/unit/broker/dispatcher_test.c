@@ -196,6 +196,15 @@ static void one_call_at_a_time_keeps_publish_order(void) {
     settle(&d, take(&d, 1, "3 4 5"), CALL_SUCCEEDED, 1);
 }
 
+static void a_batch_of_several_lanes_is_in_publish_order(void) {
+    static const uint64_t offsets[] = {5, 255, 256, 300, 65536, 65541, 1 << 30};
+    AUTO_DISPATCHER d;
+    start(&d, (struct dispatch_policy){.batch_size = 10});
+    for (size_t i = 0; i < G_N_ELEMENTS(offsets); i++)
+        add(&d, offsets[i], 2 * (i % 3) + 1, 1);
+    settle(&d, take(&d, 1, "5 255 256 300 65536 65541 1073741824"), CALL_SUCCEEDED, 1);
+}
+
 static void window_waits_for_a_full_batch(void) {
     AUTO_DISPATCHER d;
     start(&d, (struct dispatch_policy){.batch_size = 3, .batch_window_ms = 500});
@@ -270,6 +279,7 @@ int main(int argc, char **argv) {
     ADD(recovery_respects_retry_after);
     ADD(hanging_probe_keeps_no_new_event_waiting);
     ADD(one_call_at_a_time_keeps_publish_order);
+    ADD(a_batch_of_several_lanes_is_in_publish_order);
     ADD(window_waits_for_a_full_batch);
     ADD(concurrency_adapts_within_its_caps);
     return g_test_run();
