@@ -48,7 +48,8 @@ struct step {
     struct log_reader reader;
     struct buffer records; /* All that the reader's block has, so that any order is cheap. */
     int64_t share;
-    int64_t judge_until_us; /* 0 before the first event. */
+    int64_t judge_until_us; /* By the thread's clock. 0 before the first event. */
+    int64_t look_again_us;  /* By the steady one, which is far cheaper to read, and no slower. */
     struct error *error;
 };
 
@@ -98,7 +99,12 @@ static enum verdict judge(struct step *step, const struct event *event) {
     const struct cooking timer = {.clock = CLOCK_THREAD_CPUTIME_ID};
     step->judge_until_us = step->judge_until_us ?: cooking_now_us(&timer) + JUDGING_US;
     enum verdict verdict = filter_set_decide(s->filters, event, &s->view);
-    if (cooking_now_us(&timer) >= step->judge_until_us)
+    int64_t now_us = g_get_monotonic_time();
+    if (now_us < step->look_again_us)
+        return verdict;
+    int64_t left_us = step->judge_until_us - cooking_now_us(&timer);
+    step->look_again_us = now_us + left_us;
+    if (left_us <= 0)
         step->share = 0;
     return verdict;
 }
@@ -232,6 +238,7 @@ static int advance(struct step *step) {
 
 int search_step(struct search *s, struct error *error) {
     struct step step = {s, log_reader_at(s->log, 0), .share = STEP_SHARE, .error = error};
+    step.reader.uses_cache = s->group_id.data && !s->is_backward; /* It passes each block again. */
     s->text->size = 0;
     int r;
     do
