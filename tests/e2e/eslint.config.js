@@ -6,7 +6,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   {
-    files: ["tests/**/*.js", "deploy/examples/**/*.js"],
+    files: ["tests/**/*.js", "deploy/examples/**/*.js", "bench/interfaces/*.js"],
     languageOptions: { globals: globals.nodeBuiltin },
   },
   { files: ["broker/console/*.js"], languageOptions: { globals: globals.browser } },
