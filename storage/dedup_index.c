@@ -3,8 +3,8 @@
 #include "storage/slot_memory.h"
 
 /* Linear probing. A shard is rebuilt when this full, to be that full. */
-#define LOAD_PERCENT_MAX 85
-#define LOAD_PERCENT_REBUILT 65
+#define LOAD_PERCENT_MAX 80
+#define LOAD_PERCENT_REBUILT 53
 #define SHARDS_PER_SHRINK 32
 
 static uint32_t tag_of(struct dedup_key key) {
@@ -38,7 +38,7 @@ static void shard_free(struct dedup_shard *shard) {
 
 /* Shards start at different sizes, so that they do not all grow, and peak, together. */
 static size_t capacity_for(size_t keys, size_t shard_number) {
-    return MAX(keys * 100 / LOAD_PERCENT_REBUILT + 2, 16 + shard_number % 7);
+    return MAX(keys * 100 / LOAD_PERCENT_REBUILT + 2, 16 + shard_number % 9);
 }
 
 static void rebuild(struct dedup_index *index, size_t number, struct dedup_span live) {
@@ -69,7 +69,7 @@ void dedup_index_clear(struct dedup_index *index) {
 void dedup_index_reserve(struct dedup_index *index, uint64_t keys) {
     for (size_t i = 0; keys > DEDUP_SHARDS && i < DEDUP_SHARDS; i++) {
         ASSERT(index->shards[i].capacity == 0);
-        size_t percent = 84 + i % 17;
+        size_t percent = 70 + i % 31;
         index->shards[i] = shard_new(capacity_for(keys / DEDUP_SHARDS * percent / 100, i));
     }
 }

@@ -1,4 +1,4 @@
-/* Finds a key's position in a deduplication window, in 9 to 13 bytes of memory per key.
+/* Finds a key's position in a deduplication window, in 10 to 16 bytes of memory per key.
  *
  * A slot holds 32 bits of the key and the low 32 bits of its position, so a hit is only a
  * candidate for the caller to confirm. Nothing is ever removed: a slot whose position has left the

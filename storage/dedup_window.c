@@ -1,66 +1,90 @@
 #include "storage/dedup_window.h"
 
 #include "base/budget.h"
+#include "storage/dedup_chunk.h"
 
-struct dedup_entry {
-    struct dedup_key key;
-    uint64_t offset;
-    int64_t time_ms;
-};
-
-/* With the row's checksum and LMDB's page header, just under 4 KiB. */
-#define CHUNK_ENTRIES 127
-#define FIXED_BYTES (CHUNK_ENTRIES * sizeof(struct dedup_entry) + sizeof(struct dedup_index))
+#define FIXED_BYTES (DEDUP_CHUNK_ENTRIES * sizeof(struct dedup_entry) + sizeof(struct dedup_index))
+/* A row of TABLE_PLAIN_DEDUP is an array of this many entries. */
+#define PLAIN_ROW_ENTRIES 127
 
 static struct store_key chunk_key(const struct dedup_window *w, uint64_t position) {
-    return store_key(TABLE_DEDUP, w->bus, position / CHUNK_ENTRIES);
+    return store_key(TABLE_DEDUP, w->bus, position / DEDUP_CHUNK_ENTRIES);
 }
 
-/* The bytes of the chunk that holds `position`. They need not be aligned. */
-static const char *stored_chunk(const struct dedup_window *w, uint64_t position) {
+static struct slice stored_chunk(const struct dedup_window *w, uint64_t position) {
     struct slice chunk = overlay_get(w->overlay, chunk_key(w, position));
-    if (chunk.size < (position % CHUNK_ENTRIES + 1) * sizeof(struct dedup_entry))
+    if (dedup_chunk_count(chunk) <= position % DEDUP_CHUNK_ENTRIES)
         store_damaged(overlay_store(w->overlay), chunk_key(w, position), "is missing or short");
-    return chunk.data;
-}
-
-static struct dedup_entry entry_in(const char *chunk, uint64_t position) {
-    struct dedup_entry entry;
-    memcpy(&entry, chunk + position % CHUNK_ENTRIES * sizeof entry, sizeof entry);
-    return entry;
+    return chunk;
 }
 
 static struct dedup_entry entry_at(const struct dedup_window *w, uint64_t position) {
-    if (position / CHUNK_ENTRIES == w->span.end / CHUNK_ENTRIES)
-        return w->tail[position % CHUNK_ENTRIES];
-    return entry_in(stored_chunk(w, position), position);
+    if (position / DEDUP_CHUNK_ENTRIES == w->span.end / DEDUP_CHUNK_ENTRIES)
+        return w->tail[position % DEDUP_CHUNK_ENTRIES];
+    return dedup_chunk_entry(stored_chunk(w, position), position % DEDUP_CHUNK_ENTRIES);
+}
+
+static void put_tail(struct dedup_window *w) {
+    uint64_t last = w->span.end - 1;
+    AUTO_BUFFER chunk = {0};
+    dedup_chunk_write(&chunk, w->tail, last % DEDUP_CHUNK_ENTRIES + 1);
+    overlay_put(w->overlay, chunk_key(w, last), buffer_slice(&chunk));
 }
 
 /* A bus that never deduplicates pays for neither. */
 static void allocate(struct dedup_window *w) {
-    w->tail = g_new0(struct dedup_entry, CHUNK_ENTRIES);
+    w->tail = g_new0(struct dedup_entry, DEDUP_CHUNK_ENTRIES);
     w->index = g_new0(struct dedup_index, 1);
     budget_take(BUDGET_DEDUPLICATION, FIXED_BYTES);
+}
+
+static void load(struct dedup_window *w) {
+    struct dedup_span span = w->span;
+    allocate(w);
+    dedup_index_reserve(w->index, span.end - span.first);
+    struct slice chunk = {0};
+    for (uint64_t first = span.first, end; first < span.end; first = end) {
+        end = MIN(span.end, (first / DEDUP_CHUNK_ENTRIES + 1) * DEDUP_CHUNK_ENTRIES);
+        chunk = stored_chunk(w, end - 1);
+        for (uint64_t p = first; p < end; p++)
+            dedup_index_prefetch(w->index, dedup_chunk_key(chunk, p % DEDUP_CHUNK_ENTRIES));
+        for (uint64_t p = first; p < end; p++)
+            dedup_index_find_or_add(w->index, dedup_chunk_key(chunk, p % DEDUP_CHUNK_ENTRIES),
+                                    (struct dedup_span){span.first, p}, NULL, NULL);
+    }
+    for (size_t i = 0; i < span.end % DEDUP_CHUNK_ENTRIES; i++)
+        w->tail[i] = dedup_chunk_entry(chunk, i);
+    w->oldest_ms = entry_at(w, span.first).time_ms;
+}
+
+static struct store_key plain_key(const struct dedup_window *w, uint64_t position) {
+    return store_key(TABLE_PLAIN_DEDUP, w->bus, position / PLAIN_ROW_ENTRIES);
+}
+
+/* Takes the keys in anew, so that the next checkpoint has them in chunks. */
+static void convert_plain_rows(struct dedup_window *w) {
+    uint64_t end = w->span.end;
+    for (w->span.end = w->span.first; w->span.end < end;) {
+        struct dedup_entry entry;
+        size_t at = w->span.end % PLAIN_ROW_ENTRIES * sizeof entry;
+        struct slice row = overlay_get(w->overlay, plain_key(w, w->span.end));
+        if (row.size < at + sizeof entry)
+            store_damaged(overlay_store(w->overlay), plain_key(w, w->span.end),
+                          "is missing or short");
+        memcpy(&entry, row.data + at, sizeof entry);
+        dedup_window_admit(w, entry.key, entry.offset, entry.time_ms, INT64_MAX);
+    }
+    dedup_window_save(w);
+    overlay_delete_range(w->overlay, store_all_items(TABLE_PLAIN_DEDUP, w->bus));
 }
 
 void dedup_window_open(struct dedup_window *w, struct overlay *overlay, uint64_t bus,
                        struct dedup_span span) {
     *w = (struct dedup_window){.overlay = overlay, .bus = bus, .span = span};
-    if (span.first == span.end)
-        return;
-    allocate(w);
-    dedup_index_reserve(w->index, span.end - span.first);
-    for (uint64_t first = span.first, end; first < span.end; first = end) {
-        end = MIN(span.end, (first / CHUNK_ENTRIES + 1) * CHUNK_ENTRIES);
-        const char *chunk = stored_chunk(w, end - 1);
-        for (uint64_t p = first; p < end; p++)
-            dedup_index_prefetch(w->index, entry_in(chunk, p).key);
-        for (uint64_t p = first; p < end; p++)
-            dedup_index_find_or_add(w->index, entry_in(chunk, p).key,
-                                    (struct dedup_span){span.first, p}, NULL, NULL);
-        memcpy(w->tail, chunk, end % CHUNK_ENTRIES * sizeof *w->tail);
-    }
-    w->oldest_ms = entry_at(w, span.first).time_ms;
+    if (overlay_get(overlay, plain_key(w, span.first)).data)
+        convert_plain_rows(w);
+    else if (span.first < span.end)
+        load(w);
 }
 
 void dedup_window_close(struct dedup_window *w) {
@@ -91,12 +115,6 @@ static bool confirm(void *argument, uint64_t position) {
            s->found.time_ms > s->cutoff_ms;
 }
 
-static void put_tail(struct dedup_window *w) {
-    uint64_t last = w->span.end - 1;
-    overlay_put(w->overlay, chunk_key(w, last),
-                slice_make(w->tail, (last % CHUNK_ENTRIES + 1) * sizeof *w->tail));
-}
-
 uint64_t dedup_window_admit(struct dedup_window *w, struct dedup_key key, uint64_t offset,
                             int64_t now_ms, int64_t cutoff_ms) {
     if (!w->index)
@@ -107,8 +125,8 @@ uint64_t dedup_window_admit(struct dedup_window *w, struct dedup_key key, uint64
 
     if (w->span.first == w->span.end)
         w->oldest_ms = now_ms;
-    w->tail[w->span.end++ % CHUNK_ENTRIES] = (struct dedup_entry){key, offset, now_ms};
-    if (w->span.end % CHUNK_ENTRIES == 0)
+    w->tail[w->span.end++ % DEDUP_CHUNK_ENTRIES] = (struct dedup_entry){key, offset, now_ms};
+    if (w->span.end % DEDUP_CHUNK_ENTRIES == 0)
         put_tail(w);
     return offset;
 }
@@ -135,7 +153,7 @@ void dedup_window_expire(struct dedup_window *w, int64_t cutoff_ms) {
 }
 
 void dedup_window_save(struct dedup_window *w) {
-    if (w->tail && w->span.end % CHUNK_ENTRIES != 0)
+    if (w->tail && w->span.end % DEDUP_CHUNK_ENTRIES != 0)
         put_tail(w);
 }
 

@@ -35,5 +35,5 @@ void dedup_window_expire(struct dedup_window *w, int64_t cutoff_ms);
 /* Puts the newest chunk in the overlay, ahead of a checkpoint that will record `span`. */
 void dedup_window_save(struct dedup_window *w);
 
-/* What its keys take in the store. */
+/* About the most that its keys can take in the store. */
 uint64_t dedup_window_bytes(const struct dedup_window *w);

@@ -8,6 +8,7 @@ storage = declare_dependency(
             'block_open.c',
             'bus_log.c',
             'bus_log_checkpoint.c',
+            'dedup_chunk.c',
             'dedup_index.c',
             'dedup_window.c',
             'disk.c',
