@@ -127,7 +127,7 @@ struct cycle_result cycle_run(struct system *system, const struct cycle_plan *pl
     g_autoptr(GArray) receives_us = statistics_new();
     struct cycles c = {system, plan, .cycles_us = cycles_us, .receives_us = receives_us};
     for (uint32_t i = 0; i < plan->lanes; i++) {
-        struct link *link = system->driver->connect(system->server->port);
+        struct link *link = system_connect_lane(system, i);
         lanes[i] =
             (struct lane){&c, i, link, .place.data = &lanes[i], .receipt.audit = plan->audit};
         link->owner = &lanes[i];

@@ -6,6 +6,7 @@
 #include "bench/batch.h"
 #include "bench/link.h"
 #include "bench/server.h"
+#include "protocol/sigv4.h"
 
 #define DEDUPLICATION_WINDOW_SECONDS 3600
 /* By default, publishers pause while they are this far ahead of the consumer. */
@@ -17,13 +18,24 @@
 /* A received message stays hidden this long, so none comes twice. */
 #define LEASE_SECONDS 43200
 #define CLUSTER_NODES 3
+#define NODES_MAX 16
 /* From take_replies(): the cluster cannot take the batch just now. */
 #define REPLY_UNAVAILABLE UINT32_MAX
+
+/* A user's own Trestle. */
+struct remote {
+    struct address addresses[NODES_MAX];
+    uint32_t count;
+    struct sigv4_credentials credentials; /* Without a service, and perhaps a region. */
+    char *webhook_address;                /* Where the webhook listens. */
+    char *webhook_url;                    /* What the cluster calls, if that differs. */
+};
 
 /* One system, of one node or several, for one run. */
 struct system {
     const struct driver *driver;
     const char *program;
+    const struct remote *remote; /* NULL if the benchmark starts the nodes. */
     const struct events *events;
     uint32_t batch_size;
     /* At most this many events of one group lie between an event and its duplicate. */
@@ -38,7 +50,7 @@ struct system {
     bool fifo;              /* Trestle only: the queue keeps each group in order. */
     bool tls;               /* Trestle only, with one node. */
     bool expects_outages;
-    struct server nodes[CLUSTER_NODES];
+    struct server nodes[NODES_MAX];
     uint32_t node_count;
     struct server *server; /* The node that calls go to. */
     void *state;           /* The driver's. */
@@ -81,7 +93,7 @@ struct driver {
     struct leadership (*settle)(struct system *s);
 
     /* Returns a connection for publishing. */
-    struct link *(*connect)(uint16_t port);
+    struct link *(*connect)(const struct address *address);
 
     /* Appends the batch to the link's output. Returns how many replies it will get. */
     uint32_t (*write_batch)(struct system *s, struct link *link, const struct batch *batch);
@@ -128,6 +140,10 @@ extern const struct driver driver_trestle_queue, driver_redis_queue, driver_valk
 /* Counts round the nodes from `s->server`. */
 static inline struct server *system_node_after(struct system *s, uint32_t steps) {
     return &s->nodes[(s->server - s->nodes + steps) % s->node_count];
+}
+
+static inline struct link *system_connect_lane(struct system *s, uint32_t lane) {
+    return s->driver->connect(&system_node_after(s, s->spread ? lane + 1 : 0)->address);
 }
 
 /* Every system gets the same batches, though only Trestle limits them. */

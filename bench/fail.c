@@ -9,6 +9,7 @@
 static GRecMutex ending;
 static void (*undo_all)(bool interrupted);
 static sigset_t interruptions;
+static _Thread_local bool is_apart;
 
 static void *await_interruption(void *unused) {
     int number = 0;
@@ -41,6 +42,16 @@ void fail_release(void) {
     g_rec_mutex_unlock(&ending);
 }
 
+static void *work_apart(void *work) {
+    is_apart = true;
+    (*(void (**)(void))work)();
+    return NULL;
+}
+
+void fail_undo_apart(void (*work)(void)) {
+    g_thread_join(g_thread_new("undo", work_apart, &work));
+}
+
 __attribute__((format(printf, 1, 0))) static void print_line(const char *format,
                                                              va_list arguments) {
     g_autofree char *message = g_strdup_vprintf(format, arguments);
@@ -50,12 +61,13 @@ __attribute__((format(printf, 1, 0))) static void print_line(const char *format,
 }
 
 void fail(const char *format, ...) {
-    fail_hold();
+    if (!is_apart)
+        fail_hold();
     va_list arguments;
     va_start(arguments, format);
     print_line(format, arguments);
     va_end(arguments);
-    if (undo_all)
+    if (undo_all && !is_apart)
         undo_all(false);
     _Exit(1);
 }

@@ -12,6 +12,9 @@ void fail_init(void (*undo)(bool interrupted));
 void fail_hold(void);
 void fail_release(void);
 
+/* For `undo`: runs `work` on a thread of its own, and waits. There fail() undoes nothing more. */
+void fail_undo_apart(void (*work)(void));
+
 /* Ends the process with status 1. */
 PRINTF(1) _Noreturn void fail(const char *format, ...);
 

@@ -74,7 +74,7 @@ static void on_replies(struct link *link) {
 }
 
 static void connect_writer(struct writer *w) {
-    w->link = w->round->trial->system.driver->connect(w->node->port);
+    w->link = w->round->trial->system.driver->connect(&w->node->address);
     w->link->owner = w;
     w->link->on_input = on_replies;
 }

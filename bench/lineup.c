@@ -92,7 +92,7 @@ void lineup_choose(struct settings *s, const struct options *o) {
     if (o->peer_folder && !has_peers && !o->peers)
         refuse("--peer-dir needs --peers, or a peer in --system");
 
-    for (size_t i = 0; i < s->system_count; i++) {
+    for (size_t i = 0; i < s->system_count && !s->remote.count; i++) {
         const struct driver *driver = s->systems[i].driver;
         s->systems[i].program =
             driver == &driver_trestle ? find_trestle(o) : find_peer(o, driver->program_name);

@@ -18,25 +18,34 @@ struct pending_write {
     char bytes[];
 };
 
-static bool tls_ports[UINT16_MAX + 1];
+static _Thread_local uv_loop_t *own_loop;
 
 static void check(ssize_t status, const char *action) {
     if (status < 0)
         fail("cannot %s the server: %s", action, uv_strerror((int)status));
 }
 
+void links_use_own_loop(void) {
+    own_loop = g_new(uv_loop_t, 1);
+    check(uv_loop_init(own_loop), "connect to");
+}
+
+static uv_loop_t *loop(void) {
+    return own_loop ? own_loop : uv_default_loop();
+}
+
 static void on_tick(uv_timer_t *timer) {}
 
 void links_turn(uint64_t since_ns, const char *awaited) {
     /* It wakes the loop when no socket does. */
-    static uv_timer_t ticker;
+    static _Thread_local uv_timer_t ticker;
     if (!ticker.loop) {
-        uv_timer_init(uv_default_loop(), &ticker);
+        uv_timer_init(loop(), &ticker);
         uv_timer_start(&ticker, on_tick, TICK_MS, TICK_MS);
     }
     if (uv_hrtime() - since_ns > PATIENCE_SECONDS * 1000000000ULL)
         fail("waited %d s in vain for %s", PATIENCE_SECONDS, awaited);
-    uv_run(uv_default_loop(), UV_RUN_ONCE);
+    uv_run(loop(), UV_RUN_ONCE);
 }
 
 static struct {
@@ -61,8 +70,7 @@ static void on_alarm(uv_poll_t *poll, int status, int events) {
 void links_wake_at(uint64_t time_ns) {
     if (!alarm_clock.poll.loop) {
         alarm_clock.fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
-        if (alarm_clock.fd < 0 ||
-            uv_poll_init(uv_default_loop(), &alarm_clock.poll, alarm_clock.fd))
+        if (alarm_clock.fd < 0 || uv_poll_init(loop(), &alarm_clock.poll, alarm_clock.fd))
             fail("cannot make a timer: %s", g_strerror(errno));
         uv_poll_start(&alarm_clock.poll, UV_READABLE, on_alarm);
     }
@@ -113,38 +121,52 @@ static void on_read(uv_stream_t *tcp, ssize_t size, const uv_buf_t *room) {
 }
 
 static void on_connected(uv_connect_t *request, int status) {
-    check(status, "connect to");
-    check(uv_read_start(request->handle, on_room_wanted, on_read), "read from");
-    request->data = request;
-}
-
-void links_set_tls(uint16_t port, bool is_on) {
-    tls_ports[port] = is_on;
+    *(int *)request->data = status;
 }
 
 static void shake_hands(struct link *link) {
-    link->tls = link_tls_new();
+    link->tls = link_tls_new(link->address->host);
     link_flush(link);
     for (uint64_t since_ns = uv_hrtime(); !SSL_is_init_finished(link->tls); link_flush(link))
         links_turn(since_ns, "a TLS handshake");
 }
 
-struct link *link_open(uint16_t port) {
-    static uint64_t links_opened;
+/* Returns libuv's status. */
+static int try_open(const struct address *address, const struct sockaddr *to, struct link **ret) {
+    static _Thread_local uint64_t links_opened;
     struct link *link = g_new(struct link, 1);
-    *link = (struct link){.port = port, .serial = links_opened++, .read_bytes = READ_BYTES_MIN};
-    check(uv_tcp_init(uv_default_loop(), &link->tcp), "connect to");
+    *link =
+        (struct link){.address = address, .serial = links_opened++, .read_bytes = READ_BYTES_MIN};
+    check(uv_tcp_init(loop(), &link->tcp), "connect to");
     link->tcp.data = link;
     uv_tcp_nodelay(&link->tcp, true);
 
-    struct sockaddr_in address;
-    uv_ip4_addr("127.0.0.1", port, &address);
-    uv_connect_t request = {0};
-    check(uv_tcp_connect(&request, &link->tcp, (struct sockaddr *)&address, on_connected),
-          "connect to");
-    for (uint64_t since_ns = uv_hrtime(); !request.data;)
+    int status = 1;
+    uv_connect_t request = {.data = &status};
+    int refusal = uv_tcp_connect(&request, &link->tcp, to, on_connected);
+    for (uint64_t since_ns = uv_hrtime(); !refusal && status > 0;)
         links_turn(since_ns, "a connection");
-    if (tls_ports[port])
+    if (refusal || status) {
+        link_close(link);
+        return refusal ? refusal : status;
+    }
+    *ret = link;
+    return 0;
+}
+
+struct link *link_open(const struct address *address) {
+    struct sockaddr_in loopback;
+    uv_ip4_addr("127.0.0.1", address->port, &loopback);
+    const struct addrinfo own = {.ai_addr = (struct sockaddr *)&loopback};
+    const struct addrinfo *each = address->resolved ? address->resolved : &own;
+    struct link *link = NULL;
+    for (int status; (status = try_open(address, each->ai_addr, &link)); each = each->ai_next) {
+        if (!each->ai_next)
+            fail("cannot connect to %s: %s", address->host ? address->authority : "the server",
+                 uv_strerror(status));
+    }
+    check(uv_read_start((uv_stream_t *)&link->tcp, on_room_wanted, on_read), "read from");
+    if (address->tls)
         shake_hands(link);
     return link;
 }

@@ -1,10 +1,11 @@
-/* A TCP connection to a server on this machine. All of them share libuv's default loop, which runs
+/* A TCP connection to a server. All of them share libuv's default loop, which runs
  * only inside these calls. Any fault, the server's hanging up included, fails the run. */
 #pragma once
 
 #include <uv.h>
 
 #include "base/buffer.h"
+#include "bench/address.h"
 
 struct link {
     struct slice unread;  /* What has arrived. Readers take from its front. */
@@ -12,7 +13,7 @@ struct link {
     /* If set, it is called whenever more has arrived. */
     void (*on_input)(struct link *link);
     void *owner;
-    uint16_t port;   /* The server's. */
+    const struct address *address;
     uint64_t serial; /* No two links have the same. */
     struct buffer input;
     size_t read_bytes;
@@ -20,10 +21,11 @@ struct link {
     uv_tcp_t tcp;
 };
 
-/* Says whether links to the port are to use TLS from now on. */
-void links_set_tls(uint16_t port, bool is_on);
+/* Gives this thread's links a loop of their own, for the short time until the process ends. */
+void links_use_own_loop(void);
 
-struct link *link_open(uint16_t port);
+/* It borrows the address. */
+struct link *link_open(const struct address *address);
 void link_close(struct link *link);
 
 /* Starts to send the output, and empties it. It does not wait. */

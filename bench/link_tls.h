@@ -1,13 +1,14 @@
-/* The client's side of TLS, from bytes to bytes. The server is one that the benchmark has started,
- * so its certificate is not checked. Any fault fails the run. */
+/* The client's side of TLS, from bytes to bytes. Any fault fails the run. */
 #pragma once
 
 #include <openssl/types.h>
 
 #include "base/buffer.h"
 
-/* Free it with SSL_free(). */
-SSL *link_tls_new(void);
+/* The certificate must be for `host`, from an authority in AWS_CA_BUNDLE or else the system's.
+ * NULL is for a server that the benchmark has started, and checks nothing. Free it with SSL_free().
+ */
+SSL *link_tls_new(const char *host);
 
 /* Replaces the text in `output` with all the records that are due, the handshake's included. */
 void link_tls_encrypt(SSL *ssl, struct buffer *output);

@@ -138,8 +138,7 @@ struct load_result load_run(struct system *system, const struct load_plan *plan)
     struct load load = {system, plan, .latencies_us = latencies_us};
     for (uint32_t i = 0; i < plan->lanes; i++) {
         uint32_t index = plan->first_lane + i;
-        const struct server *node = system_node_after(system, system->spread ? index + 1 : 0);
-        lanes[i] = (struct lane){&load, index, system->driver->connect(node->port),
+        lanes[i] = (struct lane){&load, index, system_connect_lane(system, index),
                                  .place.data = &lanes[i]};
         lanes[i].link->owner = &lanes[i];
         lanes[i].link->on_input = on_replies;

@@ -2,6 +2,7 @@
 #include <locale.h>
 #include <sys/resource.h>
 
+#include "bench/drivers/trestle_resource.h"
 #include "bench/fail.h"
 #include "bench/report.h"
 #include "bench/workloads.h"
@@ -15,9 +16,14 @@ static void raise_file_limit(void) {
     }
 }
 
+static void abandon(bool interrupted) {
+    server_abandon(interrupted);
+    trestle_abandon_resource();
+}
+
 int main(int argc, char **argv) {
     (void)setlocale(LC_CTYPE, "");
-    fail_init(server_abandon);
+    fail_init(abandon);
     raise_file_limit();
     struct settings settings;
     settings_parse(&settings, argv);

@@ -12,6 +12,7 @@ trestle_bench = executable(
     'trestle-bench',
     files(
         'access.c',
+        'address.c',
         'certificate.c',
         'classic.c',
         'cost.c',
@@ -31,8 +32,10 @@ trestle_bench = executable(
         'drivers/trestle_classic.c',
         'drivers/trestle_nodes.c',
         'drivers/trestle_queue.c',
+        'drivers/trestle_resource.c',
         'drivers/valkey.c',
         'drivers/webhook.c',
+        'endpoints.c',
         'expressions.c',
         'fail.c',
         'failover.c',

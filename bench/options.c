@@ -15,8 +15,9 @@ void refuse(const char *format, ...) {
 }
 
 static char *describe_workloads(void) {
-    GString *text = g_string_new("Measures a broker that it starts, and checks the result.\n\n"
-                                 "Workloads:");
+    GString *text =
+        g_string_new("Measures a broker that it starts, or yours, and checks the result.\n\n"
+                     "Workloads:");
     for (const struct workload *w = workloads; w->name; w++)
         g_string_append_printf(text, "\n  %-13s%s", w->name, w->summary);
     return g_string_free(text, false);
@@ -57,6 +58,9 @@ void options_read(struct options *ret, char **arguments) {
         TEXT("repeats", repeats, "N", "Report the median of this many runs (1)"),
         FLAG("put-events", put_events, "Call PutEvents rather than PutRawEvents"),
         FLAG("tls", tls, "In publish and single, connect to Trestle by TLS"),
+        TEXT("endpoint", endpoint, "URL,...", "Load these nodes of your own, with AWS's key variables"),
+        TEXT("webhook", webhook, "HOST:PORT", "With that, where the webhook listens"),
+        TEXT("webhook-url", webhook_url, "URL", "What the nodes are to call, if that differs"),
         TEXT("dir", folder, "DIR", "Where the scratch folders go (/var/tmp)"),
         TEXT("trestle", trestle, "PATH", "The broker (beside this program, or in ../cli)"),
         TEXT("peer-dir", peer_folder, "DIR", "Where the peers' programs are (.deps/peers/bin)"),

@@ -9,6 +9,7 @@ struct options {
     char *seconds, *count, *repeats;
     char *call_size, *call_window, *lead, *backlog, *subscribers, *rounds, *wait;
     char *system, *folder, *trestle, *peer_folder, *events;
+    char *endpoint, *webhook, *webhook_url;
     gboolean peers, put_events, json, spread, silent, fifo, tls, orders, by_content, no_sync;
     GPtrArray *owned;
 };

@@ -1,6 +1,7 @@
 #include "bench/queues.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "bench/cycle.h"
 #include "bench/drivers/trestle_queue.h"
@@ -93,7 +94,7 @@ static void await_space(struct trial *t, double goal_bytes) {
             fell_at_s = waited_s;
     }
     t->outcome.metrics[METRIC_DRAINED_DISK] = bytes;
-    t->outcome.metrics[METRIC_RECLAIM] = fell_at_s;
+    t->outcome.metrics[METRIC_RECLAIM] = isnan(bytes) ? NAN : fell_at_s;
 }
 
 void queues_run_backlog(struct trial *t) {

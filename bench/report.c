@@ -32,7 +32,8 @@ struct report {
 
 struct comparison {
     const char *peer; /* NULL if there is nothing to compare. */
-    double ratio;     /* Above 1 where the subject is better. */
+    double figure;
+    double ratio; /* Above 1 where the subject is better. */
 };
 
 static const char *system_name(const struct report *r, size_t system) {
@@ -41,6 +42,8 @@ static const char *system_name(const struct report *r, size_t system) {
 
 /* Empty if the program does not tell. */
 static char *ask_version(const char *program) {
+    if (!program)
+        return g_strdup("");
     const char *arguments[] = {program, "--version", NULL};
     g_autofree char *output = NULL;
     g_autoptr(GRegex) pattern = g_regex_new("\\d+\\.\\d+\\.\\d+", 0, 0, NULL);
@@ -72,13 +75,13 @@ static double peer_figure(const struct report *r, const struct outcome *peer, en
 }
 
 static struct comparison compare(const struct report *r, enum metric metric) {
-    struct comparison best = {NULL, INFINITY};
+    struct comparison best = {.ratio = INFINITY};
     double own = r->outcomes[0].metrics[metric];
     for (size_t i = 1; i < r->settings->system_count && metrics[metric].better != UNRANKED; i++) {
         double theirs = peer_figure(r, &r->outcomes[i], metric);
         double ratio = metrics[metric].better == HIGHER ? own / theirs : theirs / own;
         if (own > 0 && theirs > 0 && ratio < best.ratio)
-            best = (struct comparison){system_name(r, i), ratio};
+            best = (struct comparison){system_name(r, i), theirs, ratio};
     }
     return best;
 }
@@ -159,11 +162,14 @@ static void add_settings(yyjson_mut_doc *doc, yyjson_mut_val *object, const stru
         yyjson_mut_obj_add_bool(doc, object, "silent", s->silent);
     else if (s->workload->is_clustered)
         yyjson_mut_obj_add_bool(doc, object, "spread", s->spread);
-    if (s->workload->offers_tls)
+    if (s->workload->offers_tls && !s->remote.count)
         yyjson_mut_obj_add_bool(doc, object, "tls", s->tls);
     yyjson_mut_obj_add_uint(doc, object, "repeats", s->repeats);
     yyjson_mut_obj_add_bool(doc, object, "put_events", s->put_events);
-    yyjson_mut_obj_add_bool(doc, object, "tmpfs", s->folder_in_memory);
+    if (s->remote.count)
+        yyjson_mut_obj_add_uint(doc, object, "endpoints", s->remote.count);
+    else
+        yyjson_mut_obj_add_bool(doc, object, "tmpfs", s->folder_in_memory);
 }
 
 static void add_peers(yyjson_mut_doc *doc, yyjson_mut_val *root, const struct report *r) {
@@ -177,6 +183,7 @@ static void add_peers(yyjson_mut_doc *doc, yyjson_mut_val *root, const struct re
             continue;
         yyjson_mut_val *entry = yyjson_mut_obj_add_obj(doc, ratios, metrics[m].key);
         yyjson_mut_obj_add_str(doc, entry, "peer", c.peer);
+        yyjson_mut_obj_add_real(doc, entry, "figure", rounded(c.figure, metrics[m].decimals));
         yyjson_mut_obj_add_real(doc, entry, "ratio", rounded(c.ratio, 3));
     }
 }
@@ -241,6 +248,9 @@ static void write_heading(const struct report *r, struct buffer *out) {
         buffer_printf(out, ", the leader %s %u times", s->silent ? "stopped" : "killed", s->rounds);
     if (s->spread)
         buffer_printf(out, ", through all of trestle's nodes");
+    if (s->remote.count)
+        buffer_printf(out, ", at %s%s", s->remote.addresses->authority,
+                      s->remote.count > 1 ? " and others" : "");
     if (s->put_events)
         buffer_printf(out, ", PutEvents");
     if (s->tls)

@@ -163,12 +163,15 @@ static int take_free_port(uint16_t *ret) {
 void server_choose_ports(struct server *servers, size_t count) {
     g_autofree int *sockets = g_new(int, 2 * count);
     for (size_t i = 0; i < 2 * count; i++)
-        sockets[i] = take_free_port(i % 2 ? &servers[i / 2].peer_port : &servers[i / 2].port);
+        sockets[i] =
+            take_free_port(i % 2 ? &servers[i / 2].peer_port : &servers[i / 2].address.port);
     for (size_t i = 0; i < 2 * count; i++)
         close(sockets[i]);
 }
 
 double server_cpu_seconds(const struct server *s) {
+    if (s->address.host)
+        return NAN;
     clockid_t clock;
     struct timespec used;
     if (clock_getcpuclockid(s->pid, &clock) != 0 || clock_gettime(clock, &used) < 0)
@@ -182,6 +185,8 @@ static char *read_thread_line(const char *threads, const char *id, const char *f
 }
 
 double server_thread_cpu_seconds(const struct server *s, const char *name) {
+    if (s->address.host)
+        return NAN;
     g_autofree char *threads = g_strdup_printf("/proc/%d/task", s->pid);
     g_autoptr(GDir) folder = g_dir_open(threads, 0, NULL);
     double sum_ns = 0;
@@ -195,6 +200,8 @@ double server_thread_cpu_seconds(const struct server *s, const char *name) {
 }
 
 static double read_status_bytes(const struct server *s, const char *label) {
+    if (s->address.host)
+        return NAN;
     g_autofree char *path = g_strdup_printf("/proc/%d/status", s->pid);
     g_autofree char *kibibytes = read_labelled(path, label);
     if (!kibibytes)
@@ -215,6 +222,8 @@ static int count_entry(const char *path, const struct stat *status, int kind, st
 }
 
 double server_disk_bytes(const struct server *s) {
+    if (s->address.host)
+        return NAN;
     blocks_counted = 0;
     if (nftw(s->data, count_entry, OPEN_FOLDERS_MAX, FTW_PHYS) < 0)
         fail("cannot measure %s: %s", s->data, g_strerror(errno));

@@ -1,17 +1,17 @@
 /* A process under test and its scratch folder. Neither outlives the benchmark. Any fault fails the
- * run. */
+ * run. A node of a user's cluster has only an address, and all that is measured of it is NAN. */
 #pragma once
 
 #include <sys/types.h>
 
-#include "base/macros.h"
+#include "bench/address.h"
 
 struct server {
     char *folder;
     char *data; /* Inside the folder: the server's own, and what counts as its disk use. */
     char *log;
     pid_t pid; /* 0 while it is not running. */
-    uint16_t port;
+    struct address address;
     uint16_t peer_port; /* For the other nodes, where the server cannot pick its own. */
 };
 

@@ -4,6 +4,7 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
+#include "bench/endpoints.h"
 #include "bench/fail.h"
 #include "bench/lineup.h"
 #include "bench/samples.h"
@@ -176,9 +177,11 @@ void settings_parse(struct settings *ret, char **arguments) {
     choose_delivery(ret, &o);
     choose_cluster(ret, &o);
     choose_queue(ret, &o);
+    endpoints_choose(ret, &o);
     lineup_choose(ret, &o);
     read_samples(ret, &o);
-    choose_folder(ret, &o);
+    if (!ret->remote.count)
+        choose_folder(ret, &o);
     options_free(&o);
 }
 
@@ -187,6 +190,10 @@ void settings_free(struct settings *s) {
         g_free(s->systems[i].program);
     g_clear_pointer(&s->events.samples, g_ptr_array_unref);
     g_clear_pointer(&s->expression_samples, g_ptr_array_unref);
+    for (uint32_t i = 0; i < s->remote.count; i++)
+        address_free(&s->remote.addresses[i]);
+    g_free(s->remote.webhook_address);
+    g_free(s->remote.webhook_url);
     g_free(s->jsonata_peer);
     g_free(s->folder);
 }

@@ -34,6 +34,7 @@ struct settings {
     bool json;
     GPtrArray *expression_samples; /* NULL for generated events. */
     char *jsonata_peer;            /* NULL if it is not to run. */
+    struct remote remote;          /* It has no addresses unless there is an --endpoint. */
     char *folder;
     bool folder_in_memory;
     /* The first is the subject; any others are its peers. */

@@ -31,7 +31,8 @@ struct subject {
 
 static void call(struct subject *s, const struct operation *operation, const void *input,
                  void *ret) {
-    api_client_call(&s->client, s->trial->system.server->port, operation, input, &s->arena, ret);
+    api_client_call(&s->client, &s->trial->system.server->address, operation, input, &s->arena,
+                    ret);
 }
 
 static struct slice add_hop(struct subject *s, const char *name, struct slice from,
@@ -51,7 +52,7 @@ static void lay_route(struct subject *s) {
     s->client.credentials.service = SLICE(QUEUES_SIGNING_NAME);
     call(s, &operation_create_queue, &(struct queue_view){.name = SLICE("end")},
          &(struct queue_view){0});
-    s->client.credentials = trestle_credentials();
+    s->client.credentials = trestle_credentials(&s->trial->system);
     struct bus_view second = {0};
     call(s, &operation_create_bus,
          &(struct bus_view){.name = SLICE("second"), .client_token = SLICE("second")}, &second);
@@ -99,13 +100,13 @@ static struct slice draw_id(struct subject *s, uint64_t count) {
 static struct subject *fill(struct trial *t, uint64_t count) {
     struct subject *s = g_new0(struct subject, 1);
     s->trial = t;
-    s->client.credentials = trestle_credentials();
+    s->client.credentials = trestle_credentials(&s->trial->system);
     s->latencies_us = statistics_new();
     lay_route(s);
     struct load_plan plan = trial_plan(t, NULL);
     plan.count = count;
     trial_record_cost(t, trial_run(t, &plan));
-    api_client_connect(&s->client, t->system.server->port);
+    api_client_connect(&s->client, &t->system.server->address);
     for (size_t i = 0; i < HOPS; i++)
         await_hop(s, s->subscriber_arns[i]);
     for (size_t i = 0; i < MIN(TRACES, t->settings->count); i++)
@@ -126,7 +127,7 @@ static void time_trace(struct subject *s, struct slice id) {
 }
 
 static void time_round(struct subject *s, size_t round) {
-    api_client_connect(&s->client, s->trial->system.server->port);
+    api_client_connect(&s->client, &s->trial->system.server->address);
     for (size_t i = round; i < TRACES && s->ids[i].data; i += ROUNDS)
         time_trace(s, s->ids[i]);
     api_client_disconnect(&s->client);

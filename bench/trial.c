@@ -25,6 +25,18 @@ static uint64_t estimate_group_reach(const struct settings *s) {
     return s->connections * lane_reach / groups;
 }
 
+static void open_nodes(struct system *s, const char *folder) {
+    if (s->remote) {
+        s->spread = true;
+        for (s->node_count = 0; s->node_count < s->remote->count; s->node_count++)
+            s->nodes[s->node_count].address = s->remote->addresses[s->node_count];
+        return;
+    }
+    for (uint32_t i = 0; i < s->node_count; i++)
+        server_init(&s->nodes[i], folder);
+    s->driver->start(s);
+}
+
 struct trial *trial_open_with(const struct settings *settings, size_t system,
                               const struct driver *driver) {
     struct trial *t = g_new0(struct trial, 1);
@@ -38,6 +50,7 @@ struct trial *trial_open_with(const struct settings *settings, size_t system,
     t->system = (struct system){
         .driver = driver,
         .program = settings->systems[system].program,
+        .remote = settings->remote.count ? &settings->remote : NULL,
         .events = &t->events,
         .batch_size = settings->batch_size,
         .group_reach = estimate_group_reach(settings),
@@ -59,16 +72,14 @@ struct trial *trial_open_with(const struct settings *settings, size_t system,
     if (!settings->events.size_bytes)
         t->outcome.metrics[METRIC_EVENT_BYTES] = (double)t->events.mean_bytes;
 
-    for (uint32_t i = 0; i < t->system.node_count; i++)
-        server_init(&t->system.nodes[i], settings->folder);
-    driver->start(&t->system);
+    open_nodes(&t->system, settings->folder);
     driver->set_up(&t->system);
     return t;
 }
 
 void trial_close(struct trial *t) {
     t->system.driver->free_state(&t->system);
-    for (uint32_t i = 0; i < t->system.node_count; i++)
+    for (uint32_t i = 0; i < t->system.node_count && !t->system.remote; i++)
         server_free(&t->system.nodes[i]);
     events_free(&t->events);
     g_free(t->delivered);

@@ -19,6 +19,8 @@ static void run_publish(struct trial *t) {
 static void run_latency(struct trial *t) {
     double *metrics = t->outcome.metrics;
     run_publish(t);
+    if (t->system.remote)
+        return;
     uint32_t samples = MIN(FLOOR_SAMPLES, t->outcome.checks.acknowledged);
     metrics[METRIC_SYNCED_WRITE] = floor_synced_write_us(t->system.server->folder, samples);
     metrics[METRIC_ROUND_TRIP] = floor_round_trip_us(t->events.mean_bytes, samples);
@@ -125,15 +127,17 @@ const struct workload workloads[] = {
      subscribers_run_slow_target, .is_end_to_end = true, .only_trestle = true, .connections = 8,
      .batch_size = 100, .seconds = 5},
     {"access", "As publish, in turns: the owner, the owner over TLS, and another account",
-     access_run, .only_trestle = true, .connections = 8, .batch_size = 100, .seconds = 0.5},
+     access_run, .needs_own_servers = true, .only_trestle = true, .connections = 8,
+     .batch_size = 100, .seconds = 0.5},
     {"classic", "The classic PutEvents against EventBridgeV2's, and 10,000 rules against one",
-     classic_run, .only_trestle = true, .is_classic = true, .connections = 64, .batch_size = 10,
-     .seconds = 0.4, .subscribers = 10000},
+     classic_run, .needs_own_servers = true, .only_trestle = true, .is_classic = true,
+     .connections = 64, .batch_size = 10, .seconds = 0.4, .subscribers = 10000},
     {"transform", "JSONata alone, and as pipeline with a JSONATA subscriber against a RAW one",
-     transform_run, .is_end_to_end = true, .batches_calls = true, .only_trestle = true,
-     .evaluates = true, .connections = 8, .batch_size = 100, .seconds = 1},
+     transform_run, .needs_own_servers = true, .is_end_to_end = true, .batches_calls = true,
+     .only_trestle = true, .evaluates = true, .connections = 8, .batch_size = 100, .seconds = 1},
     {"cluster", "As publish, on three nodes of which a majority syncs", run_cluster,
-     .offers_rate = true, .is_clustered = true, .connections = 8, .batch_size = 100, .seconds = 3},
+     .needs_own_servers = true, .offers_rate = true, .is_clustered = true, .connections = 8,
+     .batch_size = 100, .seconds = 3},
     {"failover", "The gap in one connection's writes when the leader is killed, 5 times",
      failover_run, .is_clustered = true, .connections = 1, .batch_size = 1, .seconds = 1,
      .rounds = 5},
@@ -143,8 +147,8 @@ const struct workload workloads[] = {
      queues_run_backlog, .needs_count = true, .is_queue = true, .only_trestle = true,
      .connections = 64, .batch_size = 10, .count = 10000000, .wait_s = 30},
     {"trace", "The time of a trace with 10 million events stored, against that with 10,000",
-     trace_run, .needs_count = true, .is_fill = true, .only_trestle = true, .connections = 8,
-     .batch_size = 100, .count = 10000000},
+     trace_run, .needs_own_servers = true, .needs_count = true, .is_fill = true,
+     .only_trestle = true, .connections = 8, .batch_size = 100, .count = 10000000},
     {0},
 };
 

@@ -19,6 +19,7 @@ struct workload {
     bool is_queue;
     bool is_classic;
     bool restarts;
+    bool needs_own_servers; /* Several, or one's folder. */
     bool needs_count;
     bool offers_tls;
     bool offers_rate;

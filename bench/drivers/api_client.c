@@ -21,20 +21,21 @@ static bool is_json(const struct api_client *c, const struct operation *operatio
     return speaks_sqs(c) || g_str_equal(operation->service, SERVICE_CLASSIC);
 }
 
-static void address_request(struct api_client *c, uint16_t port,
+static void address_request(struct api_client *c, const struct address *address,
                             const struct operation *operation) {
     c->route.size = c->host.size = 0;
     buffer_add(&c->route, is_json(c, operation) ? SLICE("") : SLICE("/service/"));
     buffer_add(&c->route, slice_from_string(operation->service));
     buffer_add(&c->route, is_json(c, operation) ? SLICE(".") : SLICE("/operation/"));
     buffer_add(&c->route, slice_from_string(operation->name));
-    buffer_add(&c->host, SLICE("127.0.0.1:"));
-    text_add_decimal(&c->host, port);
+    buffer_add(&c->host, slice_or(slice_from_string(address->authority), SLICE("127.0.0.1:")));
+    if (!address->authority)
+        text_add_decimal(&c->host, address->port);
 }
 
-void api_client_write(struct api_client *c, uint16_t port, const struct operation *operation,
-                      struct slice body, struct buffer *out) {
-    address_request(c, port, operation);
+void api_client_write(struct api_client *c, const struct address *address,
+                      const struct operation *operation, struct slice body, struct buffer *out) {
+    address_request(c, address, operation);
     int64_t now_s = clock_wall_ms() / SECOND_MS;
     if (now_s != c->time_s) {
         c->time_s = now_s;
@@ -97,7 +98,10 @@ void api_client_decode(const struct shape *shape, struct slice body, struct aren
 }
 
 static int on_body(llhttp_t *parser, const char *at, size_t size) {
-    *(struct slice *)parser->data = slice_make(at, size);
+    struct slice *body = parser->data;
+    if (body->size)
+        fail("a reply came in chunks, as Trestle's own never do");
+    *body = slice_make(at, size);
     return 0;
 }
 
@@ -125,11 +129,11 @@ bool api_client_take_reply(struct link *link, struct slice *ret, bool *ret_unava
     if (parser.status_code == HTTP_STATUS_SERVICE_UNAVAILABLE && ret_unavailable) {
         *ret_unavailable = true;
     } else if (parser.status_code != HTTP_STATUS_OK) {
-        if (slice_starts_with(body, SLICE("{")))
-            fail("trestle answered %d, %.*s", parser.status_code, SLICE_ARGS(body));
         AUTO_ARENA arena = {0};
+        struct error error;
         struct error_reply reply = {0};
-        api_client_decode(&shape_error_reply, body, &arena, &reply);
+        if (shape_from_cbor(&shape_error_reply, body, &arena, &reply, &error) < 0)
+            fail("trestle answered %d, %.*s", parser.status_code, SLICE_ARGS(body));
         fail("trestle answered %d, %.*s: %.*s", parser.status_code, SLICE_ARGS(reply.type),
              SLICE_ARGS(reply.message));
     }
@@ -137,12 +141,13 @@ bool api_client_take_reply(struct link *link, struct slice *ret, bool *ret_unava
     return true;
 }
 
-void api_client_call(struct api_client *c, uint16_t port, const struct operation *operation,
-                     const void *input, struct arena *arena, void *ret) {
+void api_client_call(struct api_client *c, const struct address *address,
+                     const struct operation *operation, const void *input, struct arena *arena,
+                     void *ret) {
     AUTO_BUFFER request = {0};
     (is_json(c, operation) ? shape_to_aws_json : shape_to_cbor)(operation->input, input, &request);
-    struct link *link = c->link ? c->link : link_open(port);
-    api_client_write(c, port, operation, buffer_slice(&request), &link->output);
+    struct link *link = c->link ? c->link : link_open(address);
+    api_client_write(c, address, operation, buffer_slice(&request), &link->output);
     struct slice reply;
     while (!api_client_take_reply(link, &reply, NULL))
         link_await(link);
@@ -151,8 +156,8 @@ void api_client_call(struct api_client *c, uint16_t port, const struct operation
         link_close(link);
 }
 
-void api_client_connect(struct api_client *c, uint16_t port) {
-    c->link = link_open(port);
+void api_client_connect(struct api_client *c, const struct address *address) {
+    c->link = link_open(address);
 }
 
 void api_client_disconnect(struct api_client *c) {

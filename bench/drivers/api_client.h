@@ -19,21 +19,22 @@ struct api_client {
 
 void api_client_free(struct api_client *c);
 
-/* Signs a request to the server on `port`, and appends it to `out`. */
-void api_client_write(struct api_client *c, uint16_t port, const struct operation *operation,
-                      struct slice body, struct buffer *out);
+/* Signs a request to the server at `address`, and appends it to `out`. */
+void api_client_write(struct api_client *c, const struct address *address,
+                      const struct operation *operation, struct slice body, struct buffer *out);
 
 /* Takes a reply off the link, and borrows its body from there. False if none is whole yet.
  * An error reply fails the run, except that with `ret_unavailable` a 503 only sets that. */
 bool api_client_take_reply(struct link *link, struct slice *ret, bool *ret_unavailable);
 
 /* Makes one call. The zeroed `ret` is filled in from `arena`. */
-void api_client_call(struct api_client *c, uint16_t port, const struct operation *operation,
-                     const void *input, struct arena *arena, void *ret);
+void api_client_call(struct api_client *c, const struct address *address,
+                     const struct operation *operation, const void *input, struct arena *arena,
+                     void *ret);
 
 /* Calls in between share a connection. Others have their own, since a server may close an idle
  * one, which would fail the run. */
-void api_client_connect(struct api_client *c, uint16_t port);
+void api_client_connect(struct api_client *c, const struct address *address);
 void api_client_disconnect(struct api_client *c);
 
 /* As shape_from_cbor(), but a fault fails the run. */

@@ -177,7 +177,7 @@ static void open_consumer(struct system *s, struct consumer *c, const char *name
     if (s->node_count > 1)
         nats_move_consumer(s, name);
 
-    *c = (struct consumer){g_strdup(name), system_pull_size(s), nats_connect(s->server->port),
+    *c = (struct consumer){g_strdup(name), system_pull_size(s), nats_connect(&s->server->address),
                            .audit = audit};
     c->link->owner = c;
     c->link->on_input = on_deliveries;
@@ -218,7 +218,7 @@ uint64_t nats_count_messages(struct system *s) {
 
 static void read_back(struct system *s, struct audit *audit) {
     uint64_t stored = nats_count_messages(s);
-    g_autofree char *name = g_strdup_printf("check-%u", s->server->port);
+    g_autofree char *name = g_strdup_printf("check-%u", s->server->address.port);
     struct consumer reader;
     open_consumer(s, &reader, name, audit);
     links_await_count(&reader.received, stored, "stored events");

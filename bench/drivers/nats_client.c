@@ -58,8 +58,8 @@ bool nats_is_error(const struct nats_message *reply) {
     return reply->headers.size || contains(reply->payload, "\"error\"");
 }
 
-struct link *nats_connect(uint16_t port) {
-    struct link *link = link_open(port);
+struct link *nats_connect(const struct address *address) {
+    struct link *link = link_open(address);
     buffer_printf(&link->output,
                   "CONNECT {\"verbose\":false,\"headers\":true,\"no_responders\":true}\r\n"
                   "SUB in.%" PRIu64 " 1\r\nPING\r\n",
@@ -83,7 +83,7 @@ void nats_add_pull(struct link *link, const char *consumer, uint32_t count) {
 
 yyjson_doc *nats_try_call(const struct server *node, const char *api, const char *body,
                           struct buffer *ret_cause) {
-    struct link *link = nats_connect(node->port);
+    struct link *link = nats_connect(&node->address);
     add_request(link, api, body);
     link_flush(link);
     int64_t deadline_ms = clock_steady_ms() + CALL_PATIENCE_MS;

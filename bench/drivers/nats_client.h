@@ -17,7 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(yyjson_doc, yyjson_doc_free)
 
 /* Messages to the subject "in.<the link's serial>" will arrive on the link. So a late reply to a
  * link that was given up reaches no other. */
-struct link *nats_connect(uint16_t port);
+struct link *nats_connect(const struct address *address);
 
 /* Takes the next message, and answers any PING before it. False if more must arrive first. */
 bool nats_take_message(struct link *link, struct nats_message *ret);

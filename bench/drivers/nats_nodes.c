@@ -29,7 +29,7 @@ static void start_node(const struct system *s, struct server *node) {
                   "  %s\n"
                   "  limits { batch { max_inflight_per_stream: %u, max_inflight_total: %u } }\n"
                   "}\n",
-                  node->port, s->lazy ? "" : "sync_interval: always", 50 + s->events->lanes,
+                  node->address.port, s->lazy ? "" : "sync_interval: always", 50 + s->events->lanes,
                   50 + s->events->lanes);
     if (s->node_count > 1)
         add_cluster(s, node, &text);
@@ -43,7 +43,7 @@ static void start_node(const struct system *s, struct server *node) {
 }
 
 void nats_start(struct system *s) {
-    if (!s->nodes->port)
+    if (!s->nodes->address.port)
         server_choose_ports(s->nodes, s->node_count);
     for (uint32_t i = 0; i < s->node_count; i++) {
         if (!s->nodes[i].pid)

@@ -36,7 +36,7 @@ static void set_up(struct system *s) {
     struct state *state = s->state = g_new0(struct state, 1);
     stencil_init(&state->add, s->events, encode_add, s);
 
-    struct link *link = link_open(s->server->port);
+    struct link *link = link_open(&s->server->address);
     /* XCFGSET needs the stream. */
     redis_command(link, "XGROUP CREATE ev maker 0 MKSTREAM");
     redis_command(link, "XGROUP DESTROY ev maker");

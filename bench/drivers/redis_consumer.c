@@ -82,7 +82,7 @@ void redis_start_consumers(struct system *s, struct audit *audits, uint32_t coun
     *all = (struct redis_consumers){g_new(struct redis_consumer, count), count};
     for (uint32_t i = 0; i < count; i++) {
         struct redis_consumer *c = &all->each[i];
-        *c = (struct redis_consumer){link_open(s->server->port), &audits[i],
+        *c = (struct redis_consumer){link_open(&s->server->address), &audits[i],
                                      g_strdup_printf("c%u", i), .pull_size = system_pull_size(s)};
         g_autofree char *create = g_strdup_printf("XGROUP CREATE ev %s 0 MKSTREAM", c->group);
         redis_command(c->link, create);
@@ -105,7 +105,7 @@ void redis_stop_consumers(struct system *s) {
 }
 
 void redis_read_back(struct system *s, struct audit *audit) {
-    struct link *link = link_open(s->server->port);
+    struct link *link = link_open(&s->server->address);
     AUTO_BUFFER request = {0};
     buffer_printf(&request, "XRANGE ev - + COUNT %u", system_pull_size(s));
     for (int64_t count; (count = redis_command(link, buffer_string(&request)).number) > 0;) {

@@ -9,10 +9,10 @@
 
 void redis_start(struct system *s) {
     server_choose_ports(s->nodes, s->node_count);
-    g_autofree char *primary_port = g_strdup_printf("%u", s->nodes->port);
+    g_autofree char *primary_port = g_strdup_printf("%u", s->nodes->address.port);
     for (struct server *node = s->nodes; node < s->nodes + s->node_count; node++) {
         ASSERT(!node->pid);
-        g_autofree char *port = g_strdup_printf("%u", node->port);
+        g_autofree char *port = g_strdup_printf("%u", node->address.port);
         /* clang-format off */
         const char *arguments[] = {
             s->program, "--bind", "127.0.0.1", "--port", port, "--dir", node->data,
@@ -28,7 +28,7 @@ void redis_start(struct system *s) {
 }
 
 struct leadership redis_settle(struct system *s) {
-    struct link *link = link_open(s->nodes->port);
+    struct link *link = link_open(&s->nodes->address);
     /* WAITAOF waits only for what precedes its own connection's last write. */
     redis_command(link, "INCR settled");
     g_autofree char *wait = g_strdup_printf("WAITAOF 1 %u 0", s->node_count - 1);
@@ -52,7 +52,7 @@ static bool persistence_is(struct link *link, const char *line) {
 
 /* It leaves a compressed snapshot, with no commands after it to replay. */
 void redis_compact(struct system *s) {
-    struct link *link = link_open(s->server->port);
+    struct link *link = link_open(&s->server->address);
     redis_command(link, "BGREWRITEAOF");
     while (!persistence_is(link, "aof_rewrite_scheduled:0") ||
            !persistence_is(link, "aof_rewrite_in_progress:0"))

@@ -12,7 +12,7 @@ static void encode_add(const void *unused, struct slice form, struct buffer *out
 static void set_up(struct system *s) {
     s->state = g_new(struct stencil, 1);
     stencil_init(s->state, s->events, encode_add, NULL);
-    struct link *link = link_open(s->server->port);
+    struct link *link = link_open(&s->server->address);
     redis_command(link, "XGROUP CREATE q cg 0 MKSTREAM");
     link_close(link);
 }
@@ -86,7 +86,7 @@ static uint32_t write_ack_and_delete(struct system *s, struct link *link,
 }
 
 static uint64_t count_messages(struct system *s) {
-    struct link *link = link_open(s->server->port);
+    struct link *link = link_open(&s->server->address);
     int64_t count = redis_command(link, "XLEN q").number;
     link_close(link);
     return count;

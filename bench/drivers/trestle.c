@@ -2,6 +2,7 @@
 #include "bench/drivers/trestle.h"
 
 #include "bench/drivers/trestle_nodes.h"
+#include "bench/drivers/trestle_resource.h"
 #include "bench/fail.h"
 #include "broker/model/account.h"
 #include "broker/model/delivery.h"
@@ -31,7 +32,7 @@ struct state {
 static void call(struct system *s, const struct operation *operation, const void *input,
                  void *ret) {
     struct state *state = s->state;
-    api_client_call(&state->client, s->server->port, operation, input, &state->arena, ret);
+    api_client_call(&state->client, &s->server->address, operation, input, &state->arena, ret);
 }
 
 static void add_entry(const struct system *s, struct slice form, struct slice deduplication_id,
@@ -65,18 +66,15 @@ static void encode_without_id(const void *system, struct slice form, struct buff
 
 static void set_up(struct system *s) {
     struct state *state = s->state = g_new0(struct state, 1);
-    state->client.credentials = state->publisher.credentials = trestle_credentials();
+    state->client.credentials = state->publisher.credentials = trestle_credentials(s);
     state->subscriber_arns = g_array_new(false, false, sizeof(struct slice));
     state->publish = s->put_events ? &operation_put_events : &operation_put_raw_events;
     stencil_init(&state->entry, s->events, s->by_content ? encode_without_id : encode_with_id, s);
     if (s->events->lanes > s->events->first_lone_lane)
         stencil_init(&state->lone_entry, s->events, encode_without_id, s);
 
-    struct bus_view bus = {0};
-    call(s, &operation_create_bus,
-         &(struct bus_view){.name = SLICE("bench"), .client_token = SLICE("bus")}, &bus);
-    state->bus_arn = bus.arn;
-    struct bus_settings settings = {.arn = bus.arn,
+    state->bus_arn = trestle_create_bus(s, &state->client, &state->arena);
+    struct bus_settings settings = {.arn = state->bus_arn,
                                     .deduplication_window_s = NUMBER(DEDUPLICATION_WINDOW_SECONDS)};
     call(s, &operation_update_bus_settings, &settings, &(struct bus_settings){0});
 }
@@ -112,6 +110,7 @@ void trestle_publish_as_guest(struct system *s) {
 
 static void free_state(struct system *s) {
     struct state *state = s->state;
+    trestle_remove_resource();
     api_client_free(&state->client);
     api_client_free(&state->publisher);
     arena_free(&state->arena);
@@ -139,7 +138,7 @@ static uint32_t write_batch(struct system *s, struct link *link, const struct ba
     cbor_add_text(body, SLICE("Entries"));
     cbor_add_list(body, batch_entries(batch));
     batch_add(s->events, batch, is_lone ? &state->lone_entry : &state->entry, body);
-    api_client_write(&state->publisher, link->port, state->publish, buffer_slice(body),
+    api_client_write(&state->publisher, link->address, state->publish, buffer_slice(body),
                      &link->output);
     return 1;
 }
@@ -190,22 +189,31 @@ static uint32_t take_replies(struct system *s, struct link *link) {
 
 void trestle_open_target(struct system *s, struct target *target) {
     struct state *state = s->state;
-    state->webhook = webhook_open(target);
+    state->webhook = webhook_open(target, s->remote ? s->remote->webhook_address : "127.0.0.1:0");
+}
+
+static struct slice account_of(struct slice arn) {
+    for (int i = 0; i < 4; i++)
+        slice_split(&arn, ':');
+    return slice_split(&arn, ':');
 }
 
 static void create_subscriber(struct system *s, const struct subscription *subscription) {
     struct state *state = s->state;
-    g_autofree char *origin = webhook_url(state->webhook);
+    g_autofree char *origin = s->remote && s->remote->webhook_url ? g_strdup(s->remote->webhook_url)
+                                                                  : webhook_url(state->webhook);
     AUTO_ARENA arena = {0};
     struct slice name = arena_printf(&arena, "bench-%" G_GUINT64_FORMAT, state->subscribers_made++);
+    g_autofree char *token = g_uuid_string_random();
     struct subscriber_view definition = {
         .name = name,
         .bus_arn = state->bus_arn,
-        .client_token = name,
+        .client_token = slice_from_string(token),
         .type = SLICE("FIFO"),
         .starting_position = SLICE("LATEST"),
         .invoke = {.set = true,
-                   .role_arn = SLICE("arn:aws:iam::" ROOT_ACCOUNT ":role/bench"),
+                   .role_arn = arena_printf(&arena, "arn:aws:iam::%.*s:role/bench",
+                                            SLICE_ARGS(account_of(state->bus_arn))),
                    .target_arn =
                        arena_printf(&arena, "%s/%.*s", origin, SLICE_ARGS(subscription->path))},
         .batch = {.set = true, .size = NUMBER(s->call_size), .window_s = NUMBER(s->call_window_s)},
@@ -230,7 +238,7 @@ static void create_subscriber(struct system *s, const struct subscription *subsc
 
 void trestle_subscribe(struct system *s, const struct subscription *subscriptions, size_t count) {
     struct state *state = s->state;
-    api_client_connect(&state->client, s->server->port);
+    api_client_connect(&state->client, &s->server->address);
     for (size_t i = 0; i < count; i++)
         create_subscriber(s, &subscriptions[i]);
     api_client_disconnect(&state->client);
@@ -243,7 +251,7 @@ static struct slice subscriber_arn(const struct system *s, size_t index) {
 
 void trestle_unsubscribe_all(struct system *s) {
     struct state *state = s->state;
-    api_client_connect(&state->client, s->server->port);
+    api_client_connect(&state->client, &s->server->address);
     for (size_t i = 0; i < state->subscriber_arns->len; i++) {
         struct arn_request subscriber = {.arn = subscriber_arn(s, i)};
         call(s, &operation_delete_subscriber, &subscriber, &(struct opaque){0});
@@ -297,7 +305,8 @@ void trestle_read_bus(struct system *s, struct api_client *client, struct slice 
     for (;;) {
         AUTO_ARENA arena = {0};
         struct read_reply reply = {0};
-        api_client_call(client, s->server->port, &operation_read_events, &request, &arena, &reply);
+        api_client_call(client, &s->server->address, &operation_read_events, &request, &arena,
+                        &reply);
         if (reply.events.count == 0)
             return;
         for (size_t i = 0; i < reply.events.count; i++)

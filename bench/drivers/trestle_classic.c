@@ -23,7 +23,7 @@ struct state {
 static struct slice create_bus(struct system *s, struct slice name) {
     struct state *state = s->state;
     struct classic_bus_view bus = {0};
-    api_client_call(&state->client, s->server->port, &operation_create_classic_bus,
+    api_client_call(&state->client, &s->server->address, &operation_create_classic_bus,
                     &(struct classic_bus_view){.name = name}, &state->arena, &bus);
     return bus.arn;
 }
@@ -39,7 +39,7 @@ static void encode_entry(const void *unused, struct slice form, struct buffer *o
 
 static void set_up(struct system *s) {
     struct state *state = s->state = g_new0(struct state, 1);
-    state->client.credentials = trestle_credentials();
+    state->client.credentials = trestle_credentials(s);
     state->bus_arn = create_bus(s, SLICE(BUS_NAME));
     state->sink_arn = create_bus(s, SLICE("sink"));
     stencil_init(&state->entry, s->events, encode_entry, NULL);
@@ -62,8 +62,8 @@ static uint32_t write_batch(struct system *s, struct link *link, const struct ba
     batch_add(s->events, batch, &state->entry, body);
     body->size--;
     buffer_add(body, SLICE("]}"));
-    api_client_write(&state->client, link->port, &operation_put_classic_events, buffer_slice(body),
-                     &link->output);
+    api_client_write(&state->client, link->address, &operation_put_classic_events,
+                     buffer_slice(body), &link->output);
     return 1;
 }
 
@@ -89,16 +89,16 @@ void trestle_read_sink(struct system *s, struct audit *audit) {
 void trestle_add_rules(struct system *s, const struct slice *patterns, size_t count) {
     struct state *state = s->state;
     struct rule_target target = {true, SLICE("sink"), .arn = state->sink_arn};
-    api_client_connect(&state->client, s->server->port);
+    api_client_connect(&state->client, &s->server->address);
     for (size_t i = 0; i < count; i++) {
         AUTO_ARENA arena = {0};
         struct rule_view rule = {.name = arena_printf(&arena, "rule-%zu", i),
                                  .bus = SLICE(BUS_NAME),
                                  .pattern = patterns[i],
                                  .targets = LIST(&target, 1)};
-        api_client_call(&state->client, s->server->port, &operation_put_rule, &rule, &arena,
+        api_client_call(&state->client, &s->server->address, &operation_put_rule, &rule, &arena,
                         &(struct rule_view){0});
-        api_client_call(&state->client, s->server->port, &operation_put_targets, &rule, &arena,
+        api_client_call(&state->client, &s->server->address, &operation_put_targets, &rule, &arena,
                         &(struct publish_reply){0});
     }
     api_client_disconnect(&state->client);
@@ -108,7 +108,7 @@ static uint64_t count_sink(struct system *s) {
     struct state *state = s->state;
     AUTO_ARENA arena = {0};
     struct read_reply reply = {0};
-    api_client_call(&state->client, s->server->port, &operation_read_events,
+    api_client_call(&state->client, &s->server->address, &operation_read_events,
                     &(struct read_request){
                         .bus_arn = state->sink_arn, .last = NUMBER(0), .max_results = NUMBER(1)},
                     &arena, &reply);

@@ -20,15 +20,21 @@ static const char *secret(void) {
     return text;
 }
 
-struct sigv4_credentials trestle_credentials(void) {
-    return (struct sigv4_credentials){SLICE(ACCESS_KEY_ID), slice_from_string(secret()),
-                                      SLICE("us-east-1"), SLICE(SIGNING_NAME)};
+struct sigv4_credentials trestle_credentials(const struct system *s) {
+    struct sigv4_credentials credentials =
+        s->remote ? s->remote->credentials
+                  : (struct sigv4_credentials){SLICE(ACCESS_KEY_ID),
+                                               .secret = slice_from_string(secret())};
+    credentials.region = slice_or(credentials.region, SLICE("us-east-1"));
+    credentials.service = SLICE(SIGNING_NAME);
+    return credentials;
 }
 
-static void call(const struct server *node, const struct operation *operation, const void *input,
-                 struct arena *arena, void *ret) {
-    struct api_client client = {.credentials = trestle_credentials()};
-    api_client_call(&client, node->port, operation, input, arena, ret);
+static void call(const struct system *s, const struct server *node,
+                 const struct operation *operation, const void *input, struct arena *arena,
+                 void *ret) {
+    struct api_client client = {.credentials = trestle_credentials(s)};
+    api_client_call(&client, &node->address, operation, input, arena, ret);
     api_client_free(&client);
 }
 
@@ -36,13 +42,14 @@ static char **make_environment(const struct system *s, const struct server *node
     char **environment = g_get_environ();
     environment = g_environ_setenv(environment, "TRESTLE_ROOT_ACCESS_KEY_ID", ACCESS_KEY_ID, true);
     environment = g_environ_setenv(environment, "TRESTLE_ROOT_SECRET_ACCESS_KEY", secret(), true);
-    bool has_run = node->port != 0;
+    bool has_run = node->address.port != 0;
     if (has_run || node == s->nodes)
         return g_environ_unsetenv(environment, "TRESTLE_JOIN_TOKEN");
 
     AUTO_ARENA arena = {0};
     struct join_token_reply reply = {0};
-    call(s->nodes, &operation_create_join_token, &(struct join_token_request){0}, &arena, &reply);
+    call(s, s->nodes, &operation_create_join_token, &(struct join_token_request){0}, &arena,
+         &reply);
     g_autofree char *token = g_strndup(reply.token.data, reply.token.size);
     return g_environ_setenv(environment, "TRESTLE_JOIN_TOKEN", token, true);
 }
@@ -69,8 +76,8 @@ void trestle_start(struct system *s) {
         g_auto(GStrv) arguments = make_arguments(s, node);
         g_autofree char *url = server_start(node, (const char *const *)arguments, environment,
                                             "Trestle is ready at http");
-        node->port = g_ascii_strtoull(strrchr(url, ':') + 1, NULL, 10);
-        links_set_tls(node->port, s->tls);
+        node->address.port = g_ascii_strtoull(strrchr(url, ':') + 1, NULL, 10);
+        node->address.tls = s->tls;
     }
 }
 
@@ -90,7 +97,7 @@ static struct leadership survey(struct system *s) {
     struct leadership found = {0};
     for (uint32_t i = 0; i < s->node_count; i++) {
         struct cluster_view *view = &views[i];
-        call(&s->nodes[i], &operation_describe_cluster, &(struct opaque){0}, &arena, view);
+        call(s, &s->nodes[i], &operation_describe_cluster, &(struct opaque){0}, &arena, view);
         if (count_ready(view) != s->node_count || view->term.value != views->term.value ||
             view->leader_id.value != views->leader_id.value)
             return (struct leadership){0};

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "bench/driver.h"
-#include "protocol/sigv4.h"
 
 #define TRESTLE_COMMIT_THREAD "commit"
 
-/* The root key, which lasts as long as the benchmark. */
-struct sigv4_credentials trestle_credentials(void);
+/* The user's key, or else the root key, which lasts as long as the benchmark. */
+struct sigv4_credentials trestle_credentials(const struct system *s);
 
 /* The driver's start() and settle(). */
 void trestle_start(struct system *s);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "bench/drivers/api_client.h"
 #include "bench/drivers/trestle_nodes.h"
+#include "bench/drivers/trestle_resource.h"
 #include "bench/fail.h"
 #include "broker/model/queue.h"
 
@@ -24,7 +25,7 @@ struct state {
 static void call(struct system *s, const struct operation *operation, const void *input,
                  void *ret) {
     struct state *state = s->state;
-    api_client_call(&state->client, s->server->port, operation, input, &state->arena, ret);
+    api_client_call(&state->client, &s->server->address, operation, input, &state->arena, ret);
 }
 
 static void encode_entry(const void *system, struct slice form, struct buffer *out) {
@@ -40,17 +41,14 @@ static void encode_entry(const void *system, struct slice form, struct buffer *o
 
 static void set_up(struct system *s) {
     struct state *state = s->state = g_new0(struct state, 1);
-    state->client.credentials = trestle_credentials();
+    state->client.credentials = trestle_credentials(s);
     state->client.credentials.service = SLICE(QUEUES_SIGNING_NAME);
     stencil_init(&state->entry, s->events, encode_entry, s);
 
     struct pair attributes[] = {{SLICE("VisibilityTimeout"), SLICE(G_STRINGIFY(LEASE_SECONDS))},
                                 {SLICE("FifoQueue"), SLICE("true")}};
-    struct queue_view definition = {.name = s->fifo ? SLICE("bench.fifo") : SLICE("bench"),
-                                    .attributes = LIST(attributes, s->fifo ? 2 : 1)};
-    struct queue_view created = {0};
-    call(s, &operation_create_queue, &definition, &created);
-    state->url = created.queue_url;
+    state->url =
+        trestle_create_queue(s, &state->client, LIST(attributes, s->fifo ? 2 : 1), &state->arena);
     buffer_add(&state->body, SLICE("{\"QueueUrl\":"));
     text_add_json_string(&state->body, state->url);
     state->opening_size = state->body.size;
@@ -58,6 +56,7 @@ static void set_up(struct system *s) {
 
 static void free_state(struct system *s) {
     struct state *state = s->state;
+    trestle_remove_resource();
     api_client_free(&state->client);
     arena_free(&state->arena);
     stencil_free(&state->entry);
@@ -75,7 +74,7 @@ static struct buffer *begin_request(struct state *state, struct slice text) {
 static void end_request(struct state *state, struct link *link, const struct operation *operation,
                         struct slice text) {
     buffer_add(&state->body, text);
-    api_client_write(&state->client, link->port, operation, buffer_slice(&state->body),
+    api_client_write(&state->client, link->address, operation, buffer_slice(&state->body),
                      &link->output);
 }
 

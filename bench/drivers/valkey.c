@@ -21,7 +21,7 @@ static char *script_digest;
 /* A restart forgets the script. */
 static void start(struct system *s) {
     redis_start(s);
-    struct link *link = link_open(s->server->port);
+    struct link *link = link_open(&s->server->address);
     g_autofree char *load =
         g_strdup_printf("SCRIPT LOAD \"" SCRIPT "\"", DEDUPLICATION_WINDOW_SECONDS);
     struct slice digest = redis_command(link, load).text;

@@ -101,7 +101,7 @@ static void on_accept(struct tcp_listener *listener, int fd) {
     http_server_adopt(CONTAINER_OF(listener, struct webhook, listener)->server, fd);
 }
 
-struct webhook *webhook_open(struct target *target) {
+struct webhook *webhook_open(struct target *target, const char *host_and_port) {
     struct webhook *w = g_new0(struct webhook, 1);
     w->target = target;
     w->held_groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -116,7 +116,7 @@ struct webhook *webhook_open(struct target *target) {
     w->server = http_server_new(uv_default_loop(), &options);
 
     struct error error;
-    if (tcp_listener_bind(&w->listener, "127.0.0.1:0", &error) < 0)
+    if (tcp_listener_bind(&w->listener, host_and_port, &error) < 0)
         fail("cannot open the webhook: %s", error.text);
     w->listener.connections_max = CONNECTIONS_MAX;
     w->listener.on_accept = on_accept;

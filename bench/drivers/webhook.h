@@ -17,7 +17,7 @@ struct target {
 };
 
 /* It borrows the target, which may change between turns of the loop. */
-struct webhook *webhook_open(struct target *target);
+struct webhook *webhook_open(struct target *target, const char *host_and_port);
 void webhook_close(struct webhook *w);
 
 /* The caller frees it. */

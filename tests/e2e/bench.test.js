@@ -1,35 +1,19 @@
 // trestle-bench, on runs far too small to say anything about speed.
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
-import { existsSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, it } from "node:test";
+import { PEERS, clean, needsPeers, reportOf, script, start } from "./support/bench.js";
 import { TRESTLE } from "./support/daemon.js";
 import { defer, inProject, temporaryFolder } from "./support/scope.js";
 import { waitUntil } from "./support/wait.js";
 
-const BENCH = process.env.TRESTLE_BENCH ?? inProject("build/trestle-bench");
-const PEERS = inProject(".deps/peers/bin");
-const HAS_PEERS = ["redis", "valkey", "nats"].every((name) =>
-  existsSync(join(PEERS, `${name}-server`)),
-);
-
-/** Starts the benchmark. `ended` gives its exit status and output. */
+/** As start(), with a folder for its servers. */
 function launch(t, args, trestle = TRESTLE) {
   const folder = temporaryFolder(t);
   const { child, ended } = start(["--dir", folder, "--trestle", trestle, ...args]);
   defer(t, () => child.kill() && ended);
   return { child, ended, folder };
-}
-
-function start(args) {
-  let child;
-  const ended = new Promise((resolve) => {
-    child = execFile(BENCH, args, (error, stdout, stderr) =>
-      resolve({ status: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
-    );
-  });
-  return { child, ended };
 }
 
 /** Runs it to the end, which must leave no scratch folder. */
@@ -41,21 +25,19 @@ async function run(t, args, trestle) {
 }
 
 async function report(t, ...args) {
-  const { status, stdout, stderr } = await run(t, [...args, "--json"]);
-  assert.equal(status, 0, stderr);
-  return JSON.parse(stdout);
+  return reportOf(await run(t, [...args, "--json"]));
 }
-
-const FAULTS = ["lost", "duplicated", "out_of_order", "damaged", "misdirected"];
-const clean = (events) => ({ events, ...Object.fromEntries(FAULTS.map((name) => [name, 0])) });
 
 function assertChecked(result, events) {
   assert.equal(result.checks.acknowledged, events);
   assert.deepEqual(result.checks.stored, clean(events));
   assert.ok(result.checks.resent > 0);
   assert.ok(result.events_per_second > 0);
-  assert.ok(result.server_cpu_us_per_event > 0);
-  if ("batch_p50_us" in result) assert.ok(result.batch_p50_us <= result.batch_p99_us);
+  for (const key of ["server_cpu_us_per_event", "rss_mib", "disk_bytes_per_event"]) {
+    assert.ok(result[key] > 0, key);
+  }
+  const { batch_p50_us: p50, batch_p99_us: p99, batch_p999_us: p999 } = result;
+  if (p50 !== undefined) assert.ok(p50 <= p99 && p99 <= p999);
 }
 
 function assertDelivered(result, events) {
@@ -81,13 +63,6 @@ function assertReplicated(result, events = result.checks.acknowledged) {
 function assertShare(percent, rate, whole) {
   const slack = 0.1 + (100 + percent) / whole;
   assert.ok(Math.abs(percent - (100 * rate) / whole) <= slack, `${percent}% of ${whole}: ${rate}`);
-}
-
-/** A program to give as --trestle. */
-function script(t, name, text) {
-  const path = join(temporaryFolder(t), name);
-  writeFileSync(path, text, { mode: 0o755 });
-  return path;
 }
 
 /** The real daemon, behind a proxy that acknowledges the second such call without passing it on. */
@@ -120,6 +95,8 @@ describe("trestle-bench", () => {
     assert.equal(result.workload, "publish");
     assert.equal(result.system, "trestle");
     assert.equal(result.synced, true);
+    const commitUs = result.commit_cpu_ns_per_event / 1000;
+    assert.ok(commitUs > 0 && commitUs < result.server_cpu_us_per_event);
     const { connections, batch, size, groups } = result.settings;
     assert.deepEqual([connections, batch, size, groups], [8, 100, 256, 1000]);
   });
@@ -128,6 +105,14 @@ describe("trestle-bench", () => {
     const result = await report(t, "single", "--count", "300");
     assertChecked(result, 300);
     assert.deepEqual([result.settings.connections, result.settings.batch], [64, 1]);
+  });
+
+  it("latency sets one connection against the disk and loopback", async (t) => {
+    const result = await report(t, "latency", "--count", "20");
+    assertChecked(result, 20);
+    const { batch_p50_us, synced_write_us, round_trip_us, p50_over_floor_us } = result;
+    assert.ok(synced_write_us > 0 && round_trip_us > 0);
+    assert.ok(Math.abs(batch_p50_us - synced_write_us - round_trip_us - p50_over_floor_us) < 1.2);
   });
 
   for (const options of [[], ["--put-events"], ["--groups", "1", "--size", "4000"]]) {
@@ -166,7 +151,7 @@ describe("trestle-bench", () => {
   });
 
   it("restart loses nothing, and the oldest ids stay duplicates", async (t) => {
-    const result = await report(t, "restart", "--count", "3000");
+    const result = await report(t, "restart", "--count", "3000", "--orders");
     assertChecked(result, 3001);
     assert.ok(result.checks.resent >= 3001);
     assert.equal(typeof result.rss_bytes_per_key, "number");
@@ -371,6 +356,20 @@ describe("trestle-bench", () => {
       [["pipeline", "--backlog", "5"], /--backlog does not apply to pipeline/],
       [["slow-target", "--call-size", "5"], /--call-size does not apply to slow-target/],
       [["fanout", "--events", "x"], /--events does not apply to fanout/],
+      [["publish", "--orders", "--size", "300"], /only one of --size, --orders and --events/],
+      [["publish", "--size", "1048576", "--put-events"], /--size takes .* to 1048554/],
+      [["publish", "--skew", "-1"], /--skew takes a number above 0/],
+      [["publish", "--duplicates", "100"], /--duplicates takes a whole number from 0 to 99/],
+      [["publish", "--rate", "0"], /--rate takes a whole number/],
+      [["publish", "--subscribers", "2"], /--subscribers does not apply to publish/],
+      [["publish", "--no-sync"], /Trestle always syncs/],
+      [["publish", "--system", "redis,trestle"], /must name trestle first/],
+      [["publish", "--system", "trestle,kafka"], /no system "kafka"/],
+      [["restart", "--rate", "5"], /--rate does not apply to restart/],
+      [["transform", "--orders"], /--orders does not apply to transform/],
+      [["failover", "--duplicates", "5"], /--duplicates does not apply to failover/],
+      [["queue", "--by-content"], /--by-content does not apply to queue/],
+      [["queue", "--skew", "1"], /--skew applies to queue only with --fifo/],
       [["publish", "--spread"], /--spread does not apply to publish/],
       [["cluster", "--silent"], /--silent does not apply to cluster/],
       [["cluster", "--rounds", "2"], /--rounds does not apply to cluster/],
@@ -401,7 +400,6 @@ describe("trestle-bench", () => {
     assert.match(stderr, /redis-server is missing; run bench\/install-peers/);
   });
 
-  const needsPeers = { skip: !HAS_PEERS && "bench/install-peers has not been run" };
   const withPeers = ["--count", "1250", "--peers", "--peer-dir", PEERS];
 
   it("holds the peers to the same checks, and compares with the best", needsPeers, async (t) => {
@@ -421,6 +419,16 @@ describe("trestle-bench", () => {
     const { ratio } = result.against_best_peer.events_per_second;
     const expected = result.events_per_second / best;
     assert.ok(Math.abs(ratio - expected) < 0.01 * (1 + expected));
+  });
+
+  it("gives the peers every shape of load", needsPeers, async (t) => {
+    const shape = ["--orders", "--by-content", "--duplicates", "40", "--groups", "5000000"];
+    const result = await report(t, "pipeline", ...shape, "--subscribers", "2", ...withPeers);
+    for (const peer of result.peers) {
+      assertChecked(peer, 1250);
+      assert.deepEqual(peer.checks.delivered, clean(2 * 1250));
+      assert.ok(peer.checks.duplicates > 0);
+    }
   });
 
   it("empties the peers' queues too", needsPeers, async (t) => {
