@@ -7,9 +7,9 @@
 #include "bench/fail.h"
 #include "bench/link_tls.h"
 
-/* A link reads more at once as it finds that much waiting. */
-#define READ_BYTES_MIN (8 * KiB)
-#define READ_BYTES_MAX (256 * KiB)
+#define READ_BYTES (256 * KiB)
+/* Below this, a copy costs less than a second piece for the kernel. */
+#define BORROWED_BYTES_MIN KiB
 #define PATIENCE_SECONDS 60
 #define TICK_MS 10
 
@@ -34,21 +34,8 @@ static uv_loop_t *loop(void) {
     return own_loop ? own_loop : uv_default_loop();
 }
 
-static void on_tick(uv_timer_t *timer) {}
-
-void links_turn(uint64_t since_ns, const char *awaited) {
-    /* It wakes the loop when no socket does. */
-    static _Thread_local uv_timer_t ticker;
-    if (!ticker.loop) {
-        uv_timer_init(loop(), &ticker);
-        uv_timer_start(&ticker, on_tick, TICK_MS, TICK_MS);
-    }
-    if (uv_hrtime() - since_ns > PATIENCE_SECONDS * 1000000000ULL)
-        fail("waited %d s in vain for %s", PATIENCE_SECONDS, awaited);
-    uv_run(loop(), UV_RUN_ONCE);
-}
-
-static struct {
+/* libuv's timers have only milliseconds, and cost the kernel a timer for each wait. */
+static _Thread_local struct {
     int fd;
     uv_poll_t poll;
     uint64_t time_ns; /* 0 while it is not set. */
@@ -74,8 +61,16 @@ void links_wake_at(uint64_t time_ns) {
             fail("cannot make a timer: %s", g_strerror(errno));
         uv_poll_start(&alarm_clock.poll, UV_READABLE, on_alarm);
     }
-    if (time_ns != alarm_clock.time_ns)
+    if (!alarm_clock.time_ns || time_ns < alarm_clock.time_ns)
         set_alarm(time_ns);
+}
+
+void links_turn(uint64_t since_ns, const char *awaited) {
+    uint64_t now_ns = uv_hrtime();
+    if (now_ns - since_ns > PATIENCE_SECONDS * 1000000000ULL)
+        fail("waited %d s in vain for %s", PATIENCE_SECONDS, awaited);
+    links_wake_at(now_ns + TICK_MS * 1000000ULL);
+    uv_run(loop(), UV_RUN_ONCE);
 }
 
 void links_await_count(const uint64_t *count, uint64_t target, const char *awaited) {
@@ -97,27 +92,35 @@ void links_back_off(uint64_t since_ns, const char *awaited) {
     links_pause(TICK_MS / 1e3);
 }
 
+/* Most replies are whole, and taken at once. Links share the room for those, which therefore stays
+ * in the cache. */
 static void on_room_wanted(uv_handle_t *tcp, size_t suggested, uv_buf_t *ret) {
+    static _Thread_local char shared[READ_BYTES];
     struct link *link = tcp->data;
     if (link->unread.size && link->unread.data != link->input.data)
         memmove(link->input.data, link->unread.data, link->unread.size);
     link->input.size = link->unread.size;
-    *ret = uv_buf_init(buffer_reserve(&link->input, link->read_bytes), link->read_bytes);
+    *ret = uv_buf_init(link->unread.size ? buffer_reserve(&link->input, READ_BYTES) : shared,
+                       READ_BYTES);
     link->unread = buffer_slice(&link->input);
 }
 
 static void on_read(uv_stream_t *tcp, ssize_t size, const uv_buf_t *room) {
     struct link *link = tcp->data;
     check(size, "read from");
-    if ((size_t)size == link->read_bytes)
-        link->read_bytes = MIN(2 * link->read_bytes, READ_BYTES_MAX);
+    struct slice arrived = slice_make(room->base, size);
+    bool is_borrowed = !link->tls && !link->unread.size;
     if (link->tls)
-        link_tls_decrypt(link->tls, slice_make(room->base, size), &link->input);
-    else
+        link_tls_decrypt(link->tls, arrived, &link->input);
+    else if (!is_borrowed)
         link->input.size += size;
-    link->unread = buffer_slice(&link->input);
+    link->unread = is_borrowed ? arrived : buffer_slice(&link->input);
     if (size && link->on_input)
         link->on_input(link);
+    if (is_borrowed) {
+        buffer_add(&link->input, link->unread);
+        link->unread = buffer_slice(&link->input);
+    }
 }
 
 static void on_connected(uv_connect_t *request, int status) {
@@ -131,12 +134,19 @@ static void shake_hands(struct link *link) {
         links_turn(since_ns, "a TLS handshake");
 }
 
+/* Loopback has no congestion, and a machine's default, such as BBR, can cost CPU for each packet.
+ */
+static void simplify_congestion_control(struct link *link) {
+    uv_os_fd_t fd;
+    if (uv_fileno((uv_handle_t *)&link->tcp, &fd) == 0)
+        (void)setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
+}
+
 /* Returns libuv's status. */
 static int try_open(const struct address *address, const struct sockaddr *to, struct link **ret) {
     static _Thread_local uint64_t links_opened;
     struct link *link = g_new(struct link, 1);
-    *link =
-        (struct link){.address = address, .serial = links_opened++, .read_bytes = READ_BYTES_MIN};
+    *link = (struct link){.address = address, .serial = links_opened++};
     check(uv_tcp_init(loop(), &link->tcp), "connect to");
     link->tcp.data = link;
     uv_tcp_nodelay(&link->tcp, true);
@@ -165,6 +175,8 @@ struct link *link_open(const struct address *address) {
             fail("cannot connect to %s: %s", address->host ? address->authority : "the server",
                  uv_strerror(status));
     }
+    if (!address->host)
+        simplify_congestion_control(link);
     check(uv_read_start((uv_stream_t *)&link->tcp, on_room_wanted, on_read), "read from");
     if (address->tls)
         shake_hands(link);
@@ -189,25 +201,39 @@ static void on_written(uv_write_t *request, int status) {
         check(status, "write to");
 }
 
+static void write_later(struct link *link, struct slice bytes) {
+    if (bytes.size == 0)
+        return;
+    struct pending_write *pending = g_malloc(sizeof *pending + bytes.size);
+    uv_buf_t copy = uv_buf_init(memcpy(pending->bytes, bytes.data, bytes.size), bytes.size);
+    check(uv_write(&pending->request, (uv_stream_t *)&link->tcp, &copy, 1, on_written), "write to");
+}
+
+void link_end_output(struct link *link, struct slice bytes) {
+    ASSERT(!link->output_end.size);
+    if (link->tls || bytes.size < BORROWED_BYTES_MIN)
+        buffer_add(&link->output, bytes);
+    else
+        link->output_end = bytes;
+}
+
 void link_flush(struct link *link) {
     if (link->tls)
         link_tls_encrypt(link->tls, &link->output);
-    struct slice rest = buffer_slice(&link->output);
-    if (rest.size == 0)
+    struct slice head = buffer_slice(&link->output);
+    struct slice end = link->output_end;
+    if (head.size + end.size == 0)
         return;
-    link->output.size = 0;
-    uv_stream_t *stream = (uv_stream_t *)&link->tcp;
-    uv_buf_t bytes = uv_buf_init(link->output.data, rest.size);
-    int written = uv_try_write(stream, &bytes, 1);
-    if (written != UV_EAGAIN) {
-        check(written, "write to");
-        slice_take(&rest, written);
-    }
-    if (rest.size == 0)
-        return;
-    struct pending_write *pending = g_malloc(sizeof *pending + rest.size);
-    bytes = uv_buf_init(memcpy(pending->bytes, rest.data, rest.size), rest.size);
-    check(uv_write(&pending->request, stream, &bytes, 1, on_written), "write to");
+    link->output.size = link->output_end.size = 0;
+    const uv_buf_t pieces[] = {{(char *)head.data, head.size}, {(char *)end.data, end.size}};
+    int written = uv_try_write((uv_stream_t *)&link->tcp, pieces, end.size ? 2 : 1);
+    written = written == UV_EAGAIN ? 0 : written;
+    check(written, "write to");
+    size_t beyond_head = written - slice_take(&head, MIN((size_t)written, head.size)).size;
+    if (beyond_head)
+        slice_take(&end, beyond_head);
+    write_later(link, head);
+    write_later(link, end);
 }
 
 void link_await(struct link *link) {

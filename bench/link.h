@@ -16,7 +16,7 @@ struct link {
     const struct address *address;
     uint64_t serial; /* No two links have the same. */
     struct buffer input;
-    size_t read_bytes;
+    struct slice output_end;
     struct ssl_st *tls; /* NULL on a plain link. */
     uv_tcp_t tcp;
 };
@@ -28,6 +28,9 @@ void links_use_own_loop(void);
 struct link *link_open(const struct address *address);
 void link_close(struct link *link);
 
+/* Appends bytes, which it may borrow. link_flush() must come next. */
+void link_end_output(struct link *link, struct slice bytes);
+
 /* Starts to send the output, and empties it. It does not wait. */
 void link_flush(struct link *link);
 
@@ -38,8 +41,7 @@ void link_await(struct link *link);
  * once `since_ns` (of uv_hrtime()) is a minute ago. */
 void links_turn(uint64_t since_ns, const char *awaited);
 
-/* Ends the wait of links_turn() at that time of uv_hrtime(), far more finely than libuv's timers
- * can. Only the last time given counts. */
+/* Ends the wait of links_turn() at that time of uv_hrtime(), or sooner. */
 void links_wake_at(uint64_t time_ns);
 
 /* Serves the sockets until `*count` has risen to `target`. A stall fails the run. */

@@ -33,9 +33,10 @@ static void address_request(struct api_client *c, const struct address *address,
         text_add_decimal(&c->host, address->port);
 }
 
-void api_client_write(struct api_client *c, const struct address *address,
-                      const struct operation *operation, struct slice body, struct buffer *out) {
-    address_request(c, address, operation);
+void api_client_write(struct api_client *c, struct link *link, const struct operation *operation,
+                      struct slice body) {
+    struct buffer *out = &link->output;
+    address_request(c, link->address, operation);
     int64_t now_s = clock_wall_ms() / SECOND_MS;
     if (now_s != c->time_s) {
         c->time_s = now_s;
@@ -82,7 +83,7 @@ void api_client_write(struct api_client *c, const struct address *address,
     buffer_add(out, SLICE("\r\ncontent-length: "));
     text_add_decimal(out, body.size);
     buffer_add(out, SLICE("\r\n\r\n"));
-    buffer_add(out, body);
+    link_end_output(link, body);
 }
 
 static void decode(bool in_json, const struct shape *shape, struct slice body, struct arena *arena,
@@ -147,7 +148,7 @@ void api_client_call(struct api_client *c, const struct address *address,
     AUTO_BUFFER request = {0};
     (is_json(c, operation) ? shape_to_aws_json : shape_to_cbor)(operation->input, input, &request);
     struct link *link = c->link ? c->link : link_open(address);
-    api_client_write(c, address, operation, buffer_slice(&request), &link->output);
+    api_client_write(c, link, operation, buffer_slice(&request));
     struct slice reply;
     while (!api_client_take_reply(link, &reply, NULL))
         link_await(link);

@@ -19,9 +19,9 @@ struct api_client {
 
 void api_client_free(struct api_client *c);
 
-/* Signs a request to the server at `address`, and appends it to `out`. */
-void api_client_write(struct api_client *c, const struct address *address,
-                      const struct operation *operation, struct slice body, struct buffer *out);
+/* Signs a request, and ends the link's output with it. The body must last until the flush. */
+void api_client_write(struct api_client *c, struct link *link, const struct operation *operation,
+                      struct slice body);
 
 /* Takes a reply off the link, and borrows its body from there. False if none is whole yet.
  * An error reply fails the run, except that with `ret_unavailable` a 503 only sets that. */

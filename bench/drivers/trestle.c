@@ -138,8 +138,7 @@ static uint32_t write_batch(struct system *s, struct link *link, const struct ba
     cbor_add_text(body, SLICE("Entries"));
     cbor_add_list(body, batch_entries(batch));
     batch_add(s->events, batch, is_lone ? &state->lone_entry : &state->entry, body);
-    api_client_write(&state->publisher, link->address, state->publish, buffer_slice(body),
-                     &link->output);
+    api_client_write(&state->publisher, link, state->publish, buffer_slice(body));
     return 1;
 }
 

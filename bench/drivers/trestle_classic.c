@@ -62,8 +62,7 @@ static uint32_t write_batch(struct system *s, struct link *link, const struct ba
     batch_add(s->events, batch, &state->entry, body);
     body->size--;
     buffer_add(body, SLICE("]}"));
-    api_client_write(&state->client, link->address, &operation_put_classic_events,
-                     buffer_slice(body), &link->output);
+    api_client_write(&state->client, link, &operation_put_classic_events, buffer_slice(body));
     return 1;
 }
 

@@ -74,8 +74,7 @@ static struct buffer *begin_request(struct state *state, struct slice text) {
 static void end_request(struct state *state, struct link *link, const struct operation *operation,
                         struct slice text) {
     buffer_add(&state->body, text);
-    api_client_write(&state->client, link->address, operation, buffer_slice(&state->body),
-                     &link->output);
+    api_client_write(&state->client, link, operation, buffer_slice(&state->body));
 }
 
 static void begin_entry(struct buffer *out, uint32_t index) {
