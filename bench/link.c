@@ -123,8 +123,13 @@ static void on_read(uv_stream_t *tcp, ssize_t size, const uv_buf_t *room) {
     }
 }
 
+struct attempt {
+    uv_connect_t request;
+    int status; /* Above 0 until it is over. */
+};
+
 static void on_connected(uv_connect_t *request, int status) {
-    *(int *)request->data = status;
+    CONTAINER_OF(request, struct attempt, request)->status = status;
 }
 
 static void shake_hands(struct link *link) {
@@ -151,14 +156,13 @@ static int try_open(const struct address *address, const struct sockaddr *to, st
     link->tcp.data = link;
     uv_tcp_nodelay(&link->tcp, true);
 
-    int status = 1;
-    uv_connect_t request = {.data = &status};
-    int refusal = uv_tcp_connect(&request, &link->tcp, to, on_connected);
-    for (uint64_t since_ns = uv_hrtime(); !refusal && status > 0;)
+    struct attempt attempt;
+    attempt.status = uv_tcp_connect(&attempt.request, &link->tcp, to, on_connected) ?: 1;
+    for (uint64_t since_ns = uv_hrtime(); attempt.status > 0;)
         links_turn(since_ns, "a connection");
-    if (refusal || status) {
+    if (attempt.status) {
         link_close(link);
-        return refusal ? refusal : status;
+        return attempt.status;
     }
     *ret = link;
     return 0;

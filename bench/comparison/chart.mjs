@@ -1,7 +1,7 @@
 // The ratios to the best peer as an SVG bar chart, on a logarithmic scale.
 import * as format from "./format.mjs";
 
-const [WIDTH, LEFT, RIGHT, TOP, STEP, BAR] = [1120, 400, 790, 100, 26, 16];
+const [WIDTH, LEFT, RIGHT, TOP, STEP, BAR] = [1160, 400, 790, 100, 26, 16];
 const [MET, SHORT, INK, FAINT] = ["#2166ac", "#e08214", "#1f2328", "#656d76"];
 
 const escaped = (text) => text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
