@@ -55,7 +55,9 @@ struct bus_log {
     char veil_head[SEAL_HEAD_BYTES]; /* Of the last sealed bodies in a veiled open block. */
 
     struct extent last_stored; /* The log writer's, which it changes under the lock. */
-    uint64_t settled_offset;   /* The checkpoint thread's: files before it are gone. */
+    bool skims;                /* The log writer's too, as of its last trial. */
+    unsigned blocks_until_trial;
+    uint64_t settled_offset; /* The checkpoint thread's: files before it are gone. */
 };
 
 /* The folder of a bus's segments. The caller frees it. */

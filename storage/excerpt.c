@@ -106,7 +106,7 @@ int rebuild_store(struct rebuild *b, struct error *error) {
     if (r < 0)
         return r;
     AUTO_BUFFER stored = {0};
-    int level = b->log->compression_level;
+    int level = MIN(b->log->compression_level, SEGMENT_COMPRESSION_LEVEL_SKIMMING);
     do
         segment_encode(b->log->bus, &extent->bounds, buffer_slice(&b->records), level++, &key,
                        &stored);

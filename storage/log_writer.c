@@ -8,6 +8,11 @@
 /* How often a throttled caller looks whether the disk has begun to fail. */
 #define THROTTLE_POLL_US 20000
 
+/* Skimming saves a quarter of the time, so a log uses it while it makes blocks at most a sixteenth
+ * larger. */
+#define BLOCKS_PER_TRIAL 128
+#define SKIMMING_LOSS_SHARE 16
+
 struct job {
     GList link;
     struct bus_log *log;
@@ -42,6 +47,29 @@ static void job_free(struct job *job) {
     g_free(job);
 }
 
+static void encode_at(struct log_writer *w, int level) {
+    const struct block *block = w->job->block;
+    segment_encode(w->job->log->bus, &block->bounds, slice_make(block->bytes, block->size), level,
+                   &block->key, &w->stored);
+}
+
+static void encode(struct log_writer *w) {
+    struct bus_log *log = w->job->log;
+    size_t size = w->job->block->size;
+    if (log->compression_level != SEGMENT_COMPRESSION_LEVEL || size < BLOCK_BYTES / 2) {
+        encode_at(w, log->compression_level);
+    } else if (log->blocks_until_trial > 0) {
+        log->blocks_until_trial--;
+        encode_at(w, log->skims ? SEGMENT_COMPRESSION_LEVEL_SKIMMING : SEGMENT_COMPRESSION_LEVEL);
+    } else {
+        log->blocks_until_trial = BLOCKS_PER_TRIAL;
+        encode_at(w, SEGMENT_COMPRESSION_LEVEL_SKIMMING);
+        size_t skimmed = w->stored.size;
+        encode_at(w, SEGMENT_COMPRESSION_LEVEL);
+        log->skims = skimmed <= w->stored.size + w->stored.size / SKIMMING_LOSS_SHARE;
+    }
+}
+
 static int store_block(void *argument, struct error *error) {
     struct log_writer *w = argument;
     return bus_log_store(w->job->log, w->job->block, buffer_slice(&w->stored), error);
@@ -69,9 +97,7 @@ static struct job *await_job(struct log_writer *w) {
 static void *run(void *argument) {
     struct log_writer *w = argument;
     while ((w->job = await_job(w))) {
-        const struct block *block = w->job->block;
-        segment_encode(w->job->log->bus, &block->bounds, slice_make(block->bytes, block->size),
-                       w->job->log->compression_level, &block->key, &w->stored);
+        encode(w);
         if (!folder_keep_trying(w->folder, store_block, w, &w->give_up))
             break;
         g_mutex_lock(&w->lock);

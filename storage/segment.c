@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <xxhash.h>
+#define ZSTD_STATIC_LINKING_ONLY /* For the number of one parameter, which is only a hint. */
 #include <zstd.h>
 
 #include "base/clock.h"
@@ -15,6 +16,8 @@
 #define WRITEBACK_BYTES (2 * MiB)
 /* Half of zstd's own table of matches packs a block as tightly, and small events a fifth faster. */
 #define HASH_BITS 12
+#define SKIMMING_HASH_BITS 10
+#define SKIMMING_STRIDE 3
 
 char *segment_path(const char *folder, uint64_t segment) {
     return g_strdup_printf("%s/%020" PRIu64 SEGMENT_SUFFIX, folder, segment);
@@ -48,14 +51,25 @@ static struct seal_place place_of(uint64_t bus, struct segment_span span) {
     return (struct seal_place){SEALED_BLOCK, bus, span.first_offset};
 }
 
+static ZSTD_CCtx *compressor_for(int level, size_t bytes) {
+    ZSTD_CCtx *c = thread_codecs()->compressor;
+    ZSTD_CCtx_reset(c, ZSTD_reset_session_and_parameters);
+    ZSTD_CCtx_setParameter(c, ZSTD_c_compressionLevel, level ?: SEGMENT_COMPRESSION_LEVEL);
+    if (level == SEGMENT_COMPRESSION_LEVEL && bytes <= BLOCK_BYTES)
+        ZSTD_CCtx_setParameter(c, ZSTD_c_hashLog, HASH_BITS);
+    if (level == SEGMENT_COMPRESSION_LEVEL_SKIMMING) {
+        ZSTD_CCtx_setParameter(c, ZSTD_c_hashLog, SKIMMING_HASH_BITS);
+        ZSTD_CCtx_setParameter(c, ZSTD_c_targetLength, SKIMMING_STRIDE);
+        ZSTD_CCtx_setParameter(c, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+    }
+    return c;
+}
+
 void segment_encode(uint64_t bus, const struct block_bounds *bounds, struct slice records,
                     int compression_level, const struct seal_key *key, struct buffer *out) {
     AUTO_BUFFER frame = {0};
     size_t room = ZSTD_compressBound(records.size);
-    ZSTD_CCtx *compressor = thread_codecs()->compressor;
-    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, compression_level);
-    bool is_usual = compression_level == SEGMENT_COMPRESSION_LEVEL && records.size <= BLOCK_BYTES;
-    ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, is_usual ? HASH_BITS : 0);
+    ZSTD_CCtx *compressor = compressor_for(compression_level, records.size);
     frame.size =
         ZSTD_compress2(compressor, buffer_reserve(&frame, room), room, records.data, records.size);
     ASSERT(!ZSTD_isError(frame.size));

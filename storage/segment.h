@@ -16,6 +16,8 @@
 #define SEGMENT_MAGIC "TRSB"
 #define SEGMENT_SUFFIX ".seg"
 #define SEGMENT_COMPRESSION_LEVEL 1
+/* Not one of zstd's. It skims for repeats, which suits records that have only a few long ones. */
+#define SEGMENT_COMPRESSION_LEVEL_SKIMMING 0
 /* Repeats are still found, but the rest is not entropy-coded. */
 #define SEGMENT_COMPRESSION_LEVEL_QUICK (-1)
 

@@ -267,6 +267,44 @@ static void a_locked_log_can_be_copied_from_any_offset(struct story *s, const vo
     tear_down(&copy, NULL);
 }
 
+/* Each body is a few words, drawn from that many of 8 random letters. */
+static void append_blocks_of_words(struct story *s, size_t block_count, size_t word_count) {
+    g_autofree char *words = g_malloc(8 * word_count);
+    for (size_t i = 0; i < 8 * word_count; i++)
+        words[i] = (char)('a' + random_below(26));
+    char body[32][8];
+    for (size_t n = block_count * BLOCK_BYTES / sizeof body; n > 0; n--) {
+        for (size_t i = 0; i < G_N_ELEMENTS(body); i++)
+            memcpy(body[i], words + 8 * random_below(word_count), 8);
+        bus_log_append(s->log, &(struct record){.offset = bus_log_next_offset(s->log),
+                                                .publisher = SLICE(""),
+                                                .body = slice_make(body, sizeof body)});
+    }
+    checkpoint(s);
+}
+
+static void rebuild_every_block(struct story *s) {
+    struct extent extent;
+    for (uint64_t at = 0; bus_log_find_extent(s->log, at, &extent); at = extent.bounds.end_offset) {
+        AUTO_BUFFER excerpt = {0};
+        assert_ok(excerpt_read(s->log, at, extent.bounds.end_offset, SIZE_MAX, &excerpt, &s->error),
+                  &s->error);
+        struct rebuild b;
+        rebuild_init(&b, s->log, &extent);
+        g_assert_true(rebuild_add(&b, buffer_slice(&excerpt)) && rebuild_is_whole(&b));
+        assert_ok(rebuild_store(&b, &s->error), &s->error);
+        rebuild_free(&b);
+    }
+}
+
+static void skims_only_while_that_loses_little(struct story *s, const void *unused) {
+    append_blocks_of_words(s, 4, 100000);
+    g_assert_true(s->log->skims);
+    rebuild_every_block(s);
+    append_blocks_of_words(s, 130, 1000);
+    g_assert_false(s->log->skims);
+}
+
 #define ADD(test) g_test_add("/bus_log/" #test, struct story, NULL, set_up, test, tear_down)
 
 int main(int argc, char **argv) {
@@ -277,5 +315,6 @@ int main(int argc, char **argv) {
     ADD(damage_is_named);
     ADD(a_locked_log_keeps_what_it_cannot_read);
     ADD(a_locked_log_can_be_copied_from_any_offset);
+    ADD(skims_only_while_that_loses_little);
     return g_test_run();
 }
