@@ -178,6 +178,7 @@ broker = declare_dependency(
             'queue/cargo.c',
             'queue/dead_letter.c',
             'queue/keeper.c',
+            'queue/keeper_archives.c',
             'queue/keeper_moves.c',
             'queue/keeper_replays.c',
             'queue/keeper_schedules.c',

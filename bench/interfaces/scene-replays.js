@@ -16,7 +16,6 @@ import { forEach, hasEachOf, startSink, writeEvents } from "./steps.js";
 /** @typedef {import("./stage.js").Stage} Stage */
 
 const FILLERS = 10;
-const OLD_TIME = new Date("2020-01-01");
 
 /** Times events from publish to delivery, one at a time, until `work` ends. @param {Stage} s */
 async function startLiveTraffic(s) {
@@ -47,13 +46,15 @@ export const replays = {
     const bus = new ClassicBus(s.daemon);
     const archive = await bus.addArchive({});
     const share = count / FILLERS;
-    await bus.putEntries([bus.entry({ n: count }, { Time: OLD_TIME })]);
     const envelope = ["--source", "shop", "--detail-type", "Placed"];
     const files = await forEach(FILLERS, async (i) => writeEvents(s, i * share, share));
     await s.timeOnce("trestle publish, ten at once, archived", async () => {
       await forEach(FILLERS, (i) => s.command("publish", "default", "--file", files[i], ...envelope));
-      await archive.waitForCount(count + 1);
+      await archive.waitForCount(count);
     });
+    await sleep(1000);
+    const EventStartTime = new Date();
+    await bus.put({ n: count });
 
     /** @param {object} window @param {number} expected */
     const replay = async (window, expected) => {
@@ -65,7 +66,7 @@ export const replays = {
         assert.notEqual(state, "FAILED");
       assert.equal((await end()) - before, BigInt(expected));
     };
-    await s.timeOnce("An archive's replay of one event", () => replay({ EventEndTime: OLD_TIME }, 1));
+    await s.timeOnce("An archive's replay of one event", () => replay({ EventStartTime }, 1));
 
     const beside = await startLiveTraffic(s);
     await beside("alone", sleep(1000));

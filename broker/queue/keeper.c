@@ -88,10 +88,13 @@ static void find_chores(struct state *s, void *argument) {
     bool may_trim = !committer_is_feeding(k->committer) || !committer_has_disk_room(k->committer);
     GHashTableIter each;
     g_hash_table_iter_init(&each, s->buses);
-    for (struct bus_state *bus;
-         s->queue_count > 0 && g_hash_table_iter_next(&each, NULL, (void **)&bus);) {
+    bool has_any = s->queue_count > 0 || catalog_count_kind(s->catalog, RESOURCE_ARCHIVE) > 0;
+    for (struct bus_state *bus; has_any && g_hash_table_iter_next(&each, NULL, (void **)&bus);) {
         if (bus->queue)
             consider_queue(bus->queue, may_trim, chores);
+        else if (bus->resource->kind == RESOURCE_ARCHIVE && archive_needs_study(s, bus->resource))
+            g_array_append_vals(chores, &(struct chore){.resource = resource_ref(bus->resource)},
+                                1);
     }
     g_hash_table_iter_init(&each, s->dead_lettering);
     for (void *number; g_hash_table_iter_next(&each, &number, NULL);) {
@@ -167,6 +170,8 @@ static void do_round(struct keeper *k) {
             keeper_move(k, resource, chore->moved_count);
         if (resource->record.subscriber.set)
             keeper_send_dead_letters(k, resource);
+        if (resource->kind == RESOURCE_ARCHIVE)
+            keeper_study_archive(k, resource, &(struct drift){0});
     }
 }
 

@@ -43,5 +43,18 @@ void keeper_move(struct keeper *k, const struct resource *queue, uint64_t moved_
 void keeper_send_dead_letters(struct keeper *k, const struct resource *subscriber);
 void keeper_advance_replay(struct keeper *k, const struct resource *replay);
 
+/* The most by which an event's own time is after, and before, the time when it was archived. */
+struct drift {
+    int64_t early_ms;
+    int64_t late_ms;
+};
+
+/* For the commit thread: whether there are enough new events for a step. */
+bool archive_needs_study(struct state *s, const struct resource *archive);
+
+/* One step. 0: `ret` covers every event that the archive had. -EINPROGRESS: there are more. After
+ * any other failure, it cannot be read for now. */
+int keeper_study_archive(struct keeper *k, const struct resource *archive, struct drift *ret);
+
 /* `timed` is from catalog_list_timed(). */
 void keeper_fire_schedules(struct keeper *k, const GPtrArray *timed, int64_t now_ms);

@@ -40,13 +40,23 @@ static bool start(struct keeper *k, const struct resource *archive, struct arena
     keeper_look(k, sight, &seen);
     if (seen.is_there && seen.debt.owed_offset < replay->bus_end_offset)
         return false;
+    struct drift drift;
+    int studied = keeper_study_archive(k, archive, &drift);
+    if (studied == -EINPROGRESS)
+        return false;
 
     struct resource_record *part = ARENA_NEW(arena, struct resource_record, 1);
     *part = part_draft(record, SLICE(FEED_ID), archive, replay->view.destination.arn, arena);
     part->subscriber.part.replay = *replay;
+    int64_t from_ms = bus_retention_start_ms(&archive->record, clock_wall_ms());
+    if (studied == 0) { /* The window's last second counts whole. */
+        from_ms = MAX(from_ms, replay->view.first_event_ms.value - drift.early_ms);
+        int64_t to_ms = replay->view.last_event_ms.value + SECOND_MS + drift.late_ms;
+        part->subscriber.definition.point_in_time = (struct point_in_time_configuration){
+            true, SLICE("HORIZON"), .end_ms = NUMBER(MIN(to_ms, TIME_MS_MAX))};
+    }
     struct error *error = ARENA_NEW(arena, struct error, 1);
-    if (log_offset_at(archive->log, bus_retention_start_ms(&archive->record, clock_wall_ms()),
-                      &part->subscriber.start_offset, error) < 0) {
+    if (log_offset_at(archive->log, from_ms, &part->subscriber.start_offset, error) < 0) {
         end(d, REPLAY_FAILED, error->text);
         return true;
     }

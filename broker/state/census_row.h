@@ -1,5 +1,5 @@
 /* How far each bus's census has come, and what it has found. See broker/census/census.h. Apply only
- * keeps it. For the commit thread. */
+ * keeps it. An archive's row is broker/queue/keeper_archives.c's. For the commit thread. */
 #pragma once
 
 #include "broker/state/state.h"

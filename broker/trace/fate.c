@@ -16,6 +16,8 @@ struct slice fate_state_name(enum fate_state state) {
 static const char *find_why_not_offered(const struct dossier *d, const struct event *event,
                                         const struct filter_configuration *filters) {
     const struct subscriber_record *s = &d->subscriber->record.subscriber;
+    if (s->part.role == RESOURCE_REPLAY && !part_wants(s, event))
+        return "the event is outside the replay";
     if (!d->passage.is_offered)
         return s->first_offset == s->live_offset ? "it was created after the event came"
                                                  : "it starts at a later event";
@@ -25,10 +27,9 @@ static const char *find_why_not_offered(const struct dossier *d, const struct ev
         return "it was disabled when the event came";
     if (!s->part.set || part_wants(s, event))
         return NULL;
-    return s->part.role == RESOURCE_REPLAY        ? "the event is outside the replay"
-           : event->history.replay_name.size == 0 ? "the event is a tick of another rule's schedule"
-           : s->part.role == RESOURCE_ARCHIVE     ? "a replayed event is not archived again"
-                                                  : "the event was replayed for other rules";
+    return event->history.replay_name.size == 0 ? "the event is a tick of another rule's schedule"
+           : s->part.role == RESOURCE_ARCHIVE   ? "a replayed event is not archived again"
+                                                : "the event was replayed for other rules";
 }
 
 /* NULL if the verdict needs no filter. */

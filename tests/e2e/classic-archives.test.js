@@ -193,6 +193,37 @@ describe("archives and replays", () => {
     assert.equal((await idle.reaches("COMPLETED")).EventLastReplayedTime, undefined);
   });
 
+  it("a narrow window finds events that were archived long before or after their time", async () => {
+    const bus = await createClassicBus(daemon);
+    const archive = await bus.addArchive();
+    const inDays = (days) => new Date(Date.now() + days * 86_400_000);
+    const replayOf = async (EventStartTime, EventEndTime) => {
+      const { length } = await bus.read();
+      await (await archive.replay({ EventStartTime, EventEndTime })).reaches("COMPLETED");
+      return detailsOf((await bus.read()).slice(length));
+    };
+    await bus.put({ n: 0 });
+    assert.deepEqual(await replayOf(inDays(-2), inDays(-1)), []);
+    assert.deepEqual(await replayOf(inDays(1), inDays(2)), []);
+    assert.deepEqual(await replayOf(inDays(-1), inDays(1)), [{ n: 0 }]);
+
+    await bus.putEntries([-10, 10].map((n) => bus.entry({ n }, { Time: inDays(n) })));
+    // After so many bytes, what is known of those two comes from the journal.
+    for (let i = 0; i < 9; i++) await bus.put({ pad: "x".repeat(1e6) });
+    assert.deepEqual(await replayOf(inDays(-11), inDays(-9)), [{ n: -10 }]);
+    await daemon.killAndRestart();
+    assert.deepEqual(await replayOf(inDays(9), inDays(11)), [{ n: 10 }]);
+  });
+
+  it("a long replay of small and large events keeps their order, and none fails", async () => {
+    const bus = await createClassicBus(daemon);
+    const archive = await bus.addArchive();
+    const details = range(900).map((n) => ({ n, pad: "x".repeat(n < 550 ? 0 : 3000) }));
+    await bus.put(...details);
+    await (await archive.replay()).reaches("COMPLETED");
+    assert.deepEqual(detailsOf(replayedOf(await bus.read())), details);
+  });
+
   it("an event that came by a rule can take its hop again when it is replayed", async () => {
     const [first, second, third] = await Promise.all(range(3).map(() => createClassicBus(daemon)));
     await first.route({ Arn: second.arn });
