@@ -64,7 +64,10 @@ static void on_pipe_changed(void *api, struct resource *pipe, bool is_deleted) {
 }
 
 static void on_log_changed(void *api, const struct resource *owner) {
-    census_note_log(((struct api *)api)->census, owner);
+    const struct service *s = CONTAINER_OF(api, struct service, api);
+    census_note_log(s->api.census, owner);
+    for (size_t i = 0; owner->kind != RESOURCE_QUEUE && i < s->worker_count; i++)
+        courier_note_bus(s->workers[i].courier, owner->record.number);
 }
 
 /* Only the leader delivers, and each new one starts from the journaled cursors. */

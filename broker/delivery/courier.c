@@ -9,6 +9,8 @@
  * calls. */
 #define RUNNERS_PER_TURN 64
 
+#define NOTED_MAX 1024
+
 /* A bus that has runners here. */
 struct station {
     struct feeder feeder;
@@ -33,6 +35,9 @@ struct courier {
     uint64_t sweeps;
     int open_handles;
 
+    GArray *noted; /* The commit thread's: buses that have grown in its turn. */
+    GMutex lock;
+    GHashTable *grown; /* Under the lock: those whose stations have yet to look. */
     struct task wake;
     atomic_bool wake_posted;
     atomic_size_t subscriber_count;
@@ -64,17 +69,30 @@ static void activate(struct courier *c, struct station *station) {
 
 /* Reading stops short of any event that came after a change which has not arrived here yet. In this
  * order: a change is counted before a later event is published. */
-static void look_for_events(struct courier *c, bool even_if_unchanged) {
-    GHashTableIter stations;
-    g_hash_table_iter_init(&stations, c->stations);
-    for (struct station *station; g_hash_table_iter_next(&stations, NULL, (void **)&station);) {
-        uint64_t end_offset = station->log->end_offset;
-        if (c->changes_posted > 0)
+static bool extend(struct courier *c, struct station *station) {
+    uint64_t end_offset = station->log->end_offset;
+    if (c->changes_posted > 0)
+        return false;
+    station->end_offset = end_offset;
+    activate(c, station);
+    return true;
+}
+
+static void look_for_events(struct courier *c) {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&c->lock);
+    GHashTableIter buses;
+    g_hash_table_iter_init(&buses, c->grown);
+    for (void *bus; g_hash_table_iter_next(&buses, &bus, NULL);) {
+        struct station *station = g_hash_table_lookup(c->stations, bus);
+        if (station && !extend(c, station))
             return;
-        if (end_offset != station->end_offset || even_if_unchanged)
-            activate(c, station);
-        station->end_offset = end_offset;
     }
+    g_hash_table_remove_all(c->grown);
+}
+
+static void mark_grown(struct courier *c, uint64_t bus) {
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&c->lock);
+    g_hash_table_add(c->grown, GSIZE_TO_POINTER(bus));
 }
 
 static void stay_awake(uv_idle_t *unused) {}
@@ -105,7 +123,10 @@ static void on_turn(uv_prepare_t *turn) {
 
 static void on_sweep(uv_timer_t *sweep) {
     struct courier *c = CONTAINER_OF(sweep, struct courier, sweep);
-    look_for_events(c, true); /* Feeds that met damage try again. */
+    GHashTableIter stations; /* Feeds that met damage try again. */
+    g_hash_table_iter_init(&stations, c->stations);
+    for (void *station; g_hash_table_iter_next(&stations, NULL, &station) && extend(c, station);)
+        continue;
     bool is_due = ++c->sweeps % SWEEPS_PER_FRONTIER_SAVE == 0;
     if (!is_due && catalog_count_kind(c->context.targets.catalog, RESOURCE_ARCHIVE) == 0)
         return;
@@ -125,11 +146,25 @@ static void on_sweep(uv_timer_t *sweep) {
 static void on_wake(struct task *task) {
     struct courier *c = CONTAINER_OF(task, struct courier, wake);
     c->wake_posted = false;
-    look_for_events(c, false);
+    look_for_events(c);
+}
+
+void courier_note_bus(struct courier *c, uint64_t bus) {
+    guint count = c->noted->len;
+    if (c->subscriber_count > 0 &&
+        (count == 0 || g_array_index(c->noted, uint64_t, count - 1) != bus))
+        g_array_append_val(c->noted, bus);
+    if (c->noted->len == NOTED_MAX)
+        courier_wake(c);
 }
 
 void courier_wake(struct courier *c) {
-    if (c->subscriber_count > 0 && !atomic_exchange(&c->wake_posted, true))
+    if (c->noted->len == 0)
+        return;
+    for (guint i = 0; i < c->noted->len; i++)
+        mark_grown(c, g_array_index(c->noted, uint64_t, i));
+    g_array_set_size(c->noted, 0);
+    if (!atomic_exchange(&c->wake_posted, true))
         loop_post(c->context.loop, &c->wake);
 }
 
@@ -172,6 +207,9 @@ struct courier *courier_new(const struct courier_options *options) {
         (struct subscription_context){.ids = options->ids, .log = &c->log, .on_fed = on_fed};
     c->stations = g_hash_table_new(NULL, NULL);
     c->runners = g_hash_table_new_full(NULL, NULL, NULL, end_runner);
+    c->noted = g_array_new(false, false, sizeof(uint64_t));
+    g_mutex_init(&c->lock);
+    c->grown = g_hash_table_new(NULL, NULL);
     c->wake.run = on_wake;
     uv_idle_init(uv, &c->more);
     uv_prepare_init(uv, &c->turn);
@@ -204,7 +242,7 @@ static void run_errand(struct task *task) {
     resource_unref(errand->subscriber);
     buffer_free(&errand->cursor);
     if (--c->changes_posted == 0)
-        look_for_events(c, false);
+        look_for_events(c);
 }
 
 static void send_errand(struct courier *c, struct resource *subscriber, struct errand errand) {
@@ -231,6 +269,7 @@ static void run_add(struct errand *errand, struct runner *old) {
         g_hash_table_insert(c->stations, GSIZE_TO_POINTER(log->bus), station);
     }
     station->runner_count++;
+    mark_grown(c, log->bus);
     struct runner *r = runner_new(&c->context, &station->feeder, errand->subscriber,
                                   buffer_slice(&errand->cursor));
     if (old)
@@ -346,6 +385,9 @@ static void on_closed(uv_handle_t *handle) {
         return;
     g_hash_table_unref(c->runners);
     g_hash_table_unref(c->stations);
+    g_array_unref(c->noted);
+    g_mutex_clear(&c->lock);
+    g_hash_table_unref(c->grown);
     buffer_free(&c->context.targets.scratch);
     sigv4_free(&c->context.targets.sigv4);
     buffer_free(&c->context.packers.scratch);

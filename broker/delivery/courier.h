@@ -36,7 +36,10 @@ void courier_update(struct courier *c, struct resource *subscriber);
 void courier_remove(struct courier *c, struct resource *subscriber);
 void courier_redrive(struct courier *c, struct resource *subscriber, uint64_t first_offset,
                      uint64_t end_offset);
-void courier_wake(struct courier *c); /* Some log has grown. */
+
+/* From the commit thread: a bus may have grown; and the turn in which some did is over. */
+void courier_note_bus(struct courier *c, uint64_t bus);
+void courier_wake(struct courier *c);
 
 /* From any thread. */
 void courier_visit(struct courier *c, struct resource *subscriber, struct visit *visit);
