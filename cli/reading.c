@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/interrupt.h"
@@ -11,6 +12,7 @@
 #include "cli/text_file.h"
 
 #define POLL_MS 100
+#define OUTPUT_BYTES (64 * KiB)
 
 void reading_start_from(struct read_request *request, const char *from) {
     struct position position = position_parse("--from", from);
@@ -125,6 +127,9 @@ int reading_run(struct reading *r, const char *bus, struct read_request request)
         usage_error("--group-account needs --group");
     text_file_resolve_pattern("pattern", &r->session->arena, &request.pattern);
     restart_progress(r);
+    static char output[OUTPUT_BYTES]; /* Each page is flushed. */
+    if (!isatty(STDOUT_FILENO))
+        (void)setvbuf(stdout, output, _IOFBF, sizeof output);
     int result = resource_open_any_bus(r->session, bus, &request.bus_arn);
     return session_status(r->session, result ?: print_pages(r, request));
 }
