@@ -16,8 +16,8 @@ void dispatcher_configure(struct dispatcher *d, const struct dispatch_policy *po
     d->policy = *policy;
     pacer_configure(&d->pacer, &(struct pacer_settings){policy->calls_max, policy->calls_per_second,
                                                         !policy->limits_are_given});
-    d->window.moving_events_max =
-        MIN(WINDOW_MOVING_EVENTS, MAX(16 * policy->batch_size * policy->calls_max, 1024));
+    size_t per_call = MIN(16 * policy->batch_size, 2048); /* Each forward's cursor walks them. */
+    d->window.moving_events_max = CLAMP(per_call * policy->calls_max, 1024, WINDOW_MOVING_EVENTS);
 }
 
 static void wake_until(struct dispatcher *d, int64_t time_ms) {

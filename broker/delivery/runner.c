@@ -131,6 +131,12 @@ static bool may_call(const struct runner *r, const struct target_type *type) {
             http_client_posts_in_progress(context->targets.client) < context->calls_max);
 }
 
+static bool is_metered(const struct runner *r) {
+    g_autoptr(Resource) account = catalog_find_account(r->context->targets.catalog,
+                                                       r->subscription.subscriber->record.account);
+    return account && account->record.tenant.quotas.events_per_second.value > 0;
+}
+
 /* Returns when more may be due. If that is NEVER because of a limit here, then a packing, a call or
  * a save is in progress, whose end wakes the runner. */
 static int64_t start_calls(struct runner *r, int64_t now_ms) {
@@ -142,6 +148,9 @@ static int64_t start_calls(struct runner *r, int64_t now_ms) {
     if (s->subscriber->log->is_locked ||
         account_hold(context->targets.catalog, s->subscriber->record.account))
         return now_ms + HOLD_RETRY_MS;
+    if (type->batch_unseen > PUBLISH_ENTRIES_MAX &&
+        s->dispatcher.window.ready_count > PUBLISH_ENTRIES_MAX)
+        subscription_set_metered(s, is_metered(r));
     int64_t end_ms = clock_steady_ms() + CALLING_MS_PER_TURN;
     guint calls_max = r->calls.length + CALLS_PER_TURN;
     while (r->calls.length < calls_max && clock_steady_ms() < end_ms) {

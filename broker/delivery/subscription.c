@@ -50,14 +50,15 @@ static void load_rules(struct subscription *s) {
     }
 }
 
-static struct dispatch_policy policy_of(const struct subscriber_record *record) {
+static struct dispatch_policy policy_of(const struct subscription *s) {
+    const struct subscriber_record *record = s->record;
     struct subscriber_view v = subscriber_resolve(record);
     const struct target_type *type = subscriber_target_type(record);
     size_t batch_size = MIN((size_t)v.batch.size.value, type->batch_max);
-    /* No one can tell the batches into a queue of this broker apart, unless they wait to fill. */
-    if (type == target_type_of(TARGET_QUEUE) && v.batch.window_s.value == 0 &&
-        record->max_calls_per_second == 0 && !record->definition.batch.size.set)
-        batch_size = PUBLISH_ENTRIES_MAX;
+    if (type->batch_unseen && v.batch.window_s.value == 0 && record->max_calls_per_second == 0 &&
+        !record->definition.batch.size.set)
+        batch_size =
+            s->is_metered ? MIN(type->batch_unseen, PUBLISH_ENTRIES_MAX) : type->batch_unseen;
     return (struct dispatch_policy){
         .batch_size = batch_size,
         .batch_window_ms = v.batch.window_s.value * SECOND_MS,
@@ -82,10 +83,18 @@ void subscription_update(struct subscription *s, struct resource *subscriber) {
     s->is_fifo = slice_is(s->record->definition.type, "FIFO");
     s->is_stopped = slice_is(s->record->definition.state, "STOPPED");
     load_rules(s);
-    struct dispatch_policy policy = policy_of(s->record);
+    struct dispatch_policy policy = policy_of(s);
     dispatcher_configure(&s->dispatcher, &policy);
     /* The change may be the cure for whatever they are waiting on. */
     dispatcher_retry_now(&s->dispatcher);
+}
+
+void subscription_set_metered(struct subscription *s, bool is_metered) {
+    if (s->is_metered == is_metered)
+        return;
+    s->is_metered = is_metered;
+    struct dispatch_policy policy = policy_of(s);
+    dispatcher_configure(&s->dispatcher, &policy);
 }
 
 static void clear_failure(void *pointer) {

@@ -49,6 +49,7 @@ struct subscription {
     struct event_view view;
     bool is_fifo;
     bool is_stopped;
+    bool is_metered;
     bool is_finished; /* It has passed its EndPoint. */
     GArray *rules;    /* struct match_rule, from the first owed offset on. */
     uint64_t unfiltered_end_offset;
@@ -111,6 +112,9 @@ void subscription_init(struct subscription *s, const struct subscription_context
 void subscription_free(struct subscription *s);
 /* Takes a new version of the subscriber, of the same epoch. */
 void subscription_update(struct subscription *s, struct resource *subscriber);
+
+/* Whether its account has a rate quota. Then no forward overdraws that more than a publish can. */
+void subscription_set_metered(struct subscription *s, bool is_metered);
 
 /* Does a bounded share of the reading that is its own. Returns when to call it again: `now_ms` if
  * there is more, or NEVER. */

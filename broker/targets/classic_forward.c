@@ -112,15 +112,20 @@ static bool write_events(struct shipment *s, struct buffer *command,
     return forward_screen(s, &writer, bus, ret_failure) && forward_end(&writer, bus, ret_failure);
 }
 
+/* A record gains an origin and a history. */
+#define ADDED_BYTES KiB
+
+static size_t measure(const struct consignment *item) {
+    return item->payload.size + ADDED_BYTES;
+}
+
 #define TYPE(check_function)                                                                       \
     {                                                                                              \
         .batch_default = PUBLISH_ENTRIES_MAX, .batch_max = PUBLISH_ENTRIES_MAX,                    \
-        .bytes_max = CLASSIC_FORWARD_BYTES_MAX, .takes_raw_only = true, .takes_records = true,     \
-        .check = (check_function), .write = write_events,                                          \
+        .batch_unseen = BATCH_SIZE_MAX, .bytes_max = PUBLISH_BYTES_MAX + 128 * KiB + ADDED_BYTES,  \
+        .takes_raw_only = true, .takes_records = true, .check = (check_function),                  \
+        .measure = measure, .write = write_events,                                                 \
     }
-
-/* Of their records, with room left for each one's origin and history. */
-#define CLASSIC_FORWARD_BYTES_MAX (PUBLISH_BYTES_MAX + 128 * KiB)
 
 const struct target_type target_classic_bus = TYPE(check);
 const struct target_type target_archive = TYPE(refuse_archive);

@@ -175,6 +175,7 @@ static bool write_events(struct shipment *s, struct buffer *command,
 const struct target_type target_queue = {
     .batch_default = QUEUE_BATCH_MAX,
     .batch_max = QUEUE_BATCH_MAX,
+    .batch_unseen = PUBLISH_ENTRIES_MAX,
     .bytes_max = FORWARD_BYTES_MAX,
     .check = check,
     .write = write_events,

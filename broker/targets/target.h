@@ -82,6 +82,9 @@ struct target_check {
 struct target_type {
     size_t batch_default;
     size_t batch_max;
+    /* In this broker, where no one can tell batches apart unless they wait to fill: their size if
+     * the subscriber has no say. Each takes a sync. 0: as above. */
+    size_t batch_unseen;
     size_t bytes_max; /* Of a call's events by `measure`. One that is larger alone fails. */
     /* The target can take one entry and refuse an earlier one, so a call has one event of a group.
      */
