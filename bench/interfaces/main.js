@@ -1,5 +1,5 @@
 // @ts-check
-// Times the daemon through each interface, at two sizes. See "The interfaces" in docs/benchmarks.md.
+// Times the daemon through each interface, at two sizes. See docs/interfaces.md.
 import { parseArgs } from "node:util";
 import { printScene } from "./report.js";
 import { connections } from "./scene-connections.js";

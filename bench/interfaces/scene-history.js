@@ -12,13 +12,19 @@ import { GROUPS, gather, hasLength, hasLines, linesOf, timeView, writeEvents } f
 
 /** Drops a stopped daemon's files, and no others, from the page cache. @param {string} folder */
 function evict(folder) {
-  for (const name of readdirSync(folder, { recursive: true, withFileTypes: true })) {
-    if (name.isFile())
-      execFileSync("dd", [`if=${join(name.parentPath, name.name)}`, "iflag=nocache", "count=0", "status=none"]);
+  for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true })) {
+    const path = join(entry.parentPath, entry.name);
+    if (entry.isFile())
+      execFileSync("dd", [`if=${path}`, "iflag=nocache", "count=0", "status=none"]);
   }
 }
 
-/** Each is a step, its work and its check. @param {Stage} s @param {string} EventBusArn @param {number} count */
+/**
+ * Each is a step, its work and its check.
+ * @param {Stage} s
+ * @param {string} EventBusArn
+ * @param {number} count
+ */
 async function searchesOf(s, EventBusArn, count) {
   /** @param {object} input */
   const page = async (input) => (await s.call("ReadEvents", { EventBusArn, ...input })).Events;

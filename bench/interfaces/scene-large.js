@@ -47,7 +47,8 @@ export const large = {
     const sink = await startSink(s);
     await s.timeOnce(
       "Delivery to a webhook",
-      () => subscribe(s.daemon, EventBusArn, sink.url, FROM_HORIZON).then(() => sink.receive(count)),
+      () =>
+        subscribe(s.daemon, EventBusArn, sink.url, FROM_HORIZON).then(() => sink.receive(count)),
       hasEachOf(count),
     );
 
@@ -58,7 +59,8 @@ export const large = {
     await s.timeOnce(
       "ReceiveMessage",
       () => forEach(count, () => s.sqs.receiveMessage({ QueueUrl, VisibilityTimeout: 600 })),
-      (replies) => areWhole(range(count).map((n) => JSON.parse(`${replies[n].Messages?.[0].Body}`))),
+      (replies) =>
+        areWhole(range(count).map((n) => JSON.parse(`${replies[n].Messages?.[0].Body}`))),
     );
 
     await s.timeOnce("trestle read", () => s.command("read", "large"), fileIsWhole);

@@ -28,7 +28,10 @@ async function startLiveTraffic(s) {
     const over = work.catch(() => {}).then(() => (isOver = true));
     for (let n = 0; !isOver; n++) {
       const beganMs = performance.now();
-      const [, numbers] = await Promise.all([publish(s.daemon, bus, [jsonEntry({ n })]), sink.receive(1)]);
+      const [, numbers] = await Promise.all([
+        publish(s.daemon, bus, [jsonEntry({ n })]),
+        sink.receive(1),
+      ]);
       times.push(performance.now() - beganMs);
       assert.deepEqual(numbers, [n]);
     }
@@ -49,7 +52,9 @@ export const replays = {
     const envelope = ["--source", "shop", "--detail-type", "Placed"];
     const files = await forEach(FILLERS, async (i) => writeEvents(s, i * share, share));
     await s.timeOnce("trestle publish, ten at once, archived", async () => {
-      await forEach(FILLERS, (i) => s.command("publish", "default", "--file", files[i], ...envelope));
+      await forEach(FILLERS, (i) =>
+        s.command("publish", "default", "--file", files[i], ...envelope),
+      );
       await archive.waitForCount(count);
     });
     await sleep(1000);
@@ -58,8 +63,8 @@ export const replays = {
 
     /** @param {object} window @param {number} expected */
     const replay = async (window, expected) => {
-      const end = async () =>
-        BigInt((await s.call("ReadEvents", { EventBusArn: eventsArn("event-bus/default"), Last: 1 })).NextSequenceNumber);
+      const last = { EventBusArn: eventsArn("event-bus/default"), Last: 1 };
+      const end = async () => BigInt((await s.call("ReadEvents", last)).NextSequenceNumber);
       const before = await end();
       const { describe } = await archive.replay(window);
       for (let state; (state = (await describe()).State) !== "COMPLETED"; await sleep(5))

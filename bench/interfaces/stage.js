@@ -29,7 +29,10 @@ const REPEATS_MAX = 25;
 export const quantile = (values, share) =>
   values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))];
 
-/** Of the threads that it has now. /proc/PID/stat is too coarse for one call. @param {number} pid */
+/**
+ * Of the threads that it has now. /proc/PID/stat is too coarse for one call.
+ * @param {number} pid
+ */
 function cpuMsOf(pid) {
   let ns = 0;
   for (const thread of readdirSync(`/proc/${pid}/task`)) {
@@ -94,7 +97,10 @@ export class Stage {
 
   /**
    * Times work that can be done only once, and then checks its answer.
-   * @template T @param {string} step @param {() => Promise<T>} work @param {(answer: T) => unknown} [check]
+   * @template T
+   * @param {string} step
+   * @param {() => Promise<T>} work
+   * @param {(answer: T) => unknown} [check]
    */
   async timeOnce(step, work, check) {
     const { pid } = this.daemon;
@@ -109,7 +115,10 @@ export class Stage {
 
   /**
    * The same for work that can be repeated, which it is if it is short. The medians count.
-   * @template T @param {string} step @param {() => Promise<T>} work @param {(answer: T) => unknown} [check]
+   * @template T
+   * @param {string} step
+   * @param {() => Promise<T>} work
+   * @param {(answer: T) => unknown} [check]
    */
   async time(step, work, check) {
     const [times, cpuTimes] = /** @type {number[][]} */ ([[], []]);

@@ -16,19 +16,28 @@ import { PATIENCE_MS } from "../../tests/e2e/support/wait.js";
 
 const LANES = 16;
 
-/** Does `work(n)` for each n below `count`, several at a time. @template T @param {number} count @param {(n: number) => Promise<T>} work */
+/**
+ * Does `work(n)` for each n below `count`, several at a time.
+ * @template T
+ * @param {number} count
+ * @param {(n: number) => Promise<T>} work
+ */
 export async function forEach(count, work) {
   /** @type {T[]} */
   const answers = [];
   let next = 0;
   const lane = async () => {
-    for (let n; (n = next++) < count; ) answers[n] = await work(n);
+    for (let n; (n = next++) < count;) answers[n] = await work(n);
   };
   await Promise.all(range(LANES).map(lane));
   return answers;
 }
 
-/** The list `member` of all pages. @param {string} member @param {(input: {NextToken?: string}) => Promise<any>} ask */
+/**
+ * The list `member` of all pages.
+ * @param {string} member
+ * @param {(input: {NextToken?: string}) => Promise<any>} ask
+ */
 export async function gather(member, ask) {
   const pages = [await ask({})];
   while (pages.at(-1).NextToken) pages.push(await ask({ NextToken: pages.at(-1).NextToken }));
@@ -53,13 +62,23 @@ export const padding = (length) => randomBytes(length).toString("base64url").sli
 
 export const GROUPS = 1000;
 
-/** Writes events of about 256 bytes, numbered from `first`. @param {Stage} s @param {number} first @param {number} count */
+/**
+ * Writes events of about 256 bytes, numbered from `first`.
+ * @param {Stage} s
+ * @param {number} first
+ * @param {number} count
+ */
 export function writeEvents(s, first, count) {
   const pool = padding(1 << 20);
   const lines = range(count).map((i) => {
     const n = first + i;
     const at = Math.floor(Math.random() * (pool.length - 200));
-    return JSON.stringify({ n, id: `e${n}`, group: `g${n % GROUPS}`, pad: pool.slice(at, at + 200) });
+    return JSON.stringify({
+      n,
+      id: `e${n}`,
+      group: `g${n % GROUPS}`,
+      pad: pool.slice(at, at + 200),
+    });
   });
   const path = join(s.folder, `events-${first}.jsonl`);
   writeFileSync(path, lines.join("\n"));
@@ -67,8 +86,8 @@ export function writeEvents(s, first, count) {
 }
 
 /**
- * A webhook that keeps no payload. `receive(count)` waits for so many more events, and returns their
- * `n` in order of arrival. `hold`, if set, is awaited before each answer.
+ * A webhook that keeps no payload. `receive(count)` waits for so many more events, and returns
+ * their `n` in order of arrival. `hold`, if set, is awaited before each answer.
  * @param {Stage} s
  */
 export async function startSink(s) {
@@ -107,7 +126,11 @@ export const hasEachOf = (count) => (/** @type {number[]} */ numbers) =>
 
 /**
  * Times a view of the console until it shows a text.
- * @param {Stage} s @param {any} tab @param {string} view @param {object} parameters @param {string | RegExp} shown
+ * @param {Stage} s
+ * @param {any} tab
+ * @param {string} view
+ * @param {object} parameters
+ * @param {string | RegExp} shown
  */
 export function timeView(s, tab, view, parameters, shown) {
   return s.timeOnce(`console: ${view}`, async () => {

@@ -102,7 +102,9 @@ describe("archives and replays", () => {
     await feed.skip({ EventIds });
     await feed.waitForFailures(1);
     await changeKeyring(daemon, "putBack", "vault");
-    await assert.rejects(deleteBus(), { message: new RegExp(`discard the failures of ${feed.arn},`) });
+    await assert.rejects(deleteBus(), {
+      message: new RegExp(`discard the failures of ${feed.arn},`),
+    });
 
     await feed.redrive();
     await feed.waitForStatus({ FailedEvents: 0 });
