@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { toSvg } from "./chart.mjs";
 import { describeCommit, describeMachine } from "./machine.mjs";
-import { readRequest, refuse } from "./request.mjs";
+import { PEERS, readRequest, refuse } from "./request.mjs";
 import { judge } from "./rows.mjs";
 import { toMarkdown } from "./table.mjs";
 
@@ -42,7 +42,8 @@ function prepare() {
 
 /** Trestle, and the peers that have what the row uses. */
 function systemsOf(row) {
-  const peers = row.alone ? [] : request.peers.filter((name) => row.peers?.includes(name) ?? true);
+  const wanted = request.peers ?? row.usualPeers ?? PEERS;
+  const peers = row.alone ? [] : wanted.filter((name) => row.peers?.includes(name) ?? true);
   if (row.name === "cluster" && peers.includes("nats")) peers.push("nats-plain");
   return ["trestle", ...peers];
 }

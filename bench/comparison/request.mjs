@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import { ROWS } from "./rows.mjs";
 
-const PEERS = ["redis", "valkey", "nats"];
+export const PEERS = ["redis", "valkey", "nats"];
 
 const listRows = (rows) => rows.map(({ name, title }) => `  ${name.padEnd(14)}${title}`).join("\n");
 
@@ -61,15 +61,15 @@ function chooseRows(names, { all, events, seconds, count }) {
   return rows;
 }
 
-/** The options, with `rows` and `peers` as lists. It ends the process for bad usage or --help. */
+/** The options, with `rows` and any `peers` as lists. It ends the process for bad usage or --help. */
 export function readRequest() {
   const { values, positionals } = parse();
   if (values.help) {
     console.log(USAGE);
     process.exit(0);
   }
-  const peers = values.peers?.split(",") ?? PEERS;
-  if (!peers.every((name) => PEERS.includes(name))) {
+  const peers = values.peers?.split(",");
+  if (peers && !peers.every((name) => PEERS.includes(name))) {
     refuse(`--peers takes some of ${PEERS.join(", ")}, not "${values.peers}"`);
   }
   return { dir: "/var/tmp", ...values, peers, rows: chooseRows(positionals, values) };

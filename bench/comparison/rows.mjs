@@ -11,7 +11,7 @@ const alone = (name, title) => ({ ...row(name, title, name), onRequest: true, al
 
 /**
  * A row is `counted` if it runs for a number of events rather than a time, and `alone` if no broker
- * is its peer. `peers` limits those.
+ * is its peer. `peers` limits those, and so does `usualPeers` unless the user names some.
  */
 export const ROWS = [
   row("publish", "Publish, batches of 100, 256 B", "publish", times(4)),
@@ -48,6 +48,8 @@ export const ROWS = [
       times(10, { key: "restart_seconds", unit: "s", label: "time to serve after kill -9" }),
     ),
     counted: true,
+    // Valkey would take minutes more, and is behind one of these in each figure.
+    usualPeers: ["redis", "nats"],
   },
   row("rate-batches", "Batches of 100, at 100,000 events/s", "publish --rate 100000"),
   row("rate-single", "One event per request, at 5,000 events/s", "single --rate 5000"),
