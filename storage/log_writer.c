@@ -8,10 +8,9 @@
 /* How often a throttled caller looks whether the disk has begun to fail. */
 #define THROTTLE_POLL_US 20000
 
-/* Skimming saves a quarter of the time, so a log uses it while it makes blocks at most a sixteenth
- * larger. */
+/* Skimming can halve the time, so a log uses it while it makes blocks at most an eighth larger. */
 #define BLOCKS_PER_TRIAL 128
-#define SKIMMING_LOSS_SHARE 16
+#define SKIMMING_LOSS_SHARE 8
 
 struct job {
     GList link;

@@ -14,8 +14,9 @@
 /* Retention deletes whole files, so on a quiet bus they must still end. */
 #define SEGMENT_SPAN_MS_MAX HOUR_MS
 #define WRITEBACK_BYTES (2 * MiB)
-/* Half of zstd's own table of matches packs a block as tightly, and small events a fifth faster. */
-#define HASH_BITS 12
+/* Where a block has many repeats, these pack it tighter than level 1's own, and sooner. */
+#define HASH_BITS 15
+#define MATCH_BYTES_MIN 5
 #define SKIMMING_HASH_BITS 10
 #define SKIMMING_STRIDE 3
 
@@ -55,8 +56,10 @@ static ZSTD_CCtx *compressor_for(int level, size_t bytes) {
     ZSTD_CCtx *c = thread_codecs()->compressor;
     ZSTD_CCtx_reset(c, ZSTD_reset_session_and_parameters);
     ZSTD_CCtx_setParameter(c, ZSTD_c_compressionLevel, level ?: SEGMENT_COMPRESSION_LEVEL);
-    if (level == SEGMENT_COMPRESSION_LEVEL && bytes <= BLOCK_BYTES)
+    if (level == SEGMENT_COMPRESSION_LEVEL && bytes <= BLOCK_BYTES) {
         ZSTD_CCtx_setParameter(c, ZSTD_c_hashLog, HASH_BITS);
+        ZSTD_CCtx_setParameter(c, ZSTD_c_minMatch, MATCH_BYTES_MIN);
+    }
     if (level == SEGMENT_COMPRESSION_LEVEL_SKIMMING) {
         ZSTD_CCtx_setParameter(c, ZSTD_c_hashLog, SKIMMING_HASH_BITS);
         ZSTD_CCtx_setParameter(c, ZSTD_c_targetLength, SKIMMING_STRIDE);
