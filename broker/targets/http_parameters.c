@@ -1,6 +1,7 @@
 #include "broker/targets/http_parameters.h"
 
 #include "base/text.h"
+#include "broker/targets/pairs.h"
 
 int http_parameters_add_path(struct buffer *out, struct slice path,
                              const struct http_parameters *http, struct error *error) {
@@ -20,14 +21,7 @@ int http_parameters_add_path(struct buffer *out, struct slice path,
 }
 
 void http_parameters_add_query(struct buffer *out, const struct http_parameters *http) {
-    const struct pair *pairs = http->query.items;
-    for (size_t i = 0; i < http->query.count; i++) {
-        if (i > 0)
-            buffer_add_byte(out, '&');
-        text_add_percent_encoded(out, pairs[i].key, "");
-        buffer_add_byte(out, '=');
-        text_add_percent_encoded(out, pairs[i].value, "");
-    }
+    pairs_add_form(out, &http->query);
 }
 
 bool http_header_frames_message(struct slice name) {

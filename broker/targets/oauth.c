@@ -13,17 +13,6 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(yyjson_doc, yyjson_doc_free)
 
-static void add_form(struct buffer *out, const struct list *fields) {
-    const struct pair *items = fields->items;
-    for (size_t i = 0; i < fields->count; i++) {
-        if (i > 0)
-            buffer_add_byte(out, '&');
-        text_add_percent_encoded(out, items[i].key, "");
-        buffer_add_byte(out, '=');
-        text_add_percent_encoded(out, items[i].value, "");
-    }
-}
-
 static int build(const struct oauth_parameters *oauth, struct buffer *body, struct webhook **ret,
                  struct error *error) {
     AUTO_ARENA arena = {0};
@@ -54,7 +43,7 @@ static int build(const struct oauth_parameters *oauth, struct buffer *body, stru
         pairs_add_json_members(body, &fields);
         buffer_add_byte(body, '}');
     } else {
-        add_form(body, &fields);
+        pairs_add_form(body, &fields);
     }
     return webhook_at("AuthorizationEndpoint", oauth->endpoint, &http, ret, error);
 }

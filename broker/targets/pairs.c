@@ -47,3 +47,14 @@ void pairs_add_json_members(struct buffer *out, const struct list *pairs) {
         text_add_json_string(out, items[i].value);
     }
 }
+
+void pairs_add_form(struct buffer *out, const struct list *pairs) {
+    const struct pair *items = pairs->items;
+    for (size_t i = 0; i < pairs->count; i++) {
+        if (i > 0)
+            buffer_add_byte(out, '&');
+        text_add_percent_encoded(out, items[i].key, "");
+        buffer_add_byte(out, '=');
+        text_add_percent_encoded(out, items[i].value, "");
+    }
+}

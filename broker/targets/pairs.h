@@ -20,3 +20,6 @@ struct list pairs_merge(const struct list *winners, const struct list *others, k
 
 /* As members of a JSON object, with commas between them and no braces. */
 void pairs_add_json_members(struct buffer *out, const struct list *pairs);
+
+/* As a form or a query has them, percent-encoded. */
+void pairs_add_form(struct buffer *out, const struct list *pairs);
