@@ -10,10 +10,6 @@
     OPTION_TEXT("source", &(b).source, "SOURCE", "The events' source"),                            \
         OPTION_TEXT("type", &(b).type, "TYPE", "Their type; '' for events that have none")
 
-static struct slice or_dash(struct slice text) {
-    return text.size > 0 ? text : SLICE("-");
-}
-
 static void print_modes(const struct contract_view *view) {
     report_print_line("Bus %.*s: unknown types %.*s, bad payloads %.*s",
                       SLICE_ARGS(resource_name(view->bus_arn)), SLICE_ARGS(view->unknown_types),
@@ -35,8 +31,8 @@ static void print_bindings(struct session *s, const struct list *bindings) {
     for (const struct binding *b = first; b < first + bindings->count; b++) {
         AUTO_BUFFER time = {0};
         text_add_time(&time, b->approved_ms.value, TIME_SECONDS);
-        REPORT_ROW(&table, or_dash(b->source), or_dash(b->type), origin_of(s, b),
-                   or_dash(b->describes), arena_copy(&s->arena, buffer_slice(&time)),
+        REPORT_ROW(&table, report_or_dash(b->source), report_or_dash(b->type), origin_of(s, b),
+                   report_or_dash(b->describes), arena_copy(&s->arena, buffer_slice(&time)),
                    b->approved_by);
     }
     report_print_gap();
@@ -55,8 +51,8 @@ static void print_proposals(const struct list *proposals) {
     REPORT_ROW(&table, SLICE("SOURCE"), SLICE("TYPE"), SLICE("PROPOSED"), SLICE("APPROVED"),
                SLICE("SCHEMA"));
     for (const struct contract_proposal *p = first; p < first + proposals->count; p++)
-        REPORT_ROW(&table, or_dash(p->source), or_dash(p->type), p->schema_version,
-                   or_dash(p->approved_version), p->schema_arn);
+        REPORT_ROW(&table, report_or_dash(p->source), report_or_dash(p->type), p->schema_version,
+                   report_or_dash(p->approved_version), p->schema_arn);
     report_print_gap();
     report_print_line("Discovered, and waiting for 'trestle contract approve --proposal':");
     report_print_table(&table);
@@ -194,8 +190,9 @@ static int approve(int argc, char **argv) {
     if (r == 0 && s.json)
         report_print_value(&shape_binding, &approved);
     else if (r == 0)
-        report_print_line("Approved type %.*s from %.*s (%s)", SLICE_ARGS(or_dash(approved.type)),
-                          SLICE_ARGS(or_dash(approved.source)), origin_of(&s, &approved).data);
+        report_print_line(
+            "Approved type %.*s from %.*s (%s)", SLICE_ARGS(report_or_dash(approved.type)),
+            SLICE_ARGS(report_or_dash(approved.source)), origin_of(&s, &approved).data);
     return session_status(&s, r);
 }
 
@@ -215,7 +212,8 @@ static int remove_binding(int argc, char **argv) {
     if (r == 0 && s.json)
         report_print_value(operation_remove_binding.input, &request);
     else if (r == 0)
-        report_print_line("Removed type %.*s from the contract", SLICE_ARGS(or_dash(request.type)));
+        report_print_line("Removed type %.*s from the contract",
+                          SLICE_ARGS(report_or_dash(request.type)));
     return session_status(&s, r);
 }
 

@@ -49,6 +49,10 @@ void report_free_table(struct table *t);
     report_add_row(t, (struct slice[]){__VA_ARGS__}, G_N_ELEMENTS(((struct slice[]){__VA_ARGS__})))
 void report_add_row(struct table *t, const struct slice *cells, size_t columns);
 
+static inline struct slice report_or_dash(struct slice text) {
+    return text.size > 0 ? text : SLICE("-");
+}
+
 /* A number or a time as a cell. */
 struct slice report_count(struct arena *arena, int64_t count);
 struct slice report_time(struct arena *arena, int64_t time_ms);

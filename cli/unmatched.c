@@ -19,10 +19,6 @@ static struct slice time_cell(struct session *s, struct number time_ms) {
     return time_ms.set ? arena_copy(&s->arena, buffer_slice(&text)) : SLICE("-");
 }
 
-static struct slice or_dash(struct slice text) {
-    return text.size > 0 ? text : SLICE("-");
-}
-
 static const char *events(int64_t count) {
     return count == 1 ? "event" : "events";
 }
@@ -50,7 +46,7 @@ static void print_types(struct session *s, const struct census_view *view) {
                SLICE("LAST"), SLICE("SAMPLE"));
     for (size_t i = 0; i < view->types.count; i++) {
         const struct list *samples = &types[i].sample_ids;
-        REPORT_ROW(&table, or_dash(types[i].source), or_dash(types[i].type),
+        REPORT_ROW(&table, report_or_dash(types[i].source), report_or_dash(types[i].type),
                    report_count(&s->arena, types[i].count.value), time_cell(s, types[i].first_ms),
                    time_cell(s, types[i].last_ms),
                    samples->count > 0 ? *(const struct slice *)samples->items : SLICE("-"));
@@ -62,7 +58,7 @@ static void print_types(struct session *s, const struct census_view *view) {
     report_print_gap();
     for (size_t i = 0; i < view->types.count; i++) {
         if (types[i].reason.data)
-            report_print_line("%.*s: %.*s", SLICE_ARGS(or_dash(types[i].type)),
+            report_print_line("%.*s: %.*s", SLICE_ARGS(report_or_dash(types[i].type)),
                               SLICE_ARGS(types[i].reason));
     }
     if (types->sample_ids.count > 0)
