@@ -42,7 +42,6 @@ static inline void contract_count_rejection(const struct contract *c) {
 /* contract_breach.c */
 
 struct breach {
-    bool is_unknown_type;
     struct event_label label;
     struct slice text; /* It can quote the payload. */
 };

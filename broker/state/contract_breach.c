@@ -155,8 +155,7 @@ bool contract_find_breach(const struct contract *c, const struct event *event,
     else if (has_schema)
         tell_bad_payload(&text, binding, event, view, &doc, left);
     if (text.size > 0)
-        *ret = (struct breach){!binding,
-                               {arena_copy(arena, label.source), arena_copy(arena, label.type)},
+        *ret = (struct breach){{arena_copy(arena, label.source), arena_copy(arena, label.type)},
                                arena_copy(arena, buffer_slice(&text))};
     yyjson_doc_free(doc);
     return text.size > 0;
