@@ -12,9 +12,8 @@
                       "Events and messages a second (0: no limit)"),                               \
         OPTION_STRING("max-storage", &(storage), "SIZE",                                           \
                       "Its buses and queues on disk, such as 10GiB (a quarter of the disk)"),      \
-        OPTION_NUMBER(                                                                             \
-            "max-resources", &(q).resources, 0, QUOTA_MAX, "N",                                    \
-            "Buses, queues and subscribers (" G_STRINGIFY(ACCOUNT_RESOURCES_DEFAULT) ")")
+        OPTION_NUMBER("max-resources", &(q).resources, 0, QUOTA_MAX, "N",                          \
+                      "Resources of every kind (" G_STRINGIFY(ACCOUNT_RESOURCES_DEFAULT) ")")
 
 /* Returns the operand. */
 static const char *parse_quotas(struct session *s, struct usage usage, int argc, char **argv,
