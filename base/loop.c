@@ -2,11 +2,55 @@
 
 #include "base/log.h"
 
+struct parcel {
+    struct loop *to;
+    struct task_list tasks;
+};
+
+static void join(struct task_list *list, struct task_list more) {
+    more.last->next = NULL;
+    *(list->first ? &list->last->next : &list->first) = more.first;
+    list->last = more.last;
+}
+
+static void post(struct loop *loop, struct task_list tasks) {
+    g_mutex_lock(&loop->lock);
+    bool was_empty = !loop->posted.first;
+    join(&loop->posted, tasks);
+    g_mutex_unlock(&loop->lock);
+    if (was_empty)
+        uv_async_send(&loop->wake);
+}
+
+void loop_post(struct loop *loop, struct task *task) {
+    post(loop, (struct task_list){task, task});
+}
+
+void loop_gather(struct loop *from, struct loop *to, struct task *task) {
+    guint i = 0;
+    while (i < from->parcels->len && g_array_index(from->parcels, struct parcel, i).to != to)
+        i++;
+    if (i == from->parcels->len)
+        g_array_append_val(from->parcels, ((struct parcel){.to = to}));
+    join(&g_array_index(from->parcels, struct parcel, i).tasks, (struct task_list){task, task});
+}
+
+void loop_dispatch(struct loop *from) {
+    for (guint i = 0; i < from->parcels->len; i++) {
+        const struct parcel *parcel = &g_array_index(from->parcels, struct parcel, i);
+        post(parcel->to, parcel->tasks);
+    }
+    g_array_set_size(from->parcels, 0);
+}
+
+static void before_waiting(uv_prepare_t *prepare) {
+    loop_dispatch(CONTAINER_OF(prepare, struct loop, before_waiting));
+}
+
 static void run_tasks(uv_async_t *wake) {
     struct loop *loop = CONTAINER_OF(wake, struct loop, wake);
     g_mutex_lock(&loop->lock);
-    struct task *task = g_steal_pointer(&loop->first);
-    loop->last = NULL;
+    struct task *task = g_steal_pointer(&loop->posted.first);
     g_mutex_unlock(&loop->lock);
 
     while (task) {
@@ -17,13 +61,15 @@ static void run_tasks(uv_async_t *wake) {
 }
 
 void loop_init(struct loop *loop) {
-    *loop = (struct loop){0};
+    *loop = (struct loop){.parcels = g_array_new(false, false, sizeof(struct parcel))};
     g_mutex_init(&loop->lock);
     int r = uv_loop_init(&loop->uv);
     if (r == 0)
         r = uv_async_init(&loop->uv, &loop->wake, run_tasks);
     if (r < 0)
         log_fatal("cannot create an event loop: %s", uv_strerror(r));
+    uv_prepare_init(&loop->uv, &loop->before_waiting);
+    uv_prepare_start(&loop->before_waiting, before_waiting);
 }
 
 static void *run_loop(void *argument) {
@@ -34,17 +80,6 @@ static void *run_loop(void *argument) {
 
 void loop_start(struct loop *loop, const char *name) {
     loop->thread = g_thread_new(name, run_loop, loop);
-}
-
-void loop_post(struct loop *loop, struct task *task) {
-    task->next = NULL;
-    g_mutex_lock(&loop->lock);
-    bool was_empty = !loop->first;
-    *(was_empty ? &loop->first : &loop->last->next) = task;
-    loop->last = task;
-    g_mutex_unlock(&loop->lock);
-    if (was_empty)
-        uv_async_send(&loop->wake);
 }
 
 struct call {
@@ -70,6 +105,8 @@ void loop_call(struct loop *loop, void (*function)(void *), void *argument) {
 
 static void close_wake(void *argument) {
     struct loop *loop = argument;
+    loop_dispatch(loop);
+    uv_close((uv_handle_t *)&loop->before_waiting, NULL);
     uv_close((uv_handle_t *)&loop->wake, NULL);
 }
 
@@ -78,5 +115,7 @@ void loop_finish(struct loop *loop) {
     g_thread_join(loop->thread);
     int r = uv_loop_close(&loop->uv);
     ASSERT(r == 0);
+    ASSERT(loop->parcels->len == 0);
+    g_array_unref(loop->parcels);
     g_mutex_clear(&loop->lock);
 }

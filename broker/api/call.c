@@ -236,6 +236,7 @@ struct proposal *call_prepare(struct call *call, void (*finish)(struct call *cal
     call->finish = finish;
     call->proposal.loop = call->on->loop;
     call->proposal.on_done = on_committed;
+    call->proposal.travels_in_bulk = true;
     return &call->proposal;
 }
 

@@ -75,6 +75,7 @@ static void take_turn(struct committer *c) {
         delay_ms = replica_turn(c->node->replica);
         read_clock(c);
         share_view(c);
+        loop_dispatch(&c->loop);
         bool is_tick = c->now_ms >= c->tick_due_ms;
         if (is_tick) {
             c->tick_due_ms = c->now_ms + TICK_MS;

@@ -16,6 +16,8 @@ struct proposal {
     uint64_t term; /* If set, it is void once this node does not lead in that term. */
     struct loop *loop;
     void (*on_done)(struct proposal *proposal); /* Runs on `loop`. */
+    /* It is proposed on `loop`, and other tasks may overtake it either way. See loop_gather(). */
+    bool travels_in_bulk;
     /* With FAULT_THROTTLING the command was not journaled, and may be proposed again. With
      * FAULT_UNAVAILABLE, the text says whether it may have been. */
     struct outcome outcome;

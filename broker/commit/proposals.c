@@ -24,7 +24,10 @@ void proposal_post(struct committer *c, struct proposal *p, void (*run)(struct t
     p->committer = c;
     p->outcome.error.code = 0;
     p->task.run = run;
-    loop_post(&c->loop, &p->task);
+    if (p->travels_in_bulk)
+        loop_gather(p->loop, &c->loop, &p->task);
+    else
+        loop_post(&c->loop, &p->task);
 }
 
 void proposal_enqueue(struct proposal *p, GQueue *queue) {
@@ -42,6 +45,8 @@ void proposal_hand_back(struct proposal *p) {
     p->task.run = run_on_done;
     if (p->loop == &p->committer->loop)
         p->on_done(p);
+    else if (p->travels_in_bulk)
+        loop_gather(&p->committer->loop, p->loop, &p->task);
     else
         loop_post(p->loop, &p->task);
 }
