@@ -1,5 +1,8 @@
 #include "base/loop.h"
 
+#include <sys/eventfd.h>
+#include <unistd.h>
+
 #include "base/log.h"
 
 struct parcel {
@@ -13,13 +16,14 @@ static void join(struct task_list *list, struct task_list more) {
     list->last = more.last;
 }
 
+/* Tasks are taken only once their wake-up has come, so the loop cannot end before this does. */
 static void post(struct loop *loop, struct task_list tasks) {
     g_mutex_lock(&loop->lock);
     bool was_empty = !loop->posted.first;
     join(&loop->posted, tasks);
     g_mutex_unlock(&loop->lock);
     if (was_empty)
-        uv_async_send(&loop->wake);
+        eventfd_write(loop->wake_fd, 1);
 }
 
 void loop_post(struct loop *loop, struct task *task) {
@@ -47,8 +51,10 @@ static void before_waiting(uv_prepare_t *prepare) {
     loop_dispatch(CONTAINER_OF(prepare, struct loop, before_waiting));
 }
 
-static void run_tasks(uv_async_t *wake) {
+static void run_tasks(uv_poll_t *wake, int status, int events) {
     struct loop *loop = CONTAINER_OF(wake, struct loop, wake);
+    if (eventfd_read(loop->wake_fd, &(eventfd_t){0}) < 0)
+        return;
     g_mutex_lock(&loop->lock);
     struct task *task = g_steal_pointer(&loop->posted.first);
     g_mutex_unlock(&loop->lock);
@@ -63,9 +69,11 @@ static void run_tasks(uv_async_t *wake) {
 void loop_init(struct loop *loop) {
     *loop = (struct loop){.parcels = g_array_new(false, false, sizeof(struct parcel))};
     g_mutex_init(&loop->lock);
-    int r = uv_loop_init(&loop->uv);
+    loop->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int r = loop->wake_fd < 0 ? -errno : uv_loop_init(&loop->uv);
     if (r == 0)
-        r = uv_async_init(&loop->uv, &loop->wake, run_tasks);
+        r = uv_poll_init(&loop->uv, &loop->wake, loop->wake_fd)
+                ?: uv_poll_start(&loop->wake, UV_READABLE, run_tasks);
     if (r < 0)
         log_fatal("cannot create an event loop: %s", uv_strerror(r));
     uv_prepare_init(&loop->uv, &loop->before_waiting);
@@ -115,6 +123,7 @@ void loop_finish(struct loop *loop) {
     g_thread_join(loop->thread);
     int r = uv_loop_close(&loop->uv);
     ASSERT(r == 0);
+    close(loop->wake_fd);
     ASSERT(loop->parcels->len == 0);
     g_array_unref(loop->parcels);
     g_mutex_clear(&loop->lock);

@@ -18,7 +18,10 @@ struct task_list {
 
 struct loop {
     uv_loop_t uv;
-    uv_async_t wake;
+    /* Not a uv_async_t: before libuv 1.45 the thread that one wakes spins until the sender goes on,
+     * and it has often just taken the sender's core. */
+    int wake_fd;
+    uv_poll_t wake;
     uv_prepare_t before_waiting;
     GThread *thread;
     GMutex lock;
@@ -33,8 +36,8 @@ void loop_start(struct loop *loop, const char *name);
 /* Runs `task` on the loop's thread, after those posted before it. */
 void loop_post(struct loop *loop, struct task *task);
 
-/* As loop_post(), on the thread of `from`, but the task leaves with the rest of the turn's, so it can
- * be overtaken. Waking a thread costs more than a small request, and gives it little to do. */
+/* As loop_post(), on the thread of `from`, but the task leaves with the rest of the turn's, so it
+ * can be overtaken. Waking a thread costs more than a small request, and gives it little to do. */
 void loop_gather(struct loop *from, struct loop *to, struct task *task);
 
 /* Posts what has been gathered. A loop does so by itself before it waits. */

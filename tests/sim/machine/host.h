@@ -66,13 +66,15 @@ void process_send_sighup(struct process *p);
 /* False if it still runs at the deadline. */
 bool process_await(const struct process *p, int64_t deadline_us);
 
-/* An open file or socket. Numbers are never reused, and lie beyond any real descriptor. */
+/* An open file, socket or eventfd. Numbers are never reused, and lie beyond any real descriptor. */
 struct descriptor {
     struct socket *socket;
     struct inode *inode;
     char *path;
     int flags;
     uint64_t position;
+    uint64_t event_count; /* These two for an eventfd. */
+    const void *channel;
 };
 
 int descriptor_add(struct descriptor descriptor);

@@ -1,4 +1,6 @@
-/* libuv's handles other than TCP, and its name look-up. */
+/* libuv's handles other than TCP, its name look-up, and the eventfds that it polls. */
+#include <sys/eventfd.h>
+
 #include "tests/sim/machine/dice.h"
 #include "tests/sim/machine/fake.h"
 #include "tests/sim/machine/network.h"
@@ -118,12 +120,28 @@ FAKE(int, uv_signal_start)(uv_signal_t *handle, uv_signal_cb callback, int numbe
     return set_active(handle, true);
 }
 
-static struct socket *polled_socket(const uv_poll_t *poll) {
-    return descriptor_get(poll->io_watcher.fd)->socket;
+FAKE(int, eventfd)(unsigned count, int flags) {
+    return descriptor_add((struct descriptor){.event_count = count});
+}
+
+FAKE(int, eventfd_write)(int fd, eventfd_t value) {
+    struct descriptor *d = descriptor_get(fd);
+    d->event_count += value;
+    fiber_wake(d->channel);
+    return 0;
+}
+
+FAKE(int, eventfd_read)(int fd, eventfd_t *value) {
+    struct descriptor *d = descriptor_get(fd);
+    *value = d->event_count;
+    d->event_count = 0;
+    errno = EAGAIN;
+    return *value ? 0 : -1;
 }
 
 static int64_t poll_due_us(const struct watcher *w) {
-    return net_readable_us(polled_socket((uv_poll_t *)w->handle));
+    const struct descriptor *d = descriptor_get(((uv_poll_t *)w->handle)->io_watcher.fd);
+    return d->socket ? net_readable_us(d->socket) : d->event_count ? 0 : NEVER_US;
 }
 
 static void run_poll(struct watcher *w) {
@@ -131,7 +149,7 @@ static void run_poll(struct watcher *w) {
     poll->poll_cb(poll, 0, UV_READABLE);
 }
 
-FAKE(int, uv_poll_init_socket)(uv_loop_t *loop, uv_poll_t *poll, uv_os_sock_t fd) {
+FAKE(int, uv_poll_init)(uv_loop_t *loop, uv_poll_t *poll, int fd) {
     static const struct watcher_kind kind = {
         .phase = LOOP_POLL, .size = sizeof(struct watcher), .due_us = poll_due_us, .run = run_poll};
     watcher_add(loop, poll, UV_POLL, &kind);
@@ -139,10 +157,15 @@ FAKE(int, uv_poll_init_socket)(uv_loop_t *loop, uv_poll_t *poll, uv_os_sock_t fd
     return 0;
 }
 
+FAKE(int, uv_poll_init_socket)(uv_loop_t *loop, uv_poll_t *poll, uv_os_sock_t fd) {
+    return fake_uv_poll_init(loop, poll, fd);
+}
+
 FAKE(int, uv_poll_start)(uv_poll_t *poll, int events, uv_poll_cb callback) {
     ASSERT(events == UV_READABLE);
     poll->poll_cb = callback;
-    polled_socket(poll)->channel = poll->loop;
+    struct descriptor *d = descriptor_get(poll->io_watcher.fd);
+    *(d->socket ? &d->socket->channel : &d->channel) = poll->loop;
     return set_active(poll, true);
 }
 

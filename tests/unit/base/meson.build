@@ -1,1 +1,1 @@
-unit_tests += {'base': {'uses': [base], 'names': ['cgroup', 'error', 'spelling', 'text', 'varint']}}
+unit_tests += {'base': {'uses': [base], 'names': ['cgroup', 'error', 'loop', 'spelling', 'text', 'varint']}}
