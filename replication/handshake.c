@@ -1,5 +1,7 @@
 #include "replication/handshake.h"
 
+#include <openssl/evp.h>
+
 #include "base/clock.h"
 #include "storage/format.h"
 
@@ -103,30 +105,49 @@ int handshake_finish(struct handshake *h, const struct answer *answer, struct er
     return explain(answer->refusal, error);
 }
 
-struct sealing {
-    uint8_t nonce[crypto_aead_chacha20poly1305_IETF_NPUBBYTES];
-    uint8_t *message;
-    size_t size;
-};
+static void free_cipher(void *cipher) {
+    EVP_CIPHER_CTX_free(cipher);
+}
 
-static struct sealing sealing_of(char *frame, uint64_t count) {
+/* OpenSSL's ChaCha20-Poly1305 is over twice as fast as libsodium's. */
+static EVP_CIPHER_CTX *thread_cipher(void) {
+    static GPrivate slot = G_PRIVATE_INIT(free_cipher);
+    EVP_CIPHER_CTX *cipher = g_private_get(&slot);
+    if (!cipher) {
+        cipher = EVP_CIPHER_CTX_new();
+        int ok = EVP_CipherInit_ex(cipher, EVP_chacha20_poly1305(), NULL, NULL, NULL, true);
+        ASSERT(ok);
+        g_private_set(&slot, cipher);
+    }
+    return cipher;
+}
+
+static bool run_cipher(struct link_direction *way, char *frame, bool seals) {
     struct frame_header header;
     memcpy(&header, frame, sizeof header);
-    struct sealing s = {{0}, (uint8_t *)frame + sizeof header, header.size - FRAME_TAG_BYTES};
-    memcpy(s.nonce, &count, sizeof count);
-    return s;
+    uint8_t *message = (uint8_t *)frame + sizeof header;
+    int size = (int)(header.size - FRAME_TAG_BYTES);
+    uint8_t *tag = message + size;
+    uint8_t nonce[FRAME_NONCE_BYTES] = {0};
+    memcpy(nonce, &way->count, sizeof way->count);
+    way->count++;
+
+    EVP_CIPHER_CTX *cipher = thread_cipher();
+    int done;
+    return EVP_CipherInit_ex(cipher, NULL, NULL, way->key, nonce, seals) > 0 &&
+           EVP_CipherUpdate(cipher, NULL, &done, (const uint8_t *)frame, sizeof header) > 0 &&
+           EVP_CipherUpdate(cipher, message, &done, message, size) > 0 &&
+           (seals ||
+            EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_AEAD_SET_TAG, FRAME_TAG_BYTES, tag) > 0) &&
+           EVP_CipherFinal_ex(cipher, tag, &done) > 0 &&
+           (!seals || EVP_CIPHER_CTX_ctrl(cipher, EVP_CTRL_AEAD_GET_TAG, FRAME_TAG_BYTES, tag) > 0);
 }
 
 void handshake_seal(struct handshake *h, char *frame) {
-    struct sealing s = sealing_of(frame, h->out.count++);
-    crypto_aead_chacha20poly1305_ietf_encrypt_detached(
-        s.message, s.message + s.size, NULL, s.message, s.size, (const uint8_t *)frame,
-        sizeof(struct frame_header), NULL, s.nonce, h->out.key);
+    bool ok = run_cipher(&h->out, frame, true);
+    ASSERT(ok);
 }
 
 bool handshake_open(struct handshake *h, char *frame) {
-    struct sealing s = sealing_of(frame, h->in.count++);
-    return crypto_aead_chacha20poly1305_ietf_decrypt_detached(
-               s.message, NULL, s.message, s.size, s.message + s.size, (const uint8_t *)frame,
-               sizeof(struct frame_header), s.nonce, h->in.key) == 0;
+    return run_cipher(&h->in, frame, false);
 }

@@ -50,16 +50,19 @@ struct frame_header {
     uint32_t raft_group;
     uint32_t kind;
 };
-#define FRAME_TAG_BYTES crypto_aead_chacha20poly1305_IETF_ABYTES
+#define FRAME_TAG_BYTES 16
+#define FRAME_NONCE_BYTES 12
+
+struct link_direction {
+    uint8_t key[32];
+    uint64_t count;
+};
 
 struct handshake {
     struct membership self;
     struct hello hello;
     uint8_t private_key[crypto_scalarmult_SCALARBYTES];
-    struct {
-        uint8_t key[crypto_aead_chacha20poly1305_IETF_KEYBYTES];
-        uint64_t count;
-    } out, in;
+    struct link_direction out, in;
 };
 
 /* The dialler sets `self`, and its hello's purpose, `to` and ticket. This fills in the rest. */
@@ -74,6 +77,6 @@ MUST_USE int handshake_answer(struct handshake *h, struct answer *ret, struct er
 MUST_USE int handshake_finish(struct handshake *h, const struct answer *answer,
                               struct error *error);
 
-/* In place. `frame` starts with its header. */
+/* In place. `frame` starts with its header, and is garbage if it does not open. */
 void handshake_seal(struct handshake *h, char *frame);
 MUST_USE bool handshake_open(struct handshake *h, char *frame);
