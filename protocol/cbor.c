@@ -110,7 +110,7 @@ static int join_chunks(struct cbor_reader *r, struct token *string) {
     return 0;
 }
 
-int cbor_read(struct cbor_reader *r, struct token *ret) {
+int cbor_read_any(struct cbor_reader *r, struct token *ret) {
     int result = read_head(r, ret);
     if (result == 0 && ret->indefinite && (ret->kind == TOKEN_BYTES || ret->kind == TOKEN_TEXT))
         return join_chunks(r, ret);
@@ -163,7 +163,7 @@ void cbor_add_bytes(struct buffer *out, struct slice bytes) {
     buffer_add(out, bytes);
 }
 
-void cbor_add_text(struct buffer *out, struct slice text) {
+void cbor_add_any_text(struct buffer *out, struct slice text) {
     ADD_HEAD(out, cbor_encode_string_start, text.size);
     buffer_add(out, text);
 }

@@ -58,6 +58,8 @@ enum shape_kind {
 /* A regular expression that must match a whole string. It is compiled on first use. */
 struct pattern {
     const char *source;
+    /* Optional. It tells the usual text that matches, where the expression would be too slow. */
+    bool (*surely_matches)(struct slice text);
     void *compiled;
 };
 
@@ -86,7 +88,7 @@ struct shape {
 };
 
 /* Initialisers. All but ENUM_OF take further members of `struct shape`, such as `.max = 64`. */
-#define PATTERN(text) .pattern = (&(struct pattern){.source = (text)})
+#define PATTERN(text, ...) .pattern = (&(struct pattern){.source = (text), __VA_ARGS__})
 #define STRING_OF(...)                                                                             \
     { .kind = SHAPE_STRING, __VA_ARGS__ }
 #define INTEGER_OF(...)                                                                            \

@@ -209,10 +209,13 @@ void shape_to_cbor(const struct shape *shape, const void *value, struct buffer *
         cbor_add_map(out, shape_count_set(shape, value));
         for (const struct field *f = shape->fields; f->shape; f++) {
             const void *member = (const char *)value + f->offset;
-            if (shape_is_set(f->shape, member)) {
-                cbor_add_text(out, f->name);
+            if (!shape_is_set(f->shape, member))
+                continue;
+            cbor_add_text(out, f->name);
+            if (f->shape->kind == SHAPE_STRING) /* Most are, and this saves a call. */
+                cbor_add_text(out, *(const struct slice *)member);
+            else
                 shape_to_cbor(f->shape, member, out);
-            }
         }
         break;
     }

@@ -51,6 +51,8 @@ static struct matcher *thread_matcher(void) {
 }
 
 static bool pattern_matches(struct pattern *pattern, struct slice text) {
+    if (pattern->surely_matches && pattern->surely_matches(text))
+        return true;
     if (g_once_init_enter(&pattern->compiled)) {
         int code;
         PCRE2_SIZE position;

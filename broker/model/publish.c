@@ -2,6 +2,14 @@
 
 #include "base/limits.h"
 
+static bool starts_visibly(struct slice text) {
+    return text.size > 0 && text.data[0] > ' ' && text.data[0] <= '~';
+}
+
+static bool is_json_type(struct slice text) {
+    return slice_is(text, "application/json");
+}
+
 /* clang-format off */
 static const struct shape source = STRING_OF(.min = 1, .max = 256);
 static const struct shape detail_type = STRING_OF(.min = 1, .max = 128);
@@ -11,8 +19,9 @@ static const struct shape resources = LIST_OF(resource, .max = 100);
 static const struct shape group_id = STRING_OF(.min = 1, .max = 128);
 static const struct shape deduplication_id = STRING_OF(.min = 1, .max = 128,
     PATTERN("[\\s\\S]*[^\\u0009-\\u000D\\u001C-\\u0020\\u1680\\u2000-\\u2006\\u2008-\\u200A"
-            "\\u2028\\u2029\\u205F\\u3000][\\s\\S]*"));
-static const struct shape content_type = STRING_OF(.min = 1, .max = 256, PATTERN("application/.*"));
+            "\\u2028\\u2029\\u205F\\u3000][\\s\\S]*", .surely_matches = starts_visibly));
+static const struct shape content_type = STRING_OF(.min = 1, .max = 256,
+    PATTERN("application/.*", .surely_matches = is_json_type));
 static const struct shape metadata_key = STRING_OF(.min = 1, .max = 128, PATTERN("[^/]+"));
 static const struct shape metadata_value = STRING_OF(.min = 1, .sensitive = true);
 static const struct shape metadata = MAP_OF(metadata_key, metadata_value, .max = 100);

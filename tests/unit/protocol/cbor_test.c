@@ -294,11 +294,47 @@ static void test_integer_extremes(void) {
                         unhex(&arena, "3b 7fffffffffffffff 1b 7fffffffffffffff"));
 }
 
+/* Every first byte, with each size that follows it, in input that is whole or cut short. */
+static void test_short_reads_agree(void) {
+    AUTO_ARENA arena = {0};
+    const size_t sizes[] = {1, 2, 3, 4, 24, 25, 26, 258, 259, 260, 600};
+    for (size_t round = 0; round < (size_t)256 * 40; round++) {
+        struct slice input = random_bytes(&arena, sizes[random_below(G_N_ELEMENTS(sizes))]);
+        ((uint8_t *)input.data)[0] = round;
+        if (input.size > 2 && random_below(2))
+            memcpy((char *)input.data + 1, (uint8_t[]){random_below(3), random_below(3)}, 2);
+        struct cbor_reader ours = {input, &arena, &error}, library = ours;
+        struct token got = {0}, expected = {0};
+        int r = cbor_read_any(&library, &expected);
+        g_assert_cmpint(cbor_read(&ours, &got), ==, r);
+        if (r < 0)
+            continue;
+        g_assert_cmpuint(ours.rest.size, ==, library.rest.size);
+        g_assert_cmpint(got.kind, ==, expected.kind);
+        g_assert_cmpint(got.indefinite, ==, expected.indefinite);
+        g_assert_cmpuint(got.number, ==, expected.number);
+        assert_slices_equal(got.string, expected.string);
+    }
+}
+
+static void test_short_writes_agree(void) {
+    AUTO_ARENA arena = {0};
+    for (size_t size = 0; size < 260; size++) {
+        AUTO_BUFFER ours = {0};
+        AUTO_BUFFER library = {0};
+        cbor_add_text(&ours, repeat(&arena, "x", size));
+        cbor_add_any_text(&library, repeat(&arena, "x", size));
+        assert_slices_equal(buffer_slice(&ours), buffer_slice(&library));
+    }
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/cbor/malformed", test_malformed);
     g_test_add_func("/cbor/depth", test_depth);
     g_test_add_func("/cbor/integer-extremes", test_integer_extremes);
+    g_test_add_func("/cbor/short-reads-agree", test_short_reads_agree);
+    g_test_add_func("/cbor/short-writes-agree", test_short_writes_agree);
     vectors_add("/cbor/vectors", "cbor.jsonl", test_vector);
     return g_test_run();
 }
