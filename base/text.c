@@ -2,6 +2,9 @@
 
 #include <time.h>
 
+/* Room is made for the worst case of this much at a time. */
+#define JSON_PIECE_BYTES ((size_t)512)
+
 /* clang-format off */
 #define HEX_PAIRS(h) h "0" h "1" h "2" h "3" h "4" h "5" h "6" h "7" \
                      h "8" h "9" h "a" h "b" h "c" h "d" h "e" h "f"
@@ -106,13 +109,18 @@ void text_add_base64(struct buffer *out, struct slice bytes) {
     out->size += size + g_base64_encode_close(false, start + size, &state, &saved);
 }
 
+static bool is_unreserved(char c, const char *keep) {
+    return g_ascii_isalnum(c) || (c && (strchr("-._~", c) || strchr(keep, c)));
+}
+
 void text_add_percent_encoded(struct buffer *out, struct slice text, const char *keep) {
-    for (size_t i = 0; i < text.size; i++) {
-        char c = text.data[i];
-        if (g_ascii_isalnum(c) || (c && (strchr("-._~", c) || strchr(keep, c))))
-            buffer_add_byte(out, c);
-        else
-            buffer_printf(out, "%%%02X", (uint8_t)c);
+    while (text.size) {
+        size_t plain = 0;
+        while (plain < text.size && is_unreserved(text.data[plain], keep))
+            plain++;
+        buffer_add(out, slice_take(&text, plain));
+        if (text.size)
+            buffer_printf(out, "%%%02X", (uint8_t)*slice_take(&text, 1).data);
     }
 }
 
@@ -142,40 +150,48 @@ void text_add_printable(struct buffer *out, struct slice text) {
     }
 }
 
-/* The number of leading bytes that a JSON string holds as they are. */
-static size_t json_plain_size(struct slice text) {
+/* Marks the first byte that a JSON string cannot hold as it is. An ASCII byte borrows if it is
+ * below a space, or zero after the XOR. A borrow can spoil only later bytes, so the first mark is
+ * true. */
+static uint64_t json_marks(uint64_t word) {
     const uint64_t ones = 0x0101010101010101;
-    size_t i = 0;
-    for (uint64_t word; i + sizeof word <= text.size; i += sizeof word) {
-        memcpy(&word, text.data + i, sizeof word);
-        /* An ASCII byte borrows if it is below a space, or zero after the XOR. A borrow can spoil
-         * only later bytes, so the first mark is true. */
-        uint64_t borrows =
-            (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
-        uint64_t marks = borrows & ~word & ones * 0x80;
-        if (marks)
-            return i + __builtin_ctzll(marks) / 8;
+    uint64_t borrows =
+        (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+    return borrows & ~word & ones * 0x80;
+}
+
+static char *write_json_byte(char *out, char c) {
+    if ((uint8_t)c < ' ') {
+        out = mempcpy(out, "\\u00", 4);
+        text_write_hex(out, slice_make(&c, 1));
+        return out + 2;
     }
-    while (i < text.size && (uint8_t)text.data[i] >= ' ' && text.data[i] != '"' &&
-           text.data[i] != '\\')
-        i++;
-    return i;
+    if (c == '"' || c == '\\')
+        *out++ = '\\';
+    *out++ = c;
+    return out;
+}
+
+static char *write_json_piece(char *out, struct slice text) {
+    for (uint64_t word; text.size >= sizeof word;) {
+        memcpy(&word, text.data, sizeof word);
+        memcpy(out, &word, sizeof word);
+        uint64_t marks = json_marks(word);
+        out += slice_take(&text, marks ? (size_t)__builtin_ctzll(marks) / 8 : sizeof word).size;
+        if (marks)
+            out = write_json_byte(out, *slice_take(&text, 1).data);
+    }
+    for (size_t i = 0; i < text.size; i++)
+        out = write_json_byte(out, text.data[i]);
+    return out;
 }
 
 void text_add_json_string(struct buffer *out, struct slice text) {
     buffer_add_byte(out, '"');
     while (text.size) {
-        buffer_add(out, slice_take(&text, json_plain_size(text)));
-        if (text.size == 0)
-            break;
-        struct slice special = slice_take(&text, 1);
-        if ((uint8_t)special.data[0] < ' ') {
-            buffer_add(out, SLICE("\\u00"));
-            text_write_hex(buffer_extend(out, 2), special);
-        } else {
-            buffer_add_byte(out, '\\');
-            buffer_add_byte(out, special.data[0]);
-        }
+        struct slice piece = slice_take(&text, MIN(text.size, JSON_PIECE_BYTES));
+        char *start = buffer_reserve(out, piece.size * strlen("\\u0000"));
+        out->size += write_json_piece(start, piece) - start;
     }
     buffer_add_byte(out, '"');
 }

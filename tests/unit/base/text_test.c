@@ -118,6 +118,20 @@ static void test_json_string(void) {
     assert_slices_equal(json_text(yyjson_doc_get_root(doc)), slice_make(ascii, sizeof ascii));
 }
 
+/* It is written a word, and a piece, at a time. */
+static void test_long_json_strings(void) {
+    AUTO_ARENA arena = {0};
+    for (size_t round = 0; round < 300; round++) {
+        struct slice text = repeat(&arena, "a", random_below(1200));
+        for (size_t marks = random_below(round % 2 ? 8 : 4000); marks > 0 && text.size; marks--)
+            ((char *)text.data)[random_below(text.size)] = "\"\\\x01\x1f !\x7f"[random_below(7)];
+        AUTO_BUFFER json = {0};
+        text_add_json_string(&json, text);
+        g_autoptr(yyjson_doc) doc = yyjson_read(json.data, json.size, 0);
+        assert_slices_equal(json_text(yyjson_doc_get_root(doc)), text);
+    }
+}
+
 static void test_utf8(void) {
     g_assert_true(text_is_utf8(SLICE("")));
     g_assert_true(text_is_utf8(SLICE("é\0水\0😀\0")));
@@ -153,6 +167,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/text/percent-encoding", test_percent_encoding);
     g_test_add_func("/text/printable", test_printable);
     g_test_add_func("/text/json-string", test_json_string);
+    g_test_add_func("/text/long-json-strings", test_long_json_strings);
     g_test_add_func("/text/utf8", test_utf8);
     g_test_add_func("/text/length", test_length);
     return g_test_run();
