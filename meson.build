@@ -8,6 +8,9 @@ project(
         'cpp_std=gnu++17',
         'buildtype=debugoptimized',
         'warning_level=2',
+        # Code for a shared library cannot inline one public function into another.
+        'b_staticpic=false',
+        'b_pie=true',
     ],
 )
 

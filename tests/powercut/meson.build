@@ -6,8 +6,14 @@ powercut_options = {
     'override_options': ['b_sanitize=none'],
     'gnu_symbol_visibility': 'hidden',
 }
-powercut_recorder = static_library('calls', 'interpose.c', 'recorder.c', kwargs: powercut_options)
-powercut_shared = static_library('ledger', 'cut.c', 'ledger.c', kwargs: powercut_options)
+powercut_recorder = static_library(
+    'calls',
+    'interpose.c',
+    'recorder.c',
+    pic: true,
+    kwargs: powercut_options,
+)
+powercut_shared = static_library('ledger', 'cut.c', 'ledger.c', pic: true, kwargs: powercut_options)
 
 shared_module(
     'recorder',
