@@ -117,6 +117,7 @@ describe("failover", { concurrency: true }, () => {
       const publishers = new Publishers(t, bus, followers);
       await publishers.progress();
       leader.pause();
+      t.after(() => leader.paused && leader.resume());
       await publishers.progress();
       await publishInOrder(followers[0], marker, ["while it slept"]);
       const read = readData(leader, marker);
