@@ -4,8 +4,6 @@
 #include "storage/dedup_chunk.h"
 
 #define FIXED_BYTES (DEDUP_CHUNK_ENTRIES * sizeof(struct dedup_entry) + sizeof(struct dedup_index))
-/* A row of TABLE_PLAIN_DEDUP is an array of this many entries. */
-#define PLAIN_ROW_ENTRIES 127
 
 static struct store_key chunk_key(const struct dedup_window *w, uint64_t position) {
     return store_key(TABLE_DEDUP, w->bus, position / DEDUP_CHUNK_ENTRIES);
@@ -57,33 +55,10 @@ static void load(struct dedup_window *w) {
     w->oldest_ms = entry_at(w, span.first).time_ms;
 }
 
-static struct store_key plain_key(const struct dedup_window *w, uint64_t position) {
-    return store_key(TABLE_PLAIN_DEDUP, w->bus, position / PLAIN_ROW_ENTRIES);
-}
-
-/* Takes the keys in anew, so that the next checkpoint has them in chunks. */
-static void convert_plain_rows(struct dedup_window *w) {
-    uint64_t end = w->span.end;
-    for (w->span.end = w->span.first; w->span.end < end;) {
-        struct dedup_entry entry;
-        size_t at = w->span.end % PLAIN_ROW_ENTRIES * sizeof entry;
-        struct slice row = overlay_get(w->overlay, plain_key(w, w->span.end));
-        if (row.size < at + sizeof entry)
-            store_damaged(overlay_store(w->overlay), plain_key(w, w->span.end),
-                          "is missing or short");
-        memcpy(&entry, row.data + at, sizeof entry);
-        dedup_window_admit(w, entry.key, entry.offset, entry.time_ms, INT64_MAX);
-    }
-    dedup_window_save(w);
-    overlay_delete_range(w->overlay, store_all_items(TABLE_PLAIN_DEDUP, w->bus));
-}
-
 void dedup_window_open(struct dedup_window *w, struct overlay *overlay, uint64_t bus,
                        struct dedup_span span) {
     *w = (struct dedup_window){.overlay = overlay, .bus = bus, .span = span};
-    if (overlay_get(overlay, plain_key(w, span.first)).data)
-        convert_plain_rows(w);
-    else if (span.first < span.end)
+    if (span.first < span.end)
         load(w);
 }
 

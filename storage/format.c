@@ -14,6 +14,11 @@ int format_check_version(uint64_t version, const char *what, struct error *error
                          "%s is in format %" PRIu64 ", from a newer Trestle, and this one reads up "
                          "to format %u. Upgrade Trestle on this node.",
                          what, version, formats_known.newest);
+    if (version < FORMAT_FIRST)
+        return error_set(error, ENOTSUP,
+                         "%s is in format %" PRIu64 ", from an unreleased Trestle, and this one "
+                         "reads none before format %u.",
+                         what, version, formats_known.oldest);
     return error_set(error, ENOTSUP,
                      "%s is in format %" PRIu64 ", and this Trestle reads none before format %u. "
                      "Run a release that reads both, and `trestle cluster finalize`.",

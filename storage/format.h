@@ -9,8 +9,8 @@
 
 #include "base/error.h"
 
-/* The first that was released. A checkpoint that names no format is in this one. */
-#define FORMAT_FIRST 3
+/* No release wrote an earlier one. A checkpoint that names no format is in this one. */
+#define FORMAT_FIRST 4
 
 struct format_range {
     uint32_t oldest;

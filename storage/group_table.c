@@ -52,10 +52,9 @@ static struct group_key key_of(const uint8_t bytes[GROUP_KEY_BYTES]) {
     return key;
 }
 
-/* A spilled group's row starts with its place. */
 static struct group_place place_in(struct slice row) {
     struct group_place place = {0};
-    ASSERT(!row.data || row.size >= sizeof place);
+    ASSERT(!row.data || row.size == sizeof place);
     if (row.data)
         memcpy(&place, row.data, sizeof place);
     return place;

@@ -14,7 +14,7 @@ enum store_table {
     TABLE_LOGS = 5,        /* By bus: the bounds of its log and its deduplication window. */
     TABLE_EXTENTS = 6,     /* By bus and end offset: where a block lies. */
     TABLE_GROUPS = 7,      /* By bus and group hash: a spilled group's last record. */
-    TABLE_PLAIN_DEDUP = 8, /* As TABLE_DEDUP, but unpacked. A start converts it. */
+    TABLE_DEDUP = 8, /* By bus and chunk: deduplication keys in order of arrival. */
     /* A queue's, by its generation: broker/state/queue.h. */
     TABLE_WAITING = 9,
     TABLE_DELAYED = 10,
@@ -28,7 +28,6 @@ enum store_table {
     TABLE_DEPARTED = 18,     /* By bus: broker/state/departed.h. */
     TABLE_CENSUS = 19,       /* By bus: broker/state/census_row.h. */
     TABLE_GROUP_TRAILS = 20, /* By bus, shard and serial: storage/group_table.h. */
-    TABLE_DEDUP = 21,        /* By bus and chunk: deduplication keys in order of arrival. */
 };
 
 /* | table:1 | owner:8 | item:16 |, big-endian so that bytes sort as numbers do. */

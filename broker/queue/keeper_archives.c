@@ -49,11 +49,14 @@ int keeper_study_archive(struct keeper *k, const struct resource *archive, struc
     keeper_look(k, recall, &study);
     AUTO_READER reader = log_reader_at(archive->log, study.next_offset);
     struct drift *drift = &study.drift;
+    uint64_t first_offset = study.next_offset;
     for (size_t spent = 0; spent < STEP_SHARE;) {
         struct error error;
         int r = log_reader_next(&reader, &error);
         if (r == 0)
             *ret = *drift;
+        if (r < 0 && study.next_offset > first_offset) /* Then only the damage is tried again. */
+            save(k, &study);
         if (r <= 0)
             return r;
         struct event event;
@@ -61,8 +64,8 @@ int keeper_study_archive(struct keeper *k, const struct resource *archive, struc
         drift->early_ms = MAX(drift->early_ms, event.time_ms - reader.record.time_ms);
         drift->late_ms = MAX(drift->late_ms, reader.record.time_ms - event.time_ms);
         spent += 1 + reader.record.body.size / BYTES_PER_EVENT;
+        study.next_offset = reader.offset;
     }
-    study.next_offset = reader.offset;
     save(k, &study);
     return -EINPROGRESS;
 }

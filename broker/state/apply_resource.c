@@ -159,7 +159,7 @@ static int change_sealing(const struct resource *old, struct sealing *sealing,
 
 /* All that is kept for it, except its definition. */
 static void drop_rows(struct state *s, uint64_t number) {
-    for (enum store_table table = TABLE_PROGRESS; table <= TABLE_PLAIN_DEDUP; table++)
+    for (enum store_table table = TABLE_PROGRESS; table <= TABLE_DEDUP; table++)
         overlay_delete_range(s->overlay, store_all_items(table, number));
 }
 
@@ -291,7 +291,7 @@ void state_remove(struct state *s, struct resource *r) {
         if (bus->queue)
             queue_close(bus->queue);
         bus_log_abandon(r->log);
-        for (enum store_table table = TABLE_LEDGER; table <= TABLE_DEDUP; table++)
+        for (enum store_table table = TABLE_LEDGER; table <= TABLE_GROUP_TRAILS; table++)
             overlay_delete_range(s->overlay, store_all_items(table, number));
         g_hash_table_remove(s->buses, GSIZE_TO_POINTER(number));
         g_array_append_val(s->deleted_buses, number);

@@ -6,8 +6,9 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   {
-    files: ["tests/**/*.js", "deploy/examples/**/*.js", "bench/interfaces/*.js"],
+    files: ["tests/**/*.js", "deploy/examples/**/*.js", "bench/**/*.{js,mjs}"],
     languageOptions: { globals: globals.nodeBuiltin },
   },
+  { files: ["bench/*.cjs"], languageOptions: { globals: globals.node } },
   { files: ["broker/console/*.js"], languageOptions: { globals: globals.browser } },
 ];

@@ -204,6 +204,14 @@ describe("a data folder of each format", () => {
     return new Daemon(t, { data });
   }
 
+  it("is refused, and left as it is, if no release wrote that format", async (t) => {
+    const daemon = unpack(t, { format: 3 });
+    const contents = () => ({ ...inventory(daemon.data), "state.mdb-lock": null, lock: null });
+    const before = contents();
+    assert.match(await daemon.startRefused(), /in format 3, from an unreleased Trestle/);
+    assert.deepEqual(contents(), before);
+  });
+
   for (const facts of all) {
     it(`opens in format ${facts.format}, with all that it held`, async (t) => {
       const daemon = await startAt(unpack(t, facts), facts.openAtMs);

@@ -92,32 +92,6 @@ static void a_chunk_fits_a_page_in_batches_and_one_by_one(void) {
     }
 }
 
-static void plain_rows_are_converted(void) {
-    AUTO_SCRATCH s = scratch_new();
-    struct dedup_entry entries[5][127];
-    for (int n = 0; n < 5 * 127; n++)
-        entries[n / 127][n % 127] = (struct dedup_entry){key_of(n), 3UL * n, 1 + n / 10};
-    for (int row = 2; row < 5; row++)
-        overlay_put(s.overlay, store_key(TABLE_PLAIN_DEDUP, 1, row),
-                    slice_make(entries[row], sizeof entries[row]));
-    overlay_put(s.overlay, store_key(TABLE_PLAIN_DEDUP, 2, 0),
-                slice_make(entries, sizeof *entries));
-    scratch_checkpoint(&s);
-
-    /* A crash loses the first conversion. Bus 2 has a row left over from keys that have expired. */
-    for (int start = 0; start < 3; start++) {
-        struct dedup_window w;
-        dedup_window_open(&w, s.overlay, 2, (struct dedup_span){9, 9});
-        dedup_window_open(&w, s.overlay, 1, (struct dedup_span){300, 600});
-        g_assert_cmpint(w.oldest_ms, ==, 31);
-        for (uint64_t n = 300; n < 600; n++)
-            g_assert_cmpuint(dedup_window_admit(&w, key_of(n), 9999, 99, 0), ==, 3 * n);
-        dedup_window_close(&w);
-        (start == 0 ? scratch_forget : scratch_checkpoint)(&s);
-    }
-    g_assert_cmpuint(scratch_count_rows(&s, TABLE_PLAIN_DEDUP), ==, 0);
-}
-
 static void memory_follows_the_live_keys(void) {
     enum {
         KEYS = 400000
@@ -145,7 +119,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/dedup/equal_tags_are_not_duplicates", equal_tags_are_not_duplicates);
     g_test_add_func("/dedup/positions_pass_32_bits", positions_pass_32_bits);
     g_test_add_func("/dedup/chunk_size", a_chunk_fits_a_page_in_batches_and_one_by_one);
-    g_test_add_func("/dedup/plain_rows_are_converted", plain_rows_are_converted);
     g_test_add_func("/dedup/memory_follows_the_live_keys", memory_follows_the_live_keys);
     return g_test_run();
 }
