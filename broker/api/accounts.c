@@ -69,7 +69,7 @@ static int update_account(struct call *call) {
 }
 
 static void survey(struct proposal *query, struct state *state) {
-    struct call *call = CONTAINER_OF(query, struct call, proposal);
+    struct call *call = call_of(query);
     g_autoptr(GPtrArray) found = catalog_list(
         state->catalog,
         &(struct catalog_query){.kind = RESOURCE_ACCOUNT, .account = SLICE(ROOT_ACCOUNT)},

@@ -27,7 +27,7 @@ struct errand {
 };
 
 static struct errand *errand_of(struct proposal *proposal) {
-    return CONTAINER_OF(proposal, struct call, proposal)->notes;
+    return call_of(proposal)->notes;
 }
 
 static void run_read(uv_work_t *work) {

@@ -216,7 +216,7 @@ static void pause_call(struct call *call) {
 }
 
 static void on_committed(struct proposal *proposal) {
-    struct call *call = CONTAINER_OF(proposal, struct call, proposal);
+    struct call *call = call_of(proposal);
     if (call->error->code)
         call->is_recorded = false;
     if (call->error->code && call->explain)

@@ -142,6 +142,10 @@ struct handler {
 
 #define call_refuse(call, ...) error_set((call)->error, FAULT_INVALID_INPUT, __VA_ARGS__)
 
+static inline struct call *call_of(struct proposal *proposal) {
+    return CONTAINER_OF(proposal, struct call, proposal);
+}
+
 struct call *call_new(struct api_loop *on, struct http_connection *connection);
 
 /* The id that its reply will have. */

@@ -9,10 +9,6 @@
 #include "broker/api/dispatch.h"
 #include "broker/api/handlers.h"
 
-static struct call *call_of(struct proposal *proposal) {
-    return CONTAINER_OF(proposal, struct call, proposal);
-}
-
 static int steer(struct call *call, void *notes, int (*how)(struct proposal *, struct node *),
                  void (*finish)(struct call *call)) {
     call->notes = notes;

@@ -84,7 +84,7 @@ static void survey_account(struct call *call) {
 }
 
 static int read_cluster(struct proposal *proposal, struct node *n) {
-    struct call *call = CONTAINER_OF(proposal, struct call, proposal);
+    struct call *call = call_of(proposal);
     ((struct doctor *)call->notes)->cluster = cluster_describe(n, &call->arena);
     return 0;
 }

@@ -24,7 +24,7 @@ static bool copy_failure(void *context, const struct failure *failure) {
 }
 
 static void read_failures(struct proposal *query, struct state *state) {
-    struct call *call = CONTAINER_OF(query, struct call, proposal);
+    struct call *call = call_of(query);
     struct listing_page *page = call->notes;
     struct selection *range = &page->selection;
     g_autoptr(Resource) subscriber = catalog_find_arn(state->catalog, call->resource->record.arn);

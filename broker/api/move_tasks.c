@@ -106,7 +106,7 @@ static int cancel_task(struct call *call) {
 
 /* The queue as it is now, with what its running task has moved. */
 static void read_progress(struct proposal *query, struct state *state) {
-    const struct call *call = CONTAINER_OF(query, struct call, proposal);
+    const struct call *call = call_of(query);
     const struct queue *q = state_find_queue(state, call->resource->record.number);
     query->outcome.resource = resource_ref(q ? q->bus->resource : call->resource);
     query->outcome.count = q ? q->totals.task_moved_count : 0;

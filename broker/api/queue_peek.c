@@ -12,10 +12,6 @@ struct peeking {
     size_t count;
 };
 
-static struct call *call_of(struct proposal *query) {
-    return CONTAINER_OF(query, struct call, proposal);
-}
-
 static void find_places(struct proposal *query, struct state *state) {
     struct peeking *p = call_of(query)->notes;
     struct queue *q = state_find_queue(state, call_of(query)->resource->record.number);

@@ -242,7 +242,7 @@ static void reply_with_attributes(struct call *call) {
 }
 
 static void count_if_current(struct proposal *query, struct state *state) {
-    const struct call *call = CONTAINER_OF(query, struct call, proposal);
+    const struct call *call = call_of(query);
     struct queue *q = state_find_queue(state, call->resource->record.number);
     int64_t now_ms = MAX(clock_wall_ms(), state->stamp_ms);
     query->outcome.queue->has_more = !q || queue_is_behind(q, now_ms);

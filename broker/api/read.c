@@ -66,7 +66,7 @@ static void search_and_reply(struct call *call) {
 }
 
 static void find_group(struct proposal *query, struct state *state) {
-    const struct call *call = CONTAINER_OF(query, struct call, proposal);
+    const struct call *call = call_of(query);
     struct search *s = call->notes;
     uint8_t key[GROUP_KEY_BYTES];
     publish_group_key(call->on->api->identity->hash_key, s->group_account, s->group_id, key);

@@ -109,7 +109,7 @@ static bool inspect_status(struct visit *visit, struct subscription *s, int64_t 
 }
 
 static void read_debt(struct proposal *query, struct state *state) {
-    struct call *call = CONTAINER_OF(query, struct call, proposal);
+    struct call *call = call_of(query);
     struct subscriber_status *status = &((struct inquiry *)call->notes)->status;
     const struct subscriber_debt *debt = state_debt(state, call->resource);
     if (!debt) {

@@ -43,7 +43,7 @@ struct trace {
 };
 
 static inline struct trace *trace_of_query(struct proposal *query) {
-    return CONTAINER_OF(query, struct call, proposal)->notes;
+    return call_of(query)->notes;
 }
 
 /* Each of these goes on with `then`, once the loop has had a turn. */

@@ -18,12 +18,6 @@ struct event_label {
 /* It borrows from both. Only raw JSON is parsed, and only that takes room in the arena. */
 struct event_label event_label_of(const struct event *event, struct arena *arena);
 
-/* The same for an entry of PutEvents. */
-static inline struct event_label event_label_of_envelope(const struct envelope_entry *entry) {
-    return (struct event_label){slice_or(entry->source, SLICE("")),
-                                slice_or(entry->detail_type, SLICE(""))};
-}
-
 /* The same for the data of an entry of PutRawEvents, once it is decoded. It need not be valid. */
 struct event_label event_label_of_raw(enum event_kind kind, struct slice data, struct arena *arena);
 
