@@ -7,22 +7,50 @@
 #include "storage/format.h"
 #include "storage/journal.h"
 
-#define HUGE_PAGE_BYTES (2 * MiB)
+#define PIECE_BYTES MiB
 
-/* The header at that place in the ring, if it is intact and belongs there. */
-static const struct journal_header *header_at(const struct journal *j, const char *ring,
-                                              uint64_t position) {
-    uint64_t place = position % journal_capacity(j);
-    const struct journal_header *h = (const struct journal_header *)(ring + place);
+/* The header on that page, if it is intact and belongs at that place in the ring. */
+static const struct journal_header *header_on(const struct journal *j, const char *page,
+                                              uint64_t place) {
+    const struct journal_header *h = (const struct journal_header *)page;
     bool intact = memcmp(h->magic, JOURNAL_MAGIC, sizeof h->magic) == 0 &&
                   h->checksum == journal_checksum(j, h, offsetof(struct journal_header, checksum));
     return intact && h->position % journal_capacity(j) == place ? h : NULL;
 }
 
+/* Reads a file, and copies to `ring` only the pages that recovery can need: the checkpoint's last
+ * write and all later ones, whose headers it adds to `headers`, and wherever another could begin.
+ * Fresh memory for the whole ring would take longer than reading it. */
+static int sift_file(const struct journal *j, int number, char *ring, GPtrArray *headers,
+                     struct error *error) {
+    uint64_t file_bytes = j->layout.file_bytes;
+    uint64_t start = number * file_bytes;
+    uint64_t needed_end = start + JOURNAL_PAGE_BYTES;
+    for (uint64_t at = 0; at < file_bytes; at += JOURNAL_PAGE_BYTES) {
+        if (at % PIECE_BYTES == 0 &&
+            disk_read(j->fds[number], j->staging, MIN(PIECE_BYTES, file_bytes - at), at) < 0)
+            return error_set_errno(error,
+                                   "cannot read all %" PRIu64 " bytes of the journal file %s",
+                                   file_bytes, j->paths[number]);
+        uint64_t place = start + at;
+        const char *page = j->staging + at % PIECE_BYTES;
+        const struct journal_header *h = header_on(j, page, place);
+        if (h && (h->serial >= j->tail.serial || h->checksum == j->tail.checksum)) {
+            g_ptr_array_add(headers, ring + place);
+            needed_end =
+                MAX(needed_end, place + journal_write_bytes(h->body_bytes) + JOURNAL_PAGE_BYTES);
+        }
+        if (place < needed_end || place == j->tail.position % journal_capacity(j))
+            memcpy(ring + place, page, JOURNAL_PAGE_BYTES);
+    }
+    return 0;
+}
+
 /* The header at `position`, if it follows the tail. Its body may be torn. */
 static const struct journal_header *successor_at(const struct journal *j, const char *ring,
                                                  uint64_t position) {
-    const struct journal_header *h = header_at(j, ring, position);
+    uint64_t place = position % journal_capacity(j);
+    const struct journal_header *h = header_on(j, ring + place, place);
     return h && h->position == position && h->serial == j->tail.serial &&
                    h->previous_checksum == j->tail.checksum
                ? h
@@ -74,11 +102,11 @@ static const char *path_at(const struct journal *j, uint64_t position) {
 }
 
 /* The chain has ended. That is a torn tail only if no later write exists anywhere in the ring. */
-static int check_end(const struct journal *j, const char *ring, struct error *error) {
+static int check_end(const struct journal *j, const GPtrArray *headers, struct error *error) {
     const struct journal_header *next = NULL;
-    for (uint64_t place = 0; place < journal_capacity(j); place += JOURNAL_PAGE_BYTES) {
-        const struct journal_header *h = header_at(j, ring, place);
-        if (h && h->serial > j->tail.serial && (!next || h->serial < next->serial))
+    for (guint i = 0; i < headers->len; i++) {
+        const struct journal_header *h = headers->pdata[i];
+        if (h->serial > j->tail.serial && (!next || h->serial < next->serial))
             next = h;
     }
     if (!next)
@@ -97,10 +125,10 @@ static int check_end(const struct journal *j, const char *ring, struct error *er
 }
 
 /* With nothing after the checkpoint, the write before it must still be there. */
-static int check_start(const struct journal *j, const char *ring, struct error *error) {
-    for (uint64_t place = 0; place < journal_capacity(j); place += JOURNAL_PAGE_BYTES) {
-        const struct journal_header *h = header_at(j, ring, place);
-        if (h && h->checksum == j->tail.checksum)
+static int check_start(const struct journal *j, const GPtrArray *headers, struct error *error) {
+    for (guint i = 0; i < headers->len; i++) {
+        const struct journal_header *h = headers->pdata[i];
+        if (h->checksum == j->tail.checksum)
             return 0;
     }
     return error_set(error, EBADMSG,
@@ -109,8 +137,8 @@ static int check_start(const struct journal *j, const char *ring, struct error *
                      path_at(j, j->tail.position - 1));
 }
 
-static int follow_chain(struct journal *j, uint64_t applied_index, struct journal_recovery *found,
-                        struct error *error) {
+static int follow_chain(struct journal *j, const GPtrArray *headers, uint64_t applied_index,
+                        struct journal_recovery *found, struct error *error) {
     for (;;) {
         const struct journal_header *here = successor_at(j, found->ring, j->tail.position);
         uint64_t next_file = ROUND_UP(j->tail.position, j->layout.file_bytes);
@@ -119,7 +147,7 @@ static int follow_chain(struct journal *j, uint64_t applied_index, struct journa
                                          : is_whole(j, there) ? there
                                                               : NULL;
         if (!h) {
-            int r = check_end(j, found->ring, error);
+            int r = check_end(j, headers, error);
             struct log_end near = find_cut(j, found->ring, j->tail.position);
             struct log_end far = find_cut(j, found->ring, next_file);
             found->cut = log_end_is_before(near, far) ? far : near;
@@ -145,9 +173,9 @@ int journal_recover(struct journal *j, const struct journal_mark *from, uint64_t
                     struct journal_recovery *ret, struct error *error) {
     struct journal_recovery found = {
         .entries = g_array_new(false, false, sizeof(struct recovered_entry)),
-        .ring = g_aligned_alloc(1, journal_capacity(j), HUGE_PAGE_BYTES),
+        .ring = g_aligned_alloc(1, journal_capacity(j), PIECE_BYTES),
     };
-    (void)madvise(found.ring, journal_capacity(j), MADV_HUGEPAGE);
+    g_autoptr(GPtrArray) headers = g_ptr_array_new();
     j->tail = *from;
     j->tail_vouched = true;
     j->released_position = from->position;
@@ -157,15 +185,12 @@ int journal_recover(struct journal *j, const struct journal_mark *from, uint64_t
         /* A killed daemon's last write may be readable and yet not durable. */
         if (!j->is_read_only)
             disk_sync(j->fds[i], j->paths[i]);
-        if (disk_read(j->fds[i], found.ring + i * j->layout.file_bytes, j->layout.file_bytes, 0) <
-            0)
-            r = error_set_errno(error, "cannot read all %" PRIu64 " bytes of the journal file %s",
-                                j->layout.file_bytes, j->paths[i]);
+        r = sift_file(j, i, found.ring, headers, error);
     }
     if (r == 0)
-        r = follow_chain(j, applied_index, &found, error);
+        r = follow_chain(j, headers, applied_index, &found, error);
     if (r == 0 && from->serial > 0 && j->tail.serial == from->serial)
-        r = check_start(j, found.ring, error);
+        r = check_start(j, headers, error);
     j->tail.index = applied_index + found.entries->len;
     if (r < 0)
         journal_recovery_free(&found);
@@ -180,8 +205,8 @@ GBytes *journal_recovery_take(struct journal_recovery *recovery, guint index) {
     size_t start = bytes.data - recovery->ring;
     if (index == 0 || start < recovery->spent_position)
         recovery->spent_position = start;
-    size_t first = ROUND_UP(recovery->spent_position, HUGE_PAGE_BYTES);
-    size_t end = start / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    size_t first = ROUND_UP(recovery->spent_position, PIECE_BYTES);
+    size_t end = start / PIECE_BYTES * PIECE_BYTES;
     if (first < end) {
         (void)madvise(recovery->ring + first, end - first, MADV_DONTNEED);
         recovery->spent_position = end;
