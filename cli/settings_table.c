@@ -150,7 +150,7 @@ const struct setting settings[] = {
     AMOUNT("journal-size", journal_bytes_max, JOURNAL_FILES * JOURNAL_FILE_BYTES_MIN / MiB,
            JOURNAL_FILES * JOURNAL_FILE_BYTES_MAX / MiB, MiB, "MIB",
            "The most that a new data folder's journal takes",
-           .otherwise = "128, or less with little disk or memory"),
+           .otherwise = "64, or less with little disk or memory"),
     {0},
 };
 /* clang-format on */

@@ -8,7 +8,7 @@
 #include "storage/disk.h"
 
 #define STORE_NAME "state.mdb"
-#define RESERVE_BYTES_MAX (64 * MiB)
+#define RESERVE_BYTES_MAX (32 * MiB)
 #define RESERVE_SHARE_OF_DISK 16
 #define RETRY_PAUSE_US 100000
 

@@ -10,6 +10,7 @@
 #define IDENTITY_KEY store_key(TABLE_NODE, 0, 0)
 #define CHECKPOINT_KEY store_key(TABLE_NODE, 0, 1)
 /* Recovery holds all of it. */
+#define JOURNAL_USUAL_BYTES (64 * MiB)
 #define JOURNAL_SHARE_OF_MEMORY 4
 #define JOURNAL_SHARE_OF_DISK 8
 #define FIRST_NODE_ID 1
@@ -190,8 +191,8 @@ bool genesis_is_due(const struct folder *folder) {
 static int create_journal(const struct folder *folder, struct first_rows *rows,
                           struct error *error) {
     struct journal_layout *layout = &rows->identity.journal;
-    uint64_t bytes =
-        MIN(folder->disk_bytes / JOURNAL_SHARE_OF_DISK, folder->journal_bytes_max ?: UINT64_MAX);
+    uint64_t bytes = MIN(folder->disk_bytes / JOURNAL_SHARE_OF_DISK,
+                         folder->journal_bytes_max ?: JOURNAL_USUAL_BYTES);
     bytes = MIN(bytes, budget_total() / JOURNAL_SHARE_OF_MEMORY);
     uint64_t file_bytes = bytes / JOURNAL_FILES / MiB * MiB;
     rows->identity.format_version = format_in_force();

@@ -39,12 +39,12 @@ describe("the first start", { concurrency: true }, () => {
     await refused(daemon.client.listEventBuses({}), "UnrecognizedClient");
   });
 
-  it("makes a journal of 128 MiB, which --journal-size cannot shrink later", async (t) => {
+  it("makes a journal of 64 MiB, which --journal-size cannot shrink later", async (t) => {
     const daemon = await startDaemon(t, { journalBytes: null });
     await daemon.stop();
-    assert.equal(statSync(join(daemon.data, "journal/3")).size, 32 << 20);
-    const refusal = await daemon.startRefused({ journalBytes: 64 << 20 });
-    assert.match(refusal, /journal has 128 MiB, and --journal-size cannot shrink it/);
+    assert.equal(statSync(join(daemon.data, "journal/3")).size, 16 << 20);
+    const refusal = await daemon.startRefused({ journalBytes: 32 << 20 });
+    assert.match(refusal, /journal has 64 MiB, and --journal-size cannot shrink it/);
   });
 
   it("says where it serves and how to use the key, but not the secret", async (t) => {
