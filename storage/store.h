@@ -7,14 +7,14 @@
 
 /* The numbers are stored. */
 enum store_table {
-    TABLE_NODE = 1,        /* The folder's identity and its checkpoint. */
-    TABLE_RESOURCES = 2,   /* By resource: its definition. */
-    TABLE_PROGRESS = 3,    /* By subscriber: its cursor. By queue: its totals. */
-    TABLE_FAILURES = 4,    /* By subscriber and offset: an event that ran out of retries. */
-    TABLE_LOGS = 5,        /* By bus: the bounds of its log and its deduplication window. */
-    TABLE_EXTENTS = 6,     /* By bus and end offset: where a block lies. */
-    TABLE_GROUPS = 7,      /* By bus and group hash: a spilled group's last record. */
-    TABLE_DEDUP = 8, /* By bus and chunk: deduplication keys in order of arrival. */
+    TABLE_NODE = 1,      /* The folder's identity and its checkpoint. */
+    TABLE_RESOURCES = 2, /* By resource: its definition. */
+    TABLE_PROGRESS = 3,  /* By subscriber: its cursor. By queue: its totals. */
+    TABLE_FAILURES = 4,  /* By subscriber and offset: an event that ran out of retries. */
+    TABLE_LOGS = 5,      /* By bus: the bounds of its log and its deduplication window. */
+    TABLE_EXTENTS = 6,   /* By bus and end offset: where a block lies. */
+    TABLE_GROUPS = 7,    /* By bus and group hash: a spilled group's last record. */
+    TABLE_DEDUP = 8,     /* By bus and chunk: deduplication keys in order of arrival. */
     /* A queue's, by its generation: broker/state/queue.h. */
     TABLE_WAITING = 9,
     TABLE_DELAYED = 10,

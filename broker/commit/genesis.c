@@ -9,8 +9,8 @@
 
 #define IDENTITY_KEY store_key(TABLE_NODE, 0, 0)
 #define CHECKPOINT_KEY store_key(TABLE_NODE, 0, 1)
-/* Recovery holds all of it. */
 #define JOURNAL_USUAL_BYTES (64 * MiB)
+/* Recovery may hold all of it. */
 #define JOURNAL_SHARE_OF_MEMORY 4
 #define JOURNAL_SHARE_OF_DISK 8
 #define FIRST_NODE_ID 1
