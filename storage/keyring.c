@@ -105,6 +105,8 @@ static int read_folder(const struct keyring *k, GArray *versions, struct error *
             continue;
         g_autofree char *file = g_build_filename(k->folder, entry->d_name, NULL);
         r = read_file(file, slice_make(name, strlen(name) - strlen(SUFFIX)), versions, error);
+        if (r == -ENOENT && entry->d_type != DT_LNK) /* It has gone since it was listed. */
+            r = 0;
     }
     closedir(folder);
     g_array_sort(versions, compare_names); /* It is stable. */
