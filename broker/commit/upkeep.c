@@ -15,6 +15,7 @@
 #define TICKS_PER_UNMAP 10
 
 /* A checkpoint starts at the first of these. They bound recovery time and the overlay's memory. */
+#define CHECKPOINT_JOURNAL_BYTES_MAX (16 * MiB) /* A full disk's reserve must hold its blocks. */
 #define CHECKPOINT_JOURNAL_SHARE 4
 #define CHECKPOINT_OVERLAY_BYTES MIN(4 * MiB, OVERLAY_BYTES_MAX)
 #define CHECKPOINT_BLOCKS_EIGHTHS 7 /* It seals those that are open. */
@@ -46,7 +47,7 @@ static bool is_checkpoint_due(const struct committer *c) {
     const struct node *n = c->node;
     struct history_point point = history_point(n->history);
     if (point.mark.position - n->journal->released_position >=
-        journal_capacity(n->journal) / CHECKPOINT_JOURNAL_SHARE)
+        MIN(journal_capacity(n->journal) / CHECKPOINT_JOURNAL_SHARE, CHECKPOINT_JOURNAL_BYTES_MAX))
         return true;
     if (n->owes_removals && n->file_holds == 0)
         return true;
