@@ -76,8 +76,8 @@ struct driver {
     /* Storing millions of events with syncing would take minutes. */
     bool fills_lazily;
     bool elects; /* A cluster replaces a lost leader by itself. */
-    /* It is another mode of a peer, which can be the faster one only in a cluster. */
-    bool is_cluster_variant;
+    /* If set, it is another mode of a peer, which can be the better one only in that workload. */
+    const char *variant_for;
     /* If set, a request that a lost leader took is never answered. It is given up after this. */
     uint32_t give_up_ms;
 
@@ -133,7 +133,7 @@ struct driver {
 };
 
 extern const struct driver driver_trestle, driver_redis, driver_valkey, driver_nats,
-    driver_nats_plain;
+    driver_nats_plain, driver_nats_s2;
 extern const struct driver driver_trestle_queue, driver_redis_queue, driver_valkey_queue,
     driver_nats_queue;
 

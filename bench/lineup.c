@@ -3,8 +3,9 @@
 #include "bench/fail.h"
 #include "bench/workloads.h"
 
-static const struct driver *const drivers[SYSTEMS_MAX] = {
-    &driver_trestle, &driver_redis, &driver_valkey, &driver_nats, &driver_nats_plain};
+static const struct driver *const drivers[SYSTEMS_MAX] = {&driver_trestle,    &driver_redis,
+                                                          &driver_valkey,     &driver_nats,
+                                                          &driver_nats_plain, &driver_nats_s2};
 
 static bool is_program(const char *path) {
     return g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
@@ -36,9 +37,9 @@ static char *find_peer(const struct options *o, const char *name) {
 }
 
 static bool competes(const struct driver *driver, const struct workload *w) {
-    if (w->rounds)
-        return driver->elects && !driver->is_cluster_variant;
-    return w->is_clustered || !driver->is_cluster_variant;
+    if (driver->variant_for)
+        return g_str_equal(driver->variant_for, w->name);
+    return driver->elects || !w->rounds;
 }
 
 static void add_named(struct settings *s, const char *name) {

@@ -32,7 +32,7 @@ void options_read(struct options *ret, char **arguments) {
         FLAG("json", json, "Print one JSON object"),
         FLAG("peers", peers, "Also run Redis, Valkey and NATS JetStream, and compare"),
         FLAG("no-sync", no_sync, "The peers do not sync; Trestle still does"),
-        TEXT("system", system, "NAME,...", "Run these of trestle, redis, valkey, nats, nats-plain"),
+        TEXT("system", system, "NAME,...", "Run these of trestle, redis, valkey, nats, nats-plain, nats-s2"),
         TEXT("connections", connections, "N", "Publishers, each with one batch in flight"),
         TEXT("batch", batch, "N", "Events in a batch"),
         TEXT("size", size, "BYTES", "Size of an event (256)"),

@@ -130,6 +130,8 @@ static void choose_queue(struct settings *s, const struct options *o) {
     options_confine(o, "put-events", o->put_events, !w->is_queue && !w->is_classic);
     if ((o->groups || o->skew) && w->is_queue && !s->fifo)
         refuse("--%s applies to %s only with --fifo", o->groups ? "groups" : "skew", w->name);
+    if (o->skew && s->events.groups <= s->connections)
+        refuse("--skew needs more groups than connections, since each has groups of its own");
 }
 
 static void read_samples(struct settings *s, const struct options *o) {

@@ -3,7 +3,7 @@
 
 #include "bench/driver.h"
 
-#define SYSTEMS_MAX 5
+#define SYSTEMS_MAX 6
 
 struct settings {
     const struct workload *workload;

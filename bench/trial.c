@@ -7,6 +7,8 @@
 #include "bench/fail.h"
 #include "bench/workloads.h"
 
+/* Consumers stay this long after the last event, in case one comes again. */
+#define LATE_DELIVERY_SECONDS 0.1
 #define RESENT_EVENTS 10000
 
 struct trial *trial_open(const struct settings *settings, size_t system) {
@@ -197,9 +199,10 @@ void trial_judge_delivery(struct trial *t) {
 }
 
 void trial_check_delivery(struct trial *t) {
+    trial_resend(t, NEWEST);
+    links_pause(LATE_DELIVERY_SECONDS);
     t->system.driver->stop_consumers(&t->system);
     trial_judge_delivery(t);
-    trial_resend(t, NEWEST);
 }
 
 double trial_settle(struct trial *t) {

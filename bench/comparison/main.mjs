@@ -44,7 +44,7 @@ function prepare() {
 function systemsOf(row) {
   const wanted = request.peers ?? row.usualPeers ?? PEERS;
   const peers = row.alone ? [] : wanted.filter((name) => row.peers?.includes(name) ?? true);
-  if (row.name === "cluster" && peers.includes("nats")) peers.push("nats-plain");
+  if (row.natsVariant && peers.includes("nats")) peers.push(row.natsVariant);
   return ["trestle", ...peers];
 }
 
@@ -53,7 +53,7 @@ function argumentsOf(row) {
   return [
     ...row.args,
     ...option("events", row.takesEvents ? request.events : undefined),
-    ...(row.counted ? option("count", request.count) : option("seconds", request.seconds)),
+    ...(row.counted ? option("count", request.count ?? row.count) : option("seconds", request.seconds)),
     ...option("repeats", request.repeats),
     ...option("system", systems.length > 1 ? systems.join(",") : undefined),
   ];
@@ -80,7 +80,9 @@ async function runBench(args) {
   return status === 0 ? { stdout } : { failure: stderr.trim() || `ended by ${signal ?? status}` };
 }
 
-async function runRow(row) {
+async function runRow(given) {
+  const isResized = given.counted && request.count;
+  const row = isResized ? { ...given, title: `${given.title} (with ${request.count} events)` } : given;
   const { name, title } = row;
   if (row.needsEvents && !request.events) return { name, title, skipped: "needs --events" };
   const args = argumentsOf(row);

@@ -14,7 +14,7 @@ Installs the peers, builds, runs the rows, and writes results.md, results.json a
   --out DIR        Where the results go (build/comparison)
   --repeats N      Take the median of this many runs (1)
   --seconds S      The length of each timed load
-  --count N        The events of replay, restart, backlog and trace
+  --count N        The events of many-groups, replay, restart, backlog and trace
   --peers NAME,... Only these of ${PEERS.join(", ")}
   --dir DIR        Where the servers keep their data (/var/tmp)
   --bench PATH     Use this trestle-bench, and the trestle with it, rather than build

@@ -25,7 +25,12 @@ export const ROWS = [
   row("content", "Publish, deduplicated by content", "publish --by-content", times(2)),
   row("duplicates", "Publish, 50% duplicates", "publish --duplicates 50", times(2)),
   row("one-group", "Publish, one group", "publish --groups 1", times(2)),
-  row("many-groups", "Publish, 5 million groups", "publish --groups 5000000", times(2)),
+  {
+    ...row("many-groups", "Publish, 5 million groups", "publish --groups 5000000", times(2)),
+    counted: true,
+    count: "10000000", // Drawn at random, these reach 86% of the groups.
+    usualPeers: ["redis", "valkey"], // NATS would take many minutes to sync so many.
+  },
   row("single", "One event per request, 64 connections", "single", times(1.3)),
   row(
     "latency",
@@ -37,7 +42,7 @@ export const ROWS = [
   row("pipeline", "Publish to acknowledged delivery", "pipeline", times(2)),
   { ...row("replay", "Replay of a backlog", "replay", times(2)), counted: true },
   row("queue", "Queue: send, receive, delete", "queue", times(2)),
-  row("cluster", "Three nodes, majority synced", "cluster", times(3)),
+  { ...row("cluster", "Three nodes, majority synced", "cluster", times(3)), natsVariant: "nats-plain" },
   {
     ...row(
       "restart",
@@ -48,8 +53,7 @@ export const ROWS = [
       times(10, { key: "restart_seconds", unit: "s", label: "time to serve after kill -9" }),
     ),
     counted: true,
-    // Valkey would take minutes more, and is behind one of these in each figure.
-    usualPeers: ["redis", "nats"],
+    natsVariant: "nats-s2",
   },
   row("rate-batches", "Batches of 100, at 100,000 events/s", "publish --rate 100000"),
   row("rate-single", "One event per request, at 5,000 events/s", "single --rate 5000"),

@@ -41,9 +41,10 @@ void nats_set_up(struct system *s) {
     stencil_init(&state->payload, s->events, NULL, NULL);
     g_autofree char *stream = g_strdup_printf(
         "{\"name\":\"ev\",\"subjects\":[\"ev.*\"],\"storage\":\"file\",\"num_replicas\":%u,"
-        "\"duplicate_window\":%d000000000,\"allow_atomic\":%s,\"retention\":\"%s\"}",
+        "\"duplicate_window\":%d000000000,\"allow_atomic\":%s,\"retention\":\"%s\","
+        "\"compression\":\"%s\"}",
         s->node_count, DEDUPLICATION_WINDOW_SECONDS, batches_atomically(s) ? "true" : "false",
-        is_queue(s) ? "workqueue" : "limits");
+        is_queue(s) ? "workqueue" : "limits", s->driver == &driver_nats_s2 ? "s2" : "none");
     yyjson_doc_free(nats_call(s->server, "STREAM.CREATE.ev", stream));
 }
 
@@ -234,4 +235,5 @@ static void read_back(struct system *s, struct audit *audit) {
 
 const struct driver driver_nats = {.name = "nats", .as_queue = &driver_nats_queue, EITHER_MODE};
 const struct driver driver_nats_plain = {
-    .name = "nats-plain", .is_cluster_variant = true, EITHER_MODE};
+    .name = "nats-plain", .variant_for = "cluster", EITHER_MODE};
+const struct driver driver_nats_s2 = {.name = "nats-s2", .variant_for = "restart", EITHER_MODE};

@@ -197,6 +197,14 @@ static struct slice account_of(struct slice arn) {
     return slice_split(&arn, ':');
 }
 
+/* The clean-up after an interruption lists the subscribers, which must then stay as they are. */
+static void call_undisturbed(struct system *s, const struct operation *operation, const void *input,
+                             void *ret) {
+    fail_hold();
+    call(s, operation, input, ret);
+    fail_release();
+}
+
 static void create_subscriber(struct system *s, const struct subscription *subscription) {
     struct state *state = s->state;
     g_autofree char *origin = s->remote && s->remote->webhook_url ? g_strdup(s->remote->webhook_url)
@@ -231,7 +239,7 @@ static void create_subscriber(struct system *s, const struct subscription *subsc
         definition.filters =
             (struct filter_configuration){.set = true, .filters = LIST(&filter, 1)};
     struct subscriber_view created = {0};
-    call(s, &operation_create_subscriber, &definition, &created);
+    call_undisturbed(s, &operation_create_subscriber, &definition, &created);
     g_array_append_val(state->subscriber_arns, created.arn);
 }
 
@@ -253,7 +261,7 @@ void trestle_unsubscribe_all(struct system *s) {
     api_client_connect(&state->client, &s->server->address);
     for (size_t i = 0; i < state->subscriber_arns->len; i++) {
         struct arn_request subscriber = {.arn = subscriber_arn(s, i)};
-        call(s, &operation_delete_subscriber, &subscriber, &(struct opaque){0});
+        call_undisturbed(s, &operation_delete_subscriber, &subscriber, &(struct opaque){0});
     }
     api_client_disconnect(&state->client);
     g_array_set_size(state->subscriber_arns, 0);

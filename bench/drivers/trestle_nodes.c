@@ -38,13 +38,26 @@ static void call(const struct system *s, const struct server *node,
     api_client_free(&client);
 }
 
-static char **make_environment(const struct system *s, const struct server *node) {
+/* Of the user's settings only these count. Others could name the files of a real daemon. */
+static char **inherit_environment(void) {
+    const char *const tuning[] = {"TRESTLE_JOURNAL_SIZE", "TRESTLE_MEMORY", "TRESTLE_THREADS",
+                                  NULL};
     char **environment = g_get_environ();
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++) {
+        if (g_str_has_prefix(*name, "TRESTLE_") && !g_strv_contains(tuning, *name))
+            environment = g_environ_unsetenv(environment, *name);
+    }
+    return environment;
+}
+
+static char **make_environment(const struct system *s, const struct server *node) {
+    char **environment = inherit_environment();
     environment = g_environ_setenv(environment, "TRESTLE_ROOT_ACCESS_KEY_ID", ACCESS_KEY_ID, true);
     environment = g_environ_setenv(environment, "TRESTLE_ROOT_SECRET_ACCESS_KEY", secret(), true);
     bool has_run = node->address.port != 0;
     if (has_run || node == s->nodes)
-        return g_environ_unsetenv(environment, "TRESTLE_JOIN_TOKEN");
+        return environment;
 
     AUTO_ARENA arena = {0};
     struct join_token_reply reply = {0};

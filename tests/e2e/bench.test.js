@@ -365,6 +365,7 @@ describe("trestle-bench", () => {
       [["publish", "--no-sync"], /Trestle always syncs/],
       [["publish", "--system", "redis,trestle"], /must name trestle first/],
       [["publish", "--system", "trestle,kafka"], /no system "kafka"/],
+      [["publish", "--skew", "1", "--groups", "8"], /--skew needs more groups than connections/],
       [["restart", "--rate", "5"], /--rate does not apply to restart/],
       [["transform", "--orders"], /--orders does not apply to transform/],
       [["failover", "--duplicates", "5"], /--duplicates does not apply to failover/],
@@ -462,7 +463,9 @@ describe("trestle-bench", () => {
 
   it("restarts Redis at its best too, and does not race unsynced NATS", needsPeers, async (t) => {
     const result = await report(t, "restart", ...withPeers);
-    const [redis, valkey, nats] = result.peers;
+    const [redis, valkey, nats, compressed] = result.peers;
+    assert.equal(compressed.system, "nats-s2");
+    assertChecked(compressed, 1251);
     assertChecked(redis, 1252);
     assertChecked(valkey, 1252);
     assertChecked(nats, 1251);
