@@ -18,7 +18,7 @@ struct task_list {
 
 struct loop {
     uv_loop_t uv;
-    /* Not a uv_async_t: before libuv 1.45 the thread that one wakes spins until the sender goes on,
+    /* Not a uv_async_t: in libuv 1.44 the thread that one wakes spins until the sender goes on,
      * and it has often just taken the sender's core. */
     int wake_fd;
     uv_poll_t wake;
