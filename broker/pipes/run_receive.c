@@ -22,13 +22,16 @@ static bool has_its_source(const struct run *r) {
     return r->consumer->source && r->consumer->source->record.number == r->queue;
 }
 
+static void give_back(struct run *r) {
+    run_change_fates(r, LETTER_OWED, LETTER_HELD);
+    run_change_fates(r, LETTER_FILTERED, LETTER_HELD);
+}
+
 static void end_gathering(struct run *r) {
     struct consumer *c = r->consumer;
     c->gathering_count--;
-    if (c->is_retired) {
-        run_change_fates(r, LETTER_OWED, LETTER_HELD);
-        run_change_fates(r, LETTER_FILTERED, LETTER_HELD);
-    }
+    if (c->is_retired)
+        give_back(r);
     for (guint i = 0; i < r->letters->len; i++) {
         if (letter_at(r->letters, i)->fate == LETTER_FILTERED)
             diary_add(c, letter_at(r->letters, i), NULL, NULL);
@@ -49,9 +52,11 @@ static void conclude(struct run *r) {
         log_reader_rest(&c->reader);
     else
         log_reader_release(&c->reader);
-    /* A wait ends early when this node is on its way out. */
-    if (r->poll.is_called_off && !r->poll.was_proposed && now_ms < r->poll.end_ms)
+    /* A wait ends early when this node is on its way out, which may be before it is retired. */
+    if (r->poll.is_called_off && !r->poll.was_proposed && now_ms < r->poll.end_ms) {
         c->resume_ms = MAX(c->resume_ms, now_ms + RETRY_MS);
+        give_back(r);
+    }
     bool has_room = r->letters->len < c->pipeline.batch_size && r->bytes < GATHERED_BYTES_MAX;
     bool is_in_window = r->poll.was_proposed && now_ms < r->window_end_ms;
     if (r->letters->len > 0 && has_room && !r->is_cut_off && !c->is_retired && has_its_source(r) &&
