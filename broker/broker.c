@@ -133,11 +133,18 @@ static int fetch_snapshot(struct broker *b, struct node *node, struct error *err
     if (r == -EIDRM)
         return removed(b, error);
     b->retry_ms = r == 0 ? 0 : CLAMP(2 * b->retry_ms, CATCH_UP_RETRY_MS_MIN, CATCH_UP_RETRY_MS_MAX);
-    if (r < 0 && !b->is_stopping) {
-        log_warning("%s; trying again", error->text);
+    if (r == 0 || b->is_stopping)
+        return 0;
+    log_warning("%s; trying again", error->text);
+    if (node_has_state(node) || !b->ports.peer_listen) {
         dialogue_pause(&b->dialogue, b->retry_ms);
+        return 0;
     }
-    return 0;
+    struct tcp_listener peers = {0};
+    r = ports_listen_for_peers(&b->ports, &peers, error);
+    if (r == 0)
+        catch_up_await_donors(node, &peers, &b->dialogue, b->retry_ms, &b->need);
+    return r;
 }
 
 static size_t catch_up_memory_bytes(const struct broker *b) {

@@ -237,3 +237,31 @@ int catch_up(struct node *n, const struct snapshot_need *need, struct dialogue *
     arena_free(&c.arena);
     return r;
 }
+
+static void ignore_link(void *need, uint64_t id, bool is_up) {}
+
+static void note_caller(void *need, uint64_t id, enum message_kind kind, struct slice body) {
+    AUTO_ARENA arena = {0};
+    struct status_message status = {0};
+    if (kind == MESSAGE_STATUS &&
+        shape_from_msgpack(&shape_status_message, body, &arena, &status) == 0)
+        snapshot_need_add(need, id, status.report.address);
+}
+
+static void send_visitor_away(void *need, struct link *link) {
+    link_close(link);
+}
+
+void catch_up_await_donors(const struct node *n, const struct tcp_listener *listener,
+                           struct dialogue *dialogue, int64_t duration_ms,
+                           struct snapshot_need *need) {
+    need->donor_count = 0;
+    struct mesh *mesh =
+        mesh_new(&(struct mesh_options){dialogue->loop, &n->membership, duration_ms, ignore_link,
+                                        note_caller, send_visitor_away, need});
+    mesh_listen(mesh, listener);
+    dialogue_pause(dialogue, duration_ms);
+    mesh_close(mesh);
+    uv_run(dialogue->loop, UV_RUN_NOWAIT);
+    mesh_free(mesh);
+}

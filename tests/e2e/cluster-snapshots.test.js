@@ -132,4 +132,26 @@ describe("a snapshot", { concurrency: true }, () => {
     await node.killAndRestart();
     assert.ok((await readData(node, bulk.bus)).join() === bulk.values.join(), "The bulk differs");
   });
+
+  it("for a new node comes from a later member, when the one that let it in has left", async (t) => {
+    const cluster = await startCluster(t, { size: 1, ...FORGETFUL });
+    const [founder] = cluster.nodes;
+    const bulk = await publishBulk(founder);
+    const token = await cluster.token();
+    const node = await cluster.newNode();
+    const link = meter(cluster.network, node);
+    const midway = link.holdAt(BULK_BYTES / 2);
+    node.spawn({ join: token });
+    await midway;
+    await node.kill();
+    link.letGo();
+
+    const heir = await cluster.join();
+    await callTrestle(founder, "TransferLeadership", { NodeId: heir.id });
+    await callTrestle(heir, "RemoveNode", { NodeId: founder.id });
+    await founder.stop();
+
+    await node.start({ join: token });
+    assert.ok((await readData(node, bulk.bus)).join() === bulk.values.join(), "The bulk differs");
+  });
 });
