@@ -69,6 +69,11 @@ static inline struct slice slice_or(struct slice s, struct slice fallback) {
     return s.data ? s : fallback;
 }
 
+/* For a filter that may be absent, and then lets everything through. */
+static inline bool slice_admits(struct slice wanted, struct slice value) {
+    return !wanted.data || slice_equal(wanted, value);
+}
+
 static inline struct slice slice_unless_empty(struct slice s) {
     return s.size > 0 ? s : (struct slice){0};
 }

@@ -208,6 +208,14 @@ static bool is_ascii(struct slice text) {
     return (seen & 0x8080808080808080) == 0;
 }
 
+bool text_is_made_of(struct slice text, const char *others) {
+    for (size_t i = 0; i < text.size; i++) {
+        if (!g_ascii_isalnum(text.data[i]) && (!text.data[i] || !strchr(others, text.data[i])))
+            return false;
+    }
+    return true;
+}
+
 bool text_is_utf8(struct slice text) {
     if (is_ascii(text))
         return true;

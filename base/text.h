@@ -42,6 +42,9 @@ void text_add_printable(struct buffer *out, struct slice text);
 /* Adds UTF-8 `text` as a JSON string, with its quotes. */
 void text_add_json_string(struct buffer *out, struct slice text);
 
+/* Whether it has only ASCII letters, digits and the characters of `others`. */
+bool text_is_made_of(struct slice text, const char *others);
+
 /* NUL is a valid character. */
 bool text_is_utf8(struct slice text);
 

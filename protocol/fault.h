@@ -66,3 +66,6 @@ enum fault {
 const char *fault_name(int code);
 unsigned fault_status(int code);
 const char *fault_query_code(int code);
+
+#define refuse_next_token(error)                                                                   \
+    error_set(error, FAULT_INVALID_INPUT, "NextToken is not valid for this request")

@@ -97,7 +97,7 @@ static void release_unsent(struct http_connection *c) {
 }
 
 static void release_input(struct http_connection *c) {
-    buffer_free(&c->parser.input);
+    http_parser_free(&c->parser);
     account(c);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/limits.h"
+#include "base/text.h"
 
 /* GLib's decoder skips whatever it does not know. */
 static bool is_base64(struct slice text) {
@@ -10,11 +11,7 @@ static bool is_base64(struct slice text) {
         return false;
     for (int padding = 0; padding < 2 && text.size && text.data[text.size - 1] == '='; padding++)
         text.size--;
-    for (size_t i = 0; i < text.size; i++) {
-        if (!g_ascii_isalnum(text.data[i]) && text.data[i] != '+' && text.data[i] != '/')
-            return false;
-    }
-    return true;
+    return text_is_made_of(text, "+/");
 }
 
 int decoder_read_base64(const struct decoder *d, struct slice name, struct slice text,

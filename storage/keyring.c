@@ -23,11 +23,7 @@ struct keyring {
 };
 
 bool keyring_name_is_valid(struct slice name) {
-    for (size_t i = 0; i < name.size; i++) {
-        if (!g_ascii_isalnum(name.data[i]) && name.data[i] != '-' && name.data[i] != '_')
-            return false;
-    }
-    return name.size > 0 && name.size <= KEY_NAME_CHARS_MAX;
+    return name.size > 0 && name.size <= KEY_NAME_CHARS_MAX && text_is_made_of(name, "-_");
 }
 
 static uint32_t fingerprint(const uint8_t *bytes) {

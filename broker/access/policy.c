@@ -13,17 +13,6 @@ bool policy_is_public(const struct policy *policy) {
     return false;
 }
 
-bool policy_may_allow_account(const struct policy *policy, struct slice account) {
-    for (size_t i = 0; i < policy->count; i++) {
-        const struct principal_set *set = &policy->statements[i].principals;
-        if (!policy->statements[i].is_deny &&
-            (set->has_everyone || text_list_has(&set->accounts, account) ||
-             text_list_has(&set->arn_accounts, account)))
-            return true;
-    }
-    return false;
-}
-
 static bool covers_caller(const struct principal_set *set, const struct policy_question *question) {
     bool is_listed = set->has_everyone || text_list_has(&set->accounts, question->account) ||
                      text_list_has(&set->arns, question->principal_arn);

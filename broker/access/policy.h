@@ -23,9 +23,6 @@ MUST_USE int policy_compile(struct slice text, enum policy_kind kind, struct are
 /* Whether some Allow is for any principal, with no condition that names the caller. */
 bool policy_is_public(const struct policy *policy);
 
-/* Whether some Allow names that account or one of its principals, or is for any principal. */
-bool policy_may_allow_account(const struct policy *policy, struct slice account);
-
 enum context_key {
     /* The same for a whole request. */
     CONTEXT_CURRENT_TIME,         /* aws:CurrentTime */

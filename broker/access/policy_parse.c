@@ -59,7 +59,6 @@ static int add_principal(struct policy_reader *reader, struct slice text,
         set->accounts.items[set->accounts.count++] = account;
     } else if (is_account(account) && is_user_or_role(resource)) {
         set->arns.items[set->arns.count++] = text;
-        set->arn_accounts.items[set->arn_accounts.count++] = account;
     } else {
         return policy_refuse_text(reader, text,
                                   "is neither 12 digits nor the ARN of a root, user or role");
@@ -75,12 +74,10 @@ static int parse_aws_principals(struct policy_reader *reader, yyjson_val *json,
         return r;
     set->accounts.items = ARENA_NEW(reader->arena, struct slice, names.count);
     set->arns.items = ARENA_NEW(reader->arena, struct slice, names.count);
-    set->arn_accounts.items = ARENA_NEW(reader->arena, struct slice, names.count);
     for (size_t i = 0; i < names.count && r >= 0; i++)
         r = add_principal(reader, names.items[i], set);
     text_list_sort(&set->accounts);
     text_list_sort(&set->arns);
-    text_list_sort(&set->arn_accounts);
     return r;
 }
 

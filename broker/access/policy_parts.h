@@ -7,9 +7,8 @@
 struct principal_set {
     bool is_negated;
     bool has_everyone;
-    struct text_list accounts;     /* Each with all of its principals. */
-    struct text_list arns;         /* Of users and roles. */
-    struct text_list arn_accounts; /* The accounts that those are in. */
+    struct text_list accounts; /* Each with all of its principals. */
+    struct text_list arns;     /* Of users and roles. */
 };
 
 struct glob_set {

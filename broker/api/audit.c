@@ -21,18 +21,14 @@ struct search {
     struct list found;
 };
 
-static bool fits(struct slice wanted, struct slice value) {
-    return !wanted.data || slice_equal(wanted, value);
-}
-
 static bool matches(const struct audit_request *in, const struct audit_record *r) {
     bool has_resource = !in->resource_arn.data;
     for (size_t i = 0; i < r->resources.count; i++)
-        has_resource |=
-            fits(in->resource_arn, ((const struct audit_resource *)r->resources.items)[i].arn);
-    return has_resource && fits(in->operation, audit_record_name(r)) &&
-           fits(in->access_key_id, r->access_key_id) &&
-           fits(in->outcome, slice_from_string(audit_record_outcome(r)));
+        has_resource |= slice_admits(in->resource_arn,
+                                     ((const struct audit_resource *)r->resources.items)[i].arn);
+    return has_resource && slice_admits(in->operation, audit_record_name(r)) &&
+           slice_admits(in->access_key_id, r->access_key_id) &&
+           slice_admits(in->outcome, slice_from_string(audit_record_outcome(r)));
 }
 
 static bool mentions(struct slice text, struct slice arn) {
@@ -146,7 +142,7 @@ static int scan(struct search *s, const struct resource *source, struct slice *r
     struct call *call = s->call;
     uint64_t resume = 0;
     if (in->next_token.data && !text_parse_decimal(in->next_token, &resume))
-        return call_refuse(call, "NextToken is not from this operation");
+        return refuse_next_token(call->error);
     int64_t horizon_ms = bus_retention_start_ms(&source->record, clock_wall_ms());
     s->reader = log_reader_at(source->log, 0);
     int r = bus_log_check_unlocked(source->log, call->error)

@@ -31,7 +31,7 @@ int call_open_page_token(struct call *call, struct slice token, struct catalog_q
         if (slice_equal(token, call_make_page_token(call, query, query->after)))
             return 0;
     }
-    return call_refuse(call, "NextToken is not valid for this request");
+    return refuse_next_token(call->error);
 }
 
 int call_list(struct call *call, struct catalog_query query, struct slice token, size_t count_max,

@@ -125,7 +125,7 @@ static int list_sources(struct call *call) {
 static int list_accounts(struct call *call) {
     const struct partner_source_view *in = call->input;
     if (in->next_token.data)
-        return call_refuse(call, "NextToken is not valid for this request");
+        return refuse_next_token(call->error);
     int r = find(call, in->name);
     if (r < 0)
         return r;

@@ -22,7 +22,7 @@ static int find_range(struct call *call, struct search_place *ret) {
     if (in->next_token.data) {
         if (!search_place_parse(in->next_token, end, ret) ||
             (ret->waypoint_count > 0) != (in->group_id.data != NULL))
-            return call_refuse(call, "NextToken is not valid for this request");
+            return refuse_next_token(call->error);
     } else {
         if (in->to_time_ms.set && in->to_time_ms.value < INT64_MAX)
             r = log_offset_at(log, in->to_time_ms.value + 1, &ret->end_offset, call->error);

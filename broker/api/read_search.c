@@ -82,8 +82,7 @@ static int fetch_of_group(struct step *step, uint64_t offset, struct event *ret)
     int r = fetch(step, offset, ret);
     if (r == 0 &&
         (!slice_equal(ret->group_id, s->group_id) || !slice_equal(ret->account, s->group_account)))
-        return error_set(step->error, FAULT_INVALID_INPUT,
-                         "NextToken is not valid for this request");
+        return refuse_next_token(step->error);
     return r;
 }
 

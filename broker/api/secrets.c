@@ -50,10 +50,6 @@ static struct slice text_of(const struct webhook_secrets *secrets,
     return arena_copy(arena, buffer_slice(&json));
 }
 
-static bool fits(struct slice wanted, struct slice actual) {
-    return !wanted.data || slice_equal(wanted, actual);
-}
-
 static int get_secret_value(struct call *call) {
     const struct secret_request *in = call->input;
     struct arena *arena = &call->arena;
@@ -70,7 +66,7 @@ static int get_secret_value(struct call *call) {
     struct slice stages[] = {SLICE(STAGE_CURRENT), SLICE(STAGE_PREVIOUS)};
     for (size_t i = 0; i < G_N_ELEMENTS(versions); i++) {
         const struct secret_version *v = versions[i];
-        if (!v->set || !fits(in->version_id, v->id) || !fits(in->stage, stages[i]))
+        if (!v->set || !slice_admits(in->version_id, v->id) || !slice_admits(in->stage, stages[i]))
             continue;
         call_reply(call, &(struct secret_view){true, arn, name_of(source, arena), v->id,
                                                text_of(secrets, v, arena), LIST(&stages[i], 1),

@@ -37,7 +37,7 @@ static int find_range(struct call *call, const struct event_selection *in, struc
     uint64_t number;
     if (!text_parse_decimal(in->next_token, &number) || number < SEQUENCE_NUMBER_BASE ||
         number - SEQUENCE_NUMBER_BASE > log->end_offset)
-        return call_refuse(call, "NextToken is not valid for this request");
+        return refuse_next_token(call->error);
     ret->first_offset = MAX(ret->first_offset, number - SEQUENCE_NUMBER_BASE);
     return 0;
 }
@@ -49,7 +49,7 @@ int call_select(struct call *call, bool must_pick, struct selection *ret) {
         return call_refuse(call, "Give exactly one of EventIds, %sAll (which must be true)",
                            call->operation == &operation_skip_events ? "or " : "times, or ");
     if (in->event_ids.set && in->next_token.data)
-        return call_refuse(call, "NextToken is not valid for this request");
+        return refuse_next_token(call->error);
     int r = call_find(call, in->arn);
     if (r < 0)
         return r;

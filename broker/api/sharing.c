@@ -111,7 +111,7 @@ static int get_policy(struct call *call) {
 static int list_policies(struct call *call) {
     const struct policy_view *in = call->input;
     if (in->next_token.data && !slice_is(in->next_token, POLICY_NAME_DEFAULT))
-        return call_refuse(call, "NextToken is not valid for this request");
+        return refuse_next_token(call->error);
     call->manages_policy = true;
     int r = call_find(call, in->arn);
     if (r < 0)

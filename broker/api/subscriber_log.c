@@ -24,7 +24,7 @@ static int read_token(struct call *call, struct slice token, struct bookmark *re
     if (bus_log_open_sealed(call->resource->log, token_place(call), slice_make(sealed, size),
                             &plain, call->error) < 0 ||
         plain.size != sizeof *ret)
-        return call_refuse(call, "NextToken is not one that reading this subscriber's log gave");
+        return refuse_next_token(call->error);
     memcpy(ret, plain.data, sizeof *ret);
     return 0;
 }

@@ -53,7 +53,7 @@ static int count_unmatched(struct call *call) {
     struct slice token = in->next_token;
     int kind = token.data ? *slice_take(&token, 1).data : RESOURCE_BUS;
     if (kind != RESOURCE_BUS && kind != RESOURCE_CLASSIC_BUS)
-        return call_refuse(call, "NextToken is not valid for this request");
+        return refuse_next_token(call->error);
     int r = add_buses(call, kind, token, &reply, count_max);
     if (r == 0 && kind == RESOURCE_BUS && !reply.next_token.data)
         r = add_buses(call, RESOURCE_CLASSIC_BUS, SLICE(""), &reply, count_max);

@@ -91,10 +91,7 @@ static void add_quoted(struct buffer *out, struct slice text) {
 }
 
 void json_add_step(struct buffer *out, size_t start, struct slice name) {
-    bool is_plain = name.size > 0 && name.size <= SHOWN_BYTES_MAX;
-    for (size_t i = 0; is_plain && i < name.size; i++)
-        is_plain = g_ascii_isalnum(name.data[i]) || (name.data[i] && strchr("_-$@", name.data[i]));
-    if (is_plain) {
+    if (name.size > 0 && name.size <= SHOWN_BYTES_MAX && text_is_made_of(name, "_-$@")) {
         buffer_printf(out, "%s%.*s", out->size > start ? "." : "", SLICE_ARGS(name));
         return;
     }

@@ -1,4 +1,5 @@
 /* Compiling templates. */
+#include "base/text.h"
 #include "broker/language/template_parts.h"
 #include "protocol/json.h"
 
@@ -48,12 +49,7 @@ static struct slice look_up(const struct list *pairs, struct slice name) {
 }
 
 static bool is_plain_name(struct slice name) {
-    for (size_t i = 0; i < name.size; i++) {
-        char byte = name.data[i];
-        if (!g_ascii_isalnum(byte) && byte != '_' && byte != '-' && byte != '.')
-            return false;
-    }
-    return name.size > 0;
+    return name.size > 0 && text_is_made_of(name, "_-.");
 }
 
 static bool find_reserved(struct compiler *c, struct slice name, struct piece *ret) {

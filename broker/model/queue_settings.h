@@ -1,6 +1,7 @@
 /* The attributes of a queue that can be set. */
 #pragma once
 
+#include "base/text.h"
 #include "broker/model/queue.h"
 
 /* As a change, it has only the members that change, and an empty text clears one. */
@@ -34,11 +35,7 @@ extern const struct shape shape_queue_settings;
 
 /* As a queue's name, or the id of a batch's entry, must be. */
 static inline bool is_plain_name(struct slice name) {
-    for (size_t i = 0; i < name.size; i++) {
-        if (!g_ascii_isalnum(name.data[i]) && name.data[i] != '-' && name.data[i] != '_')
-            return false;
-    }
-    return name.size > 0 && name.size <= QUEUE_NAME_BYTES_MAX;
+    return name.size > 0 && name.size <= QUEUE_NAME_BYTES_MAX && text_is_made_of(name, "-_");
 }
 
 static inline bool queue_name_is_fifo(struct slice name) {

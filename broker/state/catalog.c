@@ -204,10 +204,6 @@ struct resource *catalog_find_name(struct catalog *c, enum resource_kind kind, s
     return find_place(c, place);
 }
 
-static bool fits(struct slice wanted, struct slice value) {
-    return !wanted.data || slice_equal(wanted, value);
-}
-
 /* NULL unless there is a node, and its place starts with `prefix`. */
 static struct resource *resource_at(GTreeNode *node, const char *prefix) {
     return node && g_str_has_prefix(g_tree_node_key(node), prefix) ? g_tree_node_value(node) : NULL;
@@ -228,7 +224,7 @@ static bool has_target(struct catalog *c, const struct resource_record *rule, st
 static bool pipe_answers(const struct catalog_query *query, const struct pipe_view *pipe) {
     AUTO_BUFFER target = {0};
     target_add_without_secrets(&target, pipe->stages[PIPE_TARGET].arn);
-    return fits(query->state, pipe->desired_state) &&
+    return slice_admits(query->state, pipe->desired_state) &&
            slice_starts_with(pipe->source_arn, query->source_arn) &&
            slice_starts_with(buffer_slice(&target), query->target_arn);
 }
@@ -241,13 +237,16 @@ static bool answers(struct catalog *c, const struct catalog_query *query,
         return slice_starts_with(record->schema.bus_arn, query->source_arn);
     const struct archive_record *archive = &record->bus.archive;
     const struct replay_view *replay = &record->replay.view;
-    return fits(query->owner, record->account) && fits(query->bus_arn, resource_bus_arn(record)) &&
-           fits(query->dead_letter_arn, record->queue.settings.dead_letter_arn) &&
-           fits(query->state, archive->set ? archive_state(archive)
-                                           : slice_or(replay->state, record->connection.state)) &&
-           fits(query->source_arn,
-                archive->set ? archive->bus_arn
-                             : slice_or(replay->archive_arn, record->destination.connection_arn)) &&
+    return slice_admits(query->owner, record->account) &&
+           slice_admits(query->bus_arn, resource_bus_arn(record)) &&
+           slice_admits(query->dead_letter_arn, record->queue.settings.dead_letter_arn) &&
+           slice_admits(query->state, archive->set
+                                          ? archive_state(archive)
+                                          : slice_or(replay->state, record->connection.state)) &&
+           slice_admits(query->source_arn,
+                        archive->set
+                            ? archive->bus_arn
+                            : slice_or(replay->archive_arn, record->destination.connection_arn)) &&
            (!query->target_arn.data || has_target(c, record, query->target_arn));
 }
 

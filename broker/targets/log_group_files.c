@@ -5,6 +5,7 @@
 #include <sys/statvfs.h>
 
 #include "base/log_file.h"
+#include "base/text.h"
 #include "storage/disk.h"
 
 #define NAME_CHARS_MAX 512
@@ -16,11 +17,7 @@
 #define SLACK_SHARE 8
 
 bool log_group_name_is_valid(struct slice name) {
-    for (size_t i = 0; i < name.size; i++) {
-        if (!g_ascii_isalnum(name.data[i]) && (!name.data[i] || !strchr("._-/#", name.data[i])))
-            return false;
-    }
-    return name.size > 0 && name.size <= NAME_CHARS_MAX;
+    return name.size > 0 && name.size <= NAME_CHARS_MAX && text_is_made_of(name, "._-/#");
 }
 
 /* No name has a + or a ~. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "broker/targets/endpoints_file.h"
 #include "broker/targets/http_parameters.h"
 #include "broker/targets/rule_target.h"
@@ -60,16 +61,8 @@ int outbound_check(struct endpoints *endpoints, struct slice arn, struct slice a
                     : 0;
 }
 
-static bool is_made_of(struct slice text, const char *punctuation) {
-    for (size_t i = 0; i < text.size; i++) {
-        if (!g_ascii_isalnum(text.data[i]) && (!text.data[i] || !strchr(punctuation, text.data[i])))
-            return false;
-    }
-    return true;
-}
-
 static bool is_confined_path(struct slice path) {
-    if (path.data[0] != '/' || !is_made_of(path, "/%-._~!$&'()*+,;=:@"))
+    if (path.data[0] != '/' || !text_is_made_of(path, "/%-._~!$&'()*+,;=:@"))
         return false;
     /* Some servers decode a path before they resolve it, and some take a backslash for a slash. */
     g_autofree char *plain = g_uri_unescape_segment(path.data, path.data + path.size, NULL);
@@ -93,7 +86,7 @@ static bool is_safe_header(const struct http_header *header) {
         if (!g_ascii_isprint(header->value.data[i]) && header->value.data[i] != '\t')
             return false;
     }
-    return header->name.size > 0 && is_made_of(header->name, "!#$%&'*+-.^_`|~");
+    return header->name.size > 0 && text_is_made_of(header->name, "!#$%&'*+-.^_`|~");
 }
 
 static bool is_repeated(const struct outbound_request *r, const struct http_header *header) {
@@ -108,9 +101,9 @@ static bool is_repeated(const struct outbound_request *r, const struct http_head
 const char *outbound_find_flaw(const struct outbound_request *r) {
     if (r->path.size && !is_confined_path(r->path))
         return "the path has a . or .. segment, or a character that must be percent-encoded";
-    if (!is_made_of(r->query, "%-._~=&+"))
+    if (!text_is_made_of(r->query, "%-._~=&+"))
         return "the query has a character that must be percent-encoded";
-    if (!is_made_of(slice_from_string(r->host_prefix), ".-"))
+    if (!text_is_made_of(slice_from_string(r->host_prefix), ".-"))
         return "the host's name has a character that it cannot have";
     for (size_t i = 0; i < r->header_count; i++) {
         if (r->headers[i].value.data && !is_safe_header(&r->headers[i]))

@@ -263,8 +263,6 @@ static void run_policy(struct input *in) {
             continue;
         enum policy_effect effect = decide(policy, 1, &a, &in->arena);
         g_assert_cmpint(decide(policy, 2, &a, &in->arena), ==, effect);
-        if (kind == POLICY_RESOURCE && (effect == EFFECT_ALLOW || policy_is_public(policy)))
-            g_assert_true(policy_may_allow_account(policy, a.question.account));
     }
 }
 

@@ -179,12 +179,10 @@ static void test_many_accounts(void) {
     buffer_printf(&text, "`" CALLER_ARN "`]}");
     const struct policy *policy = of_statements(&arena, buffer_string(&text));
     g_assert_false(policy_is_public(policy));
-    g_assert_true(policy_may_allow_account(policy, SLICE(CALLER)));
     struct asking asking = asking_make(&arena, NULL);
     asking.question.principal_arn = SLICE("");
     for (int i = 1; i <= 20001; i++) {
         asking.question.account = arena_printf(&arena, "%012d", i);
-        g_assert_cmpint(policy_may_allow_account(policy, asking.question.account), ==, i % 2 == 0);
         g_assert_cmpint(ask(policy, &asking), ==, i % 2 ? EFFECT_NONE : EFFECT_ALLOW);
     }
 }

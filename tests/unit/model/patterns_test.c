@@ -67,8 +67,23 @@ static void test_longest_values(void) {
     }
 }
 
+/* These two have a shortcut past their patterns. */
+static void test_shortcuts(void) {
+    const struct operation *put = &operation_put_raw_events;
+    for (unsigned char c = 0; c < 128; c++) {
+        bool is_blank = (c >= '\t' && c <= '\r') || (c >= 0x1c && c <= ' ');
+        int r = validate(put, "Entries.item.SystemMetadata.DeduplicationId", slice_make(&c, 1));
+        g_assert_cmpint(r, ==, is_blank ? -FAULT_INVALID_INPUT : 0);
+    }
+    const char *type = "Entries.item.SystemMetadata.ContentType";
+    assert_ok(validate(put, type, SLICE("application/json")), &error);
+    assert_fails(validate(put, type, SLICE("application/json\n")), &error, FAULT_INVALID_INPUT,
+                 "regular expression");
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/patterns/longest-values", test_longest_values);
+    g_test_add_func("/patterns/shortcuts", test_shortcuts);
     return g_test_run();
 }
