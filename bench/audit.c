@@ -38,6 +38,11 @@ static bool mark_seen(struct audit *a, uint64_t number) {
     return *byte != before;
 }
 
+bool audit_has(const struct audit *a, uint32_t lane, uint64_t index) {
+    uint64_t number = index * a->events->lanes + lane;
+    return number / 8 < a->seen.size && (a->seen.data[number / 8] & (1 << (number % 8)));
+}
+
 /* `text` starts with an opening. */
 static void take_event(struct audit *a, struct slice *text, uint64_t group_index) {
     size_t id_at = a->events->opening.size;

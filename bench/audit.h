@@ -42,6 +42,9 @@ void audit_take_group(struct audit *a, struct slice text, uint64_t group_index);
 /* The findings, given that everything has come out. */
 struct findings audit_conclude(const struct audit *a);
 
+/* Whether it has been given that event of that lane. */
+bool audit_has(const struct audit *a, uint32_t lane, uint64_t index);
+
 static inline uint64_t audits_least_found(const struct audit *audits, size_t count) {
     uint64_t least = UINT64_MAX;
     for (size_t i = 0; i < count; i++)

@@ -16,6 +16,14 @@ struct lane {
     double duplicates_owed;
 };
 
+/* What some consumer still lacks of a batch. */
+struct flight {
+    uint32_t lane;
+    uint64_t next_index;
+    uint64_t end_index;
+    uint64_t since_ns;
+};
+
 struct load {
     struct system *system;
     const struct load_plan *plan;
@@ -28,7 +36,12 @@ struct load {
     uint64_t found_before; /* By each consumer. */
     struct load_result result;
     GArray *latencies_us;
+    GArray *flights;
 };
+
+static bool times_delivery(const struct load_plan *plan) {
+    return plan->rate > 0 && plan->consumer_count > 0;
+}
 
 bool load_count_replies(uint32_t *due, uint32_t replies) {
     if (replies > *due)
@@ -54,7 +67,8 @@ static void on_replies(struct link *link) {
     load->progress_at_ns = uv_hrtime();
     if (load->progress_at_ns <= load->schedule.deadline_ns)
         load->result.acknowledged_in_time += lane->entries;
-    statistics_add_us(load->latencies_us, load->progress_at_ns - lane->since_ns);
+    if (!times_delivery(load->plan))
+        statistics_add_us(load->latencies_us, load->progress_at_ns - lane->since_ns);
     load->busy_lanes--;
     g_queue_push_tail_link(&load->idle, &lane->place);
 }
@@ -68,6 +82,27 @@ static uint64_t undelivered(const struct load *load) {
         return 0;
     uint64_t delivered = found_by_all(load->plan) - load->found_before;
     return load->result.events - MIN(delivered, load->result.events);
+}
+
+static bool all_have(const struct load_plan *plan, uint32_t lane, uint64_t index) {
+    for (uint32_t i = 0; i < plan->consumer_count; i++) {
+        if (!audit_has(&plan->consumers[i], lane, index))
+            return false;
+    }
+    return true;
+}
+
+static void land_flights(struct load *load) {
+    uint64_t now_ns = uv_hrtime();
+    for (guint i = load->flights->len; i-- > 0;) {
+        struct flight *f = &g_array_index(load->flights, struct flight, i);
+        while (f->next_index < f->end_index && all_have(load->plan, f->lane, f->next_index))
+            f->next_index++;
+        if (f->next_index == f->end_index) {
+            statistics_add_us(load->latencies_us, now_ns - f->since_ns);
+            g_array_remove_index_fast(load->flights, i);
+        }
+    }
 }
 
 /* It is empty if the lane has no more to send. */
@@ -103,6 +138,10 @@ static void send_batch(struct load *load, struct lane *lane, uint64_t due_ns) {
     lane->replies_due = load->system->driver->write_batch(load->system, lane->link, &batch);
     lane->since_ns = load->plan->rate > 0 ? due_ns : uv_hrtime();
     link_flush(lane->link);
+    struct flight flight = {lane->index, batch.first_index, batch.first_index + batch.count,
+                            due_ns};
+    if (times_delivery(load->plan) && batch.count > 0)
+        g_array_append_val(load->flights, flight);
 }
 
 static bool has_more(const struct load *load) {
@@ -127,6 +166,8 @@ static void drive(struct load *load) {
             load->result.delivered_in_time = load->result.events - backlog;
         links_turn(load->progress_at_ns,
                    load->busy_lanes ? "an acknowledgement" : "the delivery of acknowledged events");
+        if (undelivered(load) < backlog)
+            land_flights(load);
         if (!is_waiting || undelivered(load) < backlog)
             load->progress_at_ns = uv_hrtime();
     }
@@ -135,7 +176,8 @@ static void drive(struct load *load) {
 struct load_result load_run(struct system *system, const struct load_plan *plan) {
     g_autofree struct lane *lanes = g_new0(struct lane, plan->lanes);
     g_autoptr(GArray) latencies_us = statistics_new();
-    struct load load = {system, plan, .latencies_us = latencies_us};
+    g_autoptr(GArray) flights = g_array_new(false, false, sizeof(struct flight));
+    struct load load = {system, plan, .latencies_us = latencies_us, .flights = flights};
     for (uint32_t i = 0; i < plan->lanes; i++) {
         uint32_t index = plan->first_lane + i;
         lanes[i] = (struct lane){&load, index, system_connect_lane(system, index),

@@ -29,8 +29,10 @@ struct load_result {
     uint64_t delivered_in_time; /* Those that the consumer had within the plan's seconds. */
     uint64_t acknowledged_in_time;
     struct cost cost;
-    struct latency latency; /* Of a batch, to its last reply. NAN if some were never sent. */
-    bool fell_behind;       /* The plan's rate was not kept. */
+    /* Of a batch, to its last reply; at a fixed rate with consumers, until all have its events. NAN
+     * if some were never sent. */
+    struct latency latency;
+    bool fell_behind; /* The plan's rate was not kept. */
 };
 
 static inline uint64_t load_entries(struct load_result load) {

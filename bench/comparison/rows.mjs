@@ -57,6 +57,7 @@ export const ROWS = [
   },
   row("rate-batches", "Batches of 100, at 100,000 events/s", "publish --rate 100000"),
   row("rate-single", "One event per request, at 5,000 events/s", "single --rate 5000"),
+  row("rate-pipeline", "Publish to delivery, at 50,000 events/s", "pipeline --rate 50000"),
   { ...row("failover", "Loss of the leader", "failover"), onRequest: true, peers: ["nats"] },
   { ...alone("transform", "JSONata"), args: ["transform", "--peers"], takesEvents: true },
   alone("stuck", "Beside a stuck group"),

@@ -199,6 +199,12 @@ describe("trestle-bench", () => {
     });
   }
 
+  it("pipeline at a fixed rate counts latency up to delivery", async (t) => {
+    const result = await report(t, "pipeline", "--rate", "1000", "--count", "100", "--call-window", "1");
+    assertDelivered(result, 100);
+    assert.ok(result.batch_p50_us > 900_000, "The call waits a second to fill");
+  });
+
   it("slow-target cannot beat what its groups allow", async (t) => {
     const result = await report(t, "slow-target", "--count", "160", "--groups", "40");
     assertDelivered(result, 160);
