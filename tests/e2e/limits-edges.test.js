@@ -7,7 +7,8 @@ import { createBus, range, rawEntry, subscribe, uniqueName } from "./support/bus
 import { apiKey, createConnection, plain } from "./support/classic.js";
 import { ACCOUNT } from "./support/client.js";
 import { Contract, REJECTING } from "./support/contracts.js";
-import { SANITIZED, sharedDaemon } from "./support/daemon.js";
+import { sharedDaemon } from "./support/daemon.js";
+import { itHasEdges, itStaysWithin, mapOf, sized, text, times, upTo } from "./support/edges.js";
 import { createPipe, filtering as pipeFiltering } from "./support/pipes.js";
 import { createQueue, deadLettersTo, numbered, sqs, stringAttribute } from "./support/queue.js";
 import { callJson } from "./support/queue-wire.js";
@@ -16,13 +17,8 @@ import { createClassicBus } from "./support/rules.js";
 import { draft4, schemas } from "./support/schema-registry.js";
 import { call, callTrestle, encode, outputOf, send } from "./support/signed.js";
 import { Controls, filtering } from "./support/subscriber.js";
-import { BUDGET_BYTES, KiB, LEAST_MEMORY, MiB, memoryOf } from "./support/usage.js";
+import { BUDGET_BYTES, KiB, LEAST_MEMORY, MiB } from "./support/usage.js";
 
-const text = (length) => "x".repeat(length);
-const times = (count, value) => range(count).map(() => value);
-const mapOf = (count, value) => Object.fromEntries(range(count).map((n) => [`k${n}`, value]));
-/** Makes `make(padding)` exactly that long. */
-const sized = (length, make) => make(text(length - make("").length));
 const json = JSON.stringify;
 
 describe("the edge of the limit on", () => {
@@ -104,19 +100,12 @@ describe("the edge of the limit on", () => {
     return Object.assign({}, ...sizes.map((size, n) => choice(`f${n}`, size)));
   };
 
-  /** An attempt that calls `add(n)` until there are that many, of which `count` exist already. */
-  const upTo =
-    (add, count = 0) =>
-    async (total) => {
-      while (count < total) await add(count++);
-    };
   const registry = { RegistryName: "r0" };
   const withHttp = (HttpParameters) => addSubscriber({ InvokeConfiguration: { HttpParameters } });
 
   const INVALID = /^InvalidInputException/;
   const BAD_VALUE = /^InvalidParameterValue/;
-  // What is limited, the limit, a call with that much, and the error past it.
-  const LIMITS = [
+  itHasEdges([
     ["headers", 64, (n) => ready(mapOf(n - 2, "v")), INVALID],
     ["a request's head", 16 * KiB, (n) => ready({ x: text(n - headBytes("")) }), INVALID],
     ["a body in CBOR", 2 * MiB, (n) => listBuses(cborOf(n)), INVALID],
@@ -393,14 +382,7 @@ describe("the edge of the limit on", () => {
       (n) => schemas(daemon).searchSchemas({ ...registry, Keywords: times(n, "w").join(" ") }),
       /10 words/,
     ],
-  ];
-
-  for (const [what, limit, attempt, error] of LIMITS) {
-    it(`${what} is at ${limit}`, async () => {
-      await attempt(limit);
-      await assert.rejects(attempt(limit + 1), error);
-    });
-  }
+  ]);
 
   it("values in JSON keeps a body from swelling in memory", async () => {
     const body = (count) => `{"Unknown":[${"0,".repeat(count - 4)}0]}`;
@@ -408,7 +390,5 @@ describe("the edge of the limit on", () => {
     await assert.rejects(listQueues(body(2_000_000)), /more than 200000 values/);
   });
 
-  it("memory is never reached by any of that", { skip: SANITIZED }, () => {
-    assert.ok(memoryOf(daemon, "VmHWM") < BUDGET_BYTES / 2);
-  });
+  itStaysWithin(daemon, BUDGET_BYTES / 2);
 });
