@@ -54,7 +54,7 @@ GTree *schema_names_new(void) {
 }
 
 static bool join(char out[SCHEMA_NAME_BYTES_MAX + 1], struct slice scope, struct slice name) {
-    if (scope.size + 1 + name.size > SCHEMA_NAME_BYTES_MAX)
+    if (scope.size + (scope.size > 0) + name.size > SCHEMA_NAME_BYTES_MAX)
         return false;
     if (scope.size > 0) {
         out = mempcpy(out, scope.data, scope.size);
