@@ -370,7 +370,7 @@ static int read_rules(struct compiler *c, struct rules *rules) {
 
 /* Follows the keywords that apply a schema to the same value, which must come to an end. */
 static int check_chain(struct compiler *c, struct rules *rules, unsigned length) {
-    if (!rules || rules->is_loop_free)
+    if (!rules || length < rules->checked_lengths)
         return 0;
     if (rules->is_on_path)
         return refuse(c, rules->given, "refers to itself without end");
@@ -387,7 +387,8 @@ static int check_chain(struct compiler *c, struct rules *rules, unsigned length)
         for (size_t i = 0; i < rule->count; i++)
             r = r ?: check_chain(c, rule->members[i].schema, length + 1);
     }
-    rules->is_loop_free = true;
+    rules->is_on_path = false;
+    rules->checked_lengths = length + 1;
     return r;
 }
 

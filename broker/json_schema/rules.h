@@ -106,7 +106,7 @@ struct rules {
     /* The compiler's. */
     bool is_referred_to;
     bool is_on_path;
-    bool is_loop_free;
+    unsigned checked_lengths; /* Any shorter chain may lead to it. */
     struct rules *next;
 };
 
