@@ -32,7 +32,7 @@ static void news_free(void *pointer) {
 
 static void walk_free(void *pointer) {
     struct walk *w = pointer;
-    g_slist_free_full(w->news, news_free);
+    g_clear_pointer(&w->news, g_hash_table_unref);
     g_clear_pointer(&w->sealed, g_bytes_unref);
     for (size_t kind = 0; kind < CENSUS_KINDS; kind++)
         tally_free(&w->tallies[kind]);
@@ -61,10 +61,12 @@ static struct walk *stir(struct census *c, uint64_t bus) {
     return w;
 }
 
+/* It replaces earlier news of that subscriber, whose version would go on using up the budget. */
 static void add_news(struct walk *w, struct resource *subscriber, uint64_t end_offset) {
     struct news *news = g_new(struct news, 1);
     *news = (struct news){resource_ref(subscriber), end_offset};
-    w->news = g_slist_prepend(w->news, news);
+    w->news = w->news ?: g_hash_table_new_full(NULL, NULL, NULL, news_free);
+    g_hash_table_insert(w->news, GSIZE_TO_POINTER(subscriber->record.number), news);
 }
 
 static bool add_departed(void *walk, const struct departed *departed) {
@@ -176,18 +178,17 @@ static void end_walk(struct census *c, struct walk *w) {
 /* False if the term has ended, since when the walk has had no news. */
 static bool hear_news(struct census *c, struct walk *w) {
     g_mutex_lock(&c->inbox_lock);
-    GSList *all = g_steal_pointer(&w->news);
+    g_autoptr(GHashTable) all = g_steal_pointer(&w->news);
     bool is_current = !c->retired;
     g_mutex_unlock(&c->inbox_lock);
     w->takers = w->takers ?: takers_new();
-    all = g_slist_reverse(all);
-    for (const GSList *link = all; link; link = link->next) {
-        const struct news *news = link->data;
+    if (!all)
+        return is_current;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, all);
+    for (struct news *news; g_hash_table_iter_next(&each, NULL, (void **)&news);)
         takers_put(w->takers, news->subscriber, news->end_offset);
-    }
-    if (all)
-        takers_prune(w->takers, w->next_offset);
-    g_slist_free_full(all, news_free);
+    takers_prune(w->takers, w->next_offset);
     return is_current;
 }
 

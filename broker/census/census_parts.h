@@ -12,7 +12,7 @@ struct walk {
     uint64_t bus;
 
     /* Under `inbox_lock`. */
-    GSList *news; /* struct news, the latest first */
+    GHashTable *news; /* By subscriber, or NULL. */
     bool is_stirred;
 
     /* Under `tally_lock`. Only the census's thread moves the offset. */
