@@ -31,6 +31,7 @@ void *arena_alloc(struct arena *a, size_t size) {
         struct arena_chunk *chunk = g_malloc(sizeof *chunk + a->room);
         chunk->next = a->chunks;
         a->chunks = chunk;
+        a->chunk_bytes += a->room;
         a->next = chunk->bytes;
     }
     void *start = a->next;

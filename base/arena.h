@@ -8,6 +8,7 @@ struct arena {
     struct arena_chunk *chunks;
     char *next;
     size_t room;
+    size_t chunk_bytes; /* All that it has allocated. */
 };
 
 /* An empty arena that uses up the caller's aligned `bytes` before it allocates. */

@@ -67,7 +67,7 @@ static void send_and_free(struct call *call, const struct wire_reply *reply) {
     buffer_free(&call->proposal.outcome.bodies);
     if (call->on->reply.capacity > KEPT_REPLY_BYTES_MAX)
         buffer_free(&call->on->reply);
-    budget_give_back(BUDGET_REQUESTS, call->reserved_bytes);
+    budget_give_back(BUDGET_REQUESTS, call->reserved_bytes + call->rerun_bytes);
     arena_free(&call->arena);
     g_free(call);
 }
@@ -79,12 +79,15 @@ void call_send(struct call *call, unsigned status, struct slice body) {
     send_and_free(call, &reply);
 }
 
+static int refuse_for_memory(struct call *call) {
+    budget_count_refusal(BUDGET_REQUESTS);
+    return error_set(call->error, FAULT_THROTTLING,
+                     "The broker has no memory for another such request. Try again later.");
+}
+
 int call_reserve(struct call *call, size_t bytes) {
-    if (call->reserved_bytes == 0 && budget_is_spent(BUDGET_REQUESTS)) {
-        budget_count_refusal(BUDGET_REQUESTS);
-        return error_set(call->error, FAULT_THROTTLING,
-                         "The broker has no memory for another such request. Try again later.");
-    }
+    if (call->reserved_bytes == 0 && budget_is_spent(BUDGET_REQUESTS))
+        return refuse_for_memory(call);
     budget_hold(BUDGET_REQUESTS, &call->reserved_bytes, bytes);
     return 0;
 }
@@ -215,6 +218,21 @@ static void pause_call(struct call *call) {
     uv_timer_start(timer, on_paused, call->pause_ms, 0);
 }
 
+/* Of many changes to one resource at once, all but one run again, and each run adds to an arena.
+ * Other calls may have stored a part already, and so cannot be throttled. */
+static void run_again(struct call *call) {
+    bool is_large_change = call->handler && call->handler->effect == CHANGES &&
+                           call->arena.chunk_bytes > FIRST_ARENA_BYTES;
+    if (is_large_change && budget_is_spent(BUDGET_REQUESTS)) {
+        refuse_for_memory(call);
+        call_fail(call);
+        return;
+    }
+    if (is_large_change)
+        budget_hold(BUDGET_REQUESTS, &call->rerun_bytes, call->arena.chunk_bytes);
+    call_run(call);
+}
+
 static void on_committed(struct proposal *proposal) {
     struct call *call = call_of(proposal);
     if (call->error->code)
@@ -225,7 +243,7 @@ static void on_committed(struct proposal *proposal) {
     if (call->pause_ms)
         pause_call(call);
     else if (call->error->code == ESTALE)
-        call_run(call);
+        run_again(call);
     else if (call->error->code)
         call_fail(call);
     else

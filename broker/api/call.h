@@ -87,6 +87,7 @@ struct call {
     struct arena arena;
     size_t reserved_bytes; /* See call_reserve(). */
     size_t reply_bytes;    /* See call_reserve_reply(). */
+    size_t rerun_bytes;    /* What its earlier runs have left in the arena. */
     struct error *error;   /* The outcome's. */
     void *input;
     struct resource *resource; /* Set by call_find(). */

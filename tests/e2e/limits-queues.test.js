@@ -7,21 +7,23 @@ import { startAwsMock } from "./support/aws-mock.js";
 import { range } from "./support/bus.js";
 import { saved } from "./support/cli.js";
 import { ACCOUNT, REGION } from "./support/client.js";
-import { Daemon, sharedDaemon } from "./support/daemon.js";
+import { bytesOf, connect } from "./support/connection.js";
+import { Daemon, SANITIZED, sharedDaemon, startDaemon } from "./support/daemon.js";
 import { itHasEdges, itStaysWithin, sized, text, times } from "./support/edges.js";
 import { createPipe, pipes, waitForReason } from "./support/pipes.js";
 import { allow, policy } from "./support/policies.js";
 import { LONG_LEASE, createQueue, moveTasks, numbered, startMove } from "./support/queue.js";
 import { stringAttribute, waitForMove, withDeadLetters } from "./support/queue.js";
-import { flood } from "./support/queue-wire.js";
+import { flood, jsonRequest } from "./support/queue-wire.js";
 import { defer, suiteScope, temporaryFolder } from "./support/scope.js";
 import { callTrestle } from "./support/signed.js";
 import { REMOTE_KEY, leadingTo, remoteArn, targetsText } from "./support/targets-file.js";
-import { KiB, LEAST_MEMORY, MiB } from "./support/usage.js";
+import { BUDGET_BYTES, KiB, LEAST_MEMORY, MiB, memoryOf } from "./support/usage.js";
 import { gate, waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
 
 const json = JSON.stringify;
+const policyWith = (Sid) => policy({ Sid, ...allow(ACCOUNT, "sqs:SendMessage") });
 
 async function holding(daemon, count, body) {
   const queue = await createQueue(daemon, LONG_LEASE);
@@ -48,7 +50,6 @@ describe("the edge of a queue's limit on", () => {
     ...["SendMessage", "ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility"],
     ...["GetQueueAttributes", "GetQueueUrl", "PurgeQueue", "ListQueueTags"],
   ];
-  const policyWith = (Sid) => policy({ Sid, ...allow(ACCOUNT, "sqs:SendMessage") });
   async function move(input) {
     await startMove(dead, input);
     await waitForMove(dead, "COMPLETED");
@@ -116,6 +117,20 @@ describe("the edge of a queue's limit on", () => {
   });
 
   itStaysWithin(daemon);
+});
+
+it("hundreds of changes that race for one queue stay within the least budget", async (t) => {
+  const daemon = await startDaemon(t, { args: LEAST_MEMORY });
+  const Attributes = { Policy: sized(14 * KiB, policyWith) };
+  const queue = await createQueue(daemon, Attributes);
+  const input = { QueueUrl: queue.url, Attributes };
+  const request = await jsonRequest(daemon, "SetQueueAttributes", input);
+  const clients = await Promise.all(range(600).map(() => connect(t, daemon)));
+  for (const client of clients) client.write(bytesOf(request));
+  const replies = await Promise.all(clients.map((client) => client.reply()));
+  for (const { body } of replies) assert.match(String(body), /^\{\}$|RequestThrottled|OverLimit/);
+  assert.ok(replies.some(({ status }) => status === 200));
+  assert.ok(SANITIZED || memoryOf(daemon, "VmHWM") < BUDGET_BYTES);
 });
 
 describe("the edge of a pipe's limit on", () => {
