@@ -42,7 +42,8 @@ describe("the edge of JSONata's limit on", () => {
     mkdirSync(join(models, "toys/1"), { recursive: true });
     writeFileSync(join(models, "toys/1/service-2.json"), json(model));
     const sections = { settings: { models }, [UNIVERSAL]: { ...leadingTo(url), region: REGION } };
-    await daemon.start({ args: [...LEAST_MEMORY, "--targets", saved(scope, targetsText(sections))] });
+    const targets = saved(scope, targetsText(sections));
+    await daemon.start({ args: [...LEAST_MEMORY, "--targets", targets] });
     bus = await createBus(daemon);
   });
 

@@ -108,8 +108,8 @@ describe("the edge of the limit on a schema's", () => {
 
 describe("the edge of the limit on a discovered event's", () => {
   /** Publishes an event where nothing was discovered before, and throws why it is left out. */
-  async function discover(data) {
-    const owner = await createAccount(daemon);
+  async function discover(data, owner) {
+    owner ??= await createAccount(daemon);
     const EventBusArn = await createBus(owner);
     await schemas(owner).createDiscoverer({ SourceArn: EventBusArn });
     await publish(owner, EventBusArn, [rawEntry(data)]);
@@ -142,6 +142,12 @@ describe("the edge of the limit on a discovered event's", () => {
     const longest = 1 + Math.floor((100_000 - (await sizeWith(1))) / 2);
     assert.ok((await sizeWith(longest)) >= 99_999);
     await assert.rejects(sizeWith(longest + 1), /at most 100000 bytes/);
+  });
+
+  it("registry is not among an account's 10", async () => {
+    const owner = await createAccount(daemon);
+    await upTo((n) => schemas(owner).createRegistry({ RegistryName: `r${n}` }))(10);
+    await discover(labelled({}), owner);
   });
 
   it("versions is at 20, deleted ones included", async () => {
