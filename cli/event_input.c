@@ -70,7 +70,7 @@ static int next_line(struct event_input *in, struct slice *ret, struct error *er
             in->unread_start = in->unread.size - rest.size;
             in->consumed++;
             *ret = slice_trim(without_byte_order_mark(line));
-            bool skipped = in->overlong;
+            bool skipped = in->overlong || line.size > text_bytes_max(in);
             in->overlong = false;
             return skipped ? error_set(error, EMSGSIZE, "longer than the 1 MiB an event may have")
                            : 0;
