@@ -147,6 +147,7 @@ static void judge(const struct http_post *post, CURLcode code, struct call_resul
         g_snprintf(ret->cause, sizeof ret->cause, "the host resolves to %s",
                    objection_text(post->objection));
     } else if (post->reply_bytes > KEPT_REPLY_BYTES_MAX) {
+        ret->verdict = CALL_REFUSED;
         g_snprintf(ret->cause, sizeof ret->cause, "the reply has more than %zu bytes",
                    (size_t)KEPT_REPLY_BYTES_MAX);
     } else if (code == CURLE_PEER_FAILED_VERIFICATION) {
