@@ -229,9 +229,10 @@ static void send_events(struct shipment *s) {
 const struct target_type target_api_destination = {
     .batch_default = BATCH_SIZE_DEFAULT,
     .batch_max = BATCH_SIZE_MAX,
-    .bytes_max = URL_BODY_BYTES_MAX,
+    .bytes_max = URL_BODY_BYTES_MAX - 1, /* For the array's first bracket. */
     .shares_parameters = true,
     .check = check,
+    .measure = consignment_json_size,
     .next_call_ms = next_call_ms,
     .send = send_events,
     .cancel = cancel,

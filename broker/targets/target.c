@@ -140,6 +140,16 @@ void consignment_add_json(struct buffer *out, const struct consignment *item) {
     }
 }
 
+size_t consignment_json_size(const struct consignment *item) {
+    if (item->form == PAYLOAD_JSON)
+        return item->payload.size + 1;
+    if (item->form == PAYLOAD_BYTES)
+        return (item->payload.size + 2) / 3 * 4 + strlen("\"\",");
+    AUTO_BUFFER json = {0};
+    consignment_add_json(&json, item);
+    return json.size + 1;
+}
+
 void shipment_add_payloads(struct buffer *out, const struct shipment *s, bool must_be_json) {
     if (!s->is_array && !must_be_json && s->items->form == PAYLOAD_TEXT) {
         buffer_add(out, s->items->payload);

@@ -155,6 +155,9 @@ void shipment_refuse_entry(struct shipment *s, size_t index, struct slice code,
 /* As JSON: bytes in base64, and text that is not JSON itself, become strings. */
 void consignment_add_json(struct buffer *out, const struct consignment *item);
 
+/* A `measure`: the payload's size as an item of a JSON array. */
+size_t consignment_json_size(const struct consignment *item);
+
 /* As text: JSON and strings as they are, and bytes in base64. */
 void consignment_add_text(struct buffer *out, const struct consignment *item);
 

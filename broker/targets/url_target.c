@@ -92,9 +92,10 @@ static void forget(void *webhook) {
 const struct target_type target_url = {
     .batch_default = BATCH_SIZE_DEFAULT,
     .batch_max = BATCH_SIZE_MAX,
-    .bytes_max = URL_BODY_BYTES_MAX,
+    .bytes_max = URL_BODY_BYTES_MAX - 1, /* For the array's first bracket. */
     .shares_parameters = true,
     .check = check,
+    .measure = consignment_json_size,
     .send = send_events,
     .cancel = cancel,
     .forget = forget,

@@ -41,14 +41,6 @@ struct slice consignment_render(struct shipment *s, const struct consignment *it
     return arena_copy(&s->arena, buffer_slice(text));
 }
 
-size_t consignment_json_size(const struct consignment *item) {
-    if (item->form == PAYLOAD_JSON)
-        return item->payload.size + 1;
-    AUTO_BUFFER json = {0};
-    consignment_add_json(&json, item);
-    return json.size + 1;
-}
-
 void shipment_settle_in_turn(struct shipment *s, const struct publish_reply *reply,
                              struct call_result *result) {
     const struct publish_result *entries = reply->results.items;

@@ -28,9 +28,6 @@ struct slice consignment_event_id(struct shipment *s, const struct consignment *
 struct slice consignment_render(struct shipment *s, const struct consignment *item,
                                 void (*add)(struct buffer *, const struct consignment *));
 
-/* A `measure`: the payload's size as an item of a JSON array. */
-size_t consignment_json_size(const struct consignment *item);
-
 /* For a reply that has a result for each entry in turn, with either an id or an error. */
 void shipment_settle_in_turn(struct shipment *s, const struct publish_reply *reply,
                              struct call_result *result);
