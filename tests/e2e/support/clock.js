@@ -12,6 +12,11 @@ export const DAY = 24 * HOUR;
 
 const FAKED = preloading(FAKETIME_LIBRARY);
 
+function writeOffset(file, seconds) {
+  writeFileSync(`${file}.new`, `+${seconds}`);
+  renameSync(`${file}.new`, file);
+}
+
 /** Requests to this run of the daemon are signed with its own time. */
 export function followClock(daemon, offsetMs) {
   daemon.clockOffsetMs = offsetMs;
@@ -43,6 +48,18 @@ export async function startHurried(daemon, speed) {
   return followClock(daemon, () => (Date.now() - began) * (speed - 1));
 }
 
+/** Starts the daemon, and returns `leap(seconds)`, which moves all its clocks ahead at once. */
+export async function startMovable(scope, daemon) {
+  const file = join(temporaryFolder(scope), "time");
+  let offset = 0;
+  const leap = (seconds) => writeOffset(file, (offset += seconds));
+  leap(0);
+  const env = { FAKETIME_TIMESTAMP_FILE: file, FAKETIME_NO_CACHE: "1" };
+  await daemon.start({ env: { ...FAKED, ...env, FAKETIME_DONT_FAKE_MONOTONIC: "0" } });
+  followClock(daemon, () => offset * SECOND);
+  return leap;
+}
+
 /** As sharedDaemon(), but started by startHurried(). */
 export function sharedHurriedDaemon(speed) {
   const daemon = new Daemon(suiteScope());
@@ -57,15 +74,8 @@ export function sharedHurriedDaemon(speed) {
 export function leapingClock(scope, speed) {
   const file = join(temporaryFolder(scope), "time");
   let seconds = 0;
-  const write = () => {
-    writeFileSync(`${file}.new`, `+${seconds}`);
-    renameSync(`${file}.new`, file);
-  };
-  write();
-  const timer = setInterval(() => {
-    seconds += speed - 1;
-    write();
-  }, SECOND);
+  writeOffset(file, 0);
+  const timer = setInterval(() => writeOffset(file, (seconds += speed - 1)), SECOND);
   defer(scope, () => clearInterval(timer));
   const env = { FAKETIME_TIMESTAMP_FILE: file, FAKETIME_CACHE_DURATION: "1" };
   return {

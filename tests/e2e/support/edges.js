@@ -19,11 +19,14 @@ export const upTo =
     while (count < total) await add(count++);
   };
 
-/** A test for each row: what is limited, the limit, a call with that much, and the error past it. */
+/**
+ * A test for each row: what is limited, the limit, a call with that much, and the error past it.
+ * Where the limit also counts what the daemon adds, a fifth item says how much to leave for that.
+ */
 export function itHasEdges(rows) {
-  for (const [what, limit, attempt, error] of rows) {
+  for (const [what, limit, attempt, error, overhead = 0] of rows) {
     it(`${what} is at ${limit}`, async () => {
-      await attempt(limit);
+      await attempt(limit - overhead);
       await assert.rejects(attempt(limit + 1), error);
     });
   }
