@@ -375,7 +375,7 @@ describe("the edge of the time limit on", () => {
   }
 
   for (const InvocationTimeoutSeconds of [undefined, "{% 1000 %}"]) {
-    it(`a call is at 30 seconds with a timeout of ${InvocationTimeoutSeconds}`, async (t) => {
+    it(`a call is at 30 seconds with a timeout of ${InvocationTimeoutSeconds ?? "none"}`, async (t) => {
       const input = { ...retrying(0), ...invoking({ HttpParameters: { InvocationTimeoutSeconds } }) };
       const { put, leap, webhook, controls } = await startRoute(t, input, gate);
       await put(1);

@@ -20,6 +20,7 @@ import { startWebhook } from "../support/webhook.js";
 import { tokenAuth, webhookEvents } from "../support/webhook-source.js";
 
 const LANES = 50;
+const DEPTH = 20;
 
 /** A test with a daemon on that many MiB, which it must stay within. */
 function itWithin(budget, name, run) {
@@ -40,14 +41,16 @@ const classicRequest = (caller, action, input) =>
 
 /** Expects `requestOf(n)` to be taken `count` times, and the next to be refused with `message`. */
 async function assertRoomFor(t, daemon, count, requestOf, message) {
-  const pipeline = async (lane) => {
-    const share = range(count).filter((n) => n % LANES === lane);
-    const requests = await Promise.all(share.map(requestOf));
+  let next = 0;
+  const pipeline = async () => {
     const connection = await connect(t, daemon);
-    connection.write(Buffer.concat(requests.map(bytesOf)));
-    for (const n of share) {
-      const { status, body } = await connection.reply();
-      if (status !== 200) assert.fail(`Request ${n} failed: ${body}`);
+    while (next < count) {
+      const share = range(Math.min(DEPTH, count - next)).map(() => next++);
+      connection.write(Buffer.concat((await Promise.all(share.map(requestOf))).map(bytesOf)));
+      for (const n of share) {
+        const { status, body } = await connection.reply();
+        if (status !== 200) assert.fail(`Request ${n} failed: ${body}`);
+      }
     }
   };
   await Promise.all(range(LANES).map(pipeline));
@@ -170,7 +173,7 @@ describe("the edge of the limit on", () => {
     await second.describe();
   });
 
-  // What is limited, the limit, how many there are at first, and what gives the change.
+  // What is limited, how many there are at first, and what gives the change.
   for (const [what, atFirst, prepare] of [
     [
       "a subscriber's filter changes",
