@@ -28,11 +28,6 @@ void state_add_root(struct state *s, const struct founding *founding) {
     }
 }
 
-static bool has_at_least(struct state *s, enum resource_kind kind, struct slice account,
-                         size_t count) {
-    return catalog_count_owned(s->catalog, kind, account) >= count;
-}
-
 static int check_enrolment(struct state *s, const struct enrol_command *enrol,
                            struct error *error) {
     const struct resource_record *account = &enrol->account;
@@ -43,10 +38,10 @@ static int check_enrolment(struct state *s, const struct enrol_command *enrol,
                          SLICE_ARGS(account->name));
     if (twin)
         return error_set(error, ESTALE, "The account id is taken");
-    if (account->set && has_at_least(s, RESOURCE_ACCOUNT, SLICE(ROOT_ACCOUNT), ACCOUNTS_MAX))
+    if (account->set && catalog_count_kind(s->catalog, RESOURCE_ACCOUNT) >= ACCOUNTS_MAX)
         return error_set(error, FAULT_LIMIT_EXCEEDED, "There can be at most %d accounts",
                          ACCOUNTS_MAX);
-    if (has_at_least(s, RESOURCE_KEY, enrol->key.account, KEYS_PER_ACCOUNT_MAX))
+    if (catalog_count_owned(s->catalog, RESOURCE_KEY, enrol->key.account) >= KEYS_PER_ACCOUNT_MAX)
         return error_set(error, FAULT_LIMIT_EXCEEDED,
                          "An account can have at most %d access keys; delete some that are "
                          "disabled or have expired",
