@@ -16,8 +16,9 @@ from functools import cache
 from pathlib import Path
 
 BUNDLE_FILES_MAX = 16
-ANALYSER = "-bugprone-*,-cert-*,-misc-*,-performance-*,-portability-*,-readability-*"
-OTHERS = "-clang-analyzer-*,-clang-diagnostic-*"
+ALONE = "-bugprone-*,-cert-*,-misc-*,-performance-*,-portability-*,-readability-*"
+ALONE += ",readability-redundant-preprocessor"  # It looks only at the main file.
+BUNDLED = "-clang-analyzer-*,-clang-diagnostic-*"
 INCLUDE = re.compile(r'^#include "(.*)"', re.M)
 MACRO = re.compile(r"^#define (\w+)", re.M)
 TAG = re.compile(r"\b(?:struct|enum|union) (\w+ \{)")
@@ -76,7 +77,8 @@ def tidy(checks: str, *arguments: str, folder: Path) -> str:
     run = subprocess.run(
         [*command, f"--checks={checks}", *arguments], cwd=folder, capture_output=True, text=True
     )
-    return run.stdout + run.stderr if run.returncode else ""
+    ending = f"{arguments[-1]}: clang-tidy ended with {run.returncode}\n"
+    return run.stdout + run.stderr + ending if run.returncode else ""
 
 
 def check_alone(build: Path, files: list[Path], checks: str) -> str:
@@ -91,9 +93,9 @@ def check_bundle(build: Path, number: int, bundle: Bundle) -> str:
             print(f'#include "{file}" // NOLINT(bugprone-suspicious-include)', file=out)
             for macro in MACRO.findall(file.read_text()):
                 print(f"#undef {macro}", file=out)
-    is_clean = not tidy(OTHERS, str(source), "--", *bundle.flags, "-w", folder=build)
+    is_clean = not tidy(BUNDLED, str(source), "--", *bundle.flags, "-w", folder=build)
     source.unlink()
-    return check_alone(build, bundle.files, ANALYSER if is_clean else "")
+    return check_alone(build, bundle.files, ALONE if is_clean else "")
 
 
 def main() -> None:

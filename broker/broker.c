@@ -136,15 +136,13 @@ static int fetch_snapshot(struct broker *b, struct node *node, struct error *err
     if (r == 0 || b->is_stopping)
         return 0;
     log_warning("%s; trying again", error->text);
-    if (node_has_state(node) || !b->ports.peer_listen) {
-        dialogue_pause(&b->dialogue, b->retry_ms);
-        return 0;
-    }
     struct tcp_listener peers = {0};
-    r = ports_listen_for_peers(&b->ports, &peers, error);
-    if (r == 0)
+    if (!node_has_state(node) && b->ports.peer_listen &&
+        ports_listen_for_peers(&b->ports, &peers, error) == 0)
         catch_up_await_donors(node, &peers, &b->dialogue, b->retry_ms, &b->need);
-    return r;
+    else
+        dialogue_pause(&b->dialogue, b->retry_ms);
+    return 0;
 }
 
 static size_t catch_up_memory_bytes(const struct broker *b) {

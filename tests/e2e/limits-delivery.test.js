@@ -100,7 +100,7 @@ describe("the edge of the limit on", () => {
     Transformer: { Type: "JSONATA", JsonataConfiguration: { Expression: `{% ${body} %}` } },
   });
   /** Each event is a number, and becomes JSON of that many bytes. */
-  const SWELLING = transforming(`$pad("", $events.Data - 2, "x")`);
+  const SWELLING = transforming(`$pad("", $events.Data - 2, "${text(1000)}")`);
 
   /** Waits until nothing is left to deliver, and throws what is on the failure list. */
   async function settle({ controls }) {
