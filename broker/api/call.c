@@ -219,7 +219,7 @@ static void pause_call(struct call *call) {
 }
 
 /* Of many changes to one resource at once, all but one run again, and each run adds to an arena.
- * Other calls may have stored a part that a retry would store again, and so cannot be throttled. */
+ * A publish or a send may have stored a part already, and so cannot be throttled. */
 static void run_again(struct call *call) {
     bool is_large_change = call->handler && call->handler->effect == CHANGES &&
                            call->arena.chunk_bytes > FIRST_ARENA_BYTES;

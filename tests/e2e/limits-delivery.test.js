@@ -184,7 +184,7 @@ describe("the edge of the limit on", () => {
       10 * MiB,
       (n) => {
         const room = n - '[""]'.length;
-        const escaped = `$pad("${text(room % 6)}", ${(room % 6) + Math.floor(room / 6)}, "\\u0001")`;
+        const escaped = `$pad("${text(room % 6)}", ${(room % 6) + Math.floor(room / 6)}, "${"\\u0001".repeat(500)}")`;
         return deliver(webhook.url, ONE, transforming(escaped));
       },
       /^REQUEST_TOO_LARGE/,
