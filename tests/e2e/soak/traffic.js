@@ -7,7 +7,7 @@ import { scrape } from "../support/monitoring.js";
 import { BATCH_MAX, LONG_LEASE, createQueue } from "../support/queue.js";
 import { FIFO } from "../support/route.js";
 import { ClassicBus } from "../support/rules.js";
-import { call } from "../support/signed.js";
+import { call, callTrestle } from "../support/signed.js";
 import { Controls, filtering, retrying } from "../support/subscriber.js";
 import { trace } from "../support/trace.js";
 import { waitUntil } from "../support/wait.js";
@@ -40,6 +40,7 @@ export class Traffic {
   async start() {
     const [node] = this.#nodes;
     const bus = await createBus(node, { StorageConfiguration: { RetentionPeriodInDays: 1 } });
+    await callTrestle(node, "UpdateAuditSettings", { RetentionDays: 1 });
     const queue = await createQueue(node);
     const ordered = await this.#webhook((call) => this.#take(call));
     await subscribe(node, bus, ordered.url, FIFO);
