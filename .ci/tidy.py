@@ -1,7 +1,7 @@
 """Runs clang-tidy on the files that follow the build folder, and fails if it finds anything.
 
-Most checks spend their time on the libraries' headers. So they get bundles of files, which include
-those once. The analyser would follow calls between a bundle's files, so it gets each alone.
+It spends most of its time on the libraries' headers. So it gets bundles of files, which include
+those once, and then alone only the files that it has complained of.
 """
 
 import json
@@ -16,10 +16,9 @@ from functools import cache
 from pathlib import Path
 
 BUNDLE_FILES_MAX = 16
-ALONE = "-bugprone-*,-cert-*,-misc-*,-performance-*,-portability-*,-readability-*"
-ALONE += ",readability-redundant-preprocessor"  # It looks only at the main file.
-BUNDLED = "-clang-analyzer-*,-clang-diagnostic-*"
 INCLUDE = re.compile(r'^#include "(.*)"', re.M)
+# A clash or a crash has cut the checks short, or the finding is in a header.
+NEEDS_ALL = re.compile(r"clang-diagnostic-error|ended with (?!1 )|\.h:\d+:\d+: error")
 MACRO = re.compile(r"^#define (\w+)", re.M)
 TAG = re.compile(r"\b(?:struct|enum|union) (\w+ \{)")
 ENUM = re.compile(r"\benum (?:\w+ )?\{(.*?)\}", re.S)
@@ -53,7 +52,9 @@ def names_in(file: Path) -> dict[str, Path]:
 
 def flags_of(command: str) -> list[str]:
     words = shlex.split(command)
-    return words[1:words.index("-MD")]
+    # Each program has a folder for generated headers, which only a few use.
+    flags = [word for word in words[1:words.index("-MD")] if not word.endswith(".p")]
+    return [*flags, "-Wno-error", "-Wno-shadow"]  # GCC has checked each file for that.
 
 
 def make_bundles(build: Path, files: list[Path]) -> list[Bundle]:
@@ -61,41 +62,40 @@ def make_bundles(build: Path, files: list[Path]) -> list[Bundle]:
     flags = {(build / c["file"]).resolve(): flags_of(c["command"]) for c in reversed(commands)}
     bundles: list[Bundle] = []
     for file in files:
-        # Each program has a folder for generated headers, which only a few use.
-        own = [flag for flag in flags[file] if not flag.endswith(".p")]
-        bundle = next((b for b in bundles if b.can_take(own, names_in(file))), None)
+        bundle = next((b for b in bundles if b.can_take(flags[file], names_in(file))), None)
         if not bundle:
-            bundles.append(bundle := Bundle(own))
+            bundles.append(bundle := Bundle(flags[file]))
         bundle.files.append(file)
         bundle.names |= names_in(file)
     return bundles
 
 
-def tidy(checks: str, *arguments: str, folder: Path) -> str:
+def tidy(build: Path, file: Path, *arguments: str) -> str:
     """Its findings, or nothing."""
-    command = ["clang-tidy-14", "--quiet", "--config-file", os.path.abspath(".clang-tidy")]
-    run = subprocess.run(
-        [*command, f"--checks={checks}", *arguments], cwd=folder, capture_output=True, text=True
-    )
-    ending = f"{arguments[-1]}: clang-tidy ended with {run.returncode}\n"
+    config = os.path.abspath(".clang-tidy")
+    command = ["clang-tidy-14", "--quiet", "--config-file", config, str(file), *arguments]
+    run = subprocess.run(command, cwd=build, capture_output=True, text=True)
+    ending = f"clang-tidy ended with {run.returncode} on {file.name}\n"
     return run.stdout + run.stderr + ending if run.returncode else ""
 
 
-def check_alone(build: Path, files: list[Path], checks: str) -> str:
-    return "".join(tidy(checks, "-p", ".", str(file), folder=build) for file in files)
-
-
 def check_bundle(build: Path, number: int, bundle: Bundle) -> str:
-    """Files may clash in a bundle, so only what they show alone counts as a finding."""
-    source = build / f"bundle-{number}{bundle.files[0].suffix}"
+    # Under any other name the analyser would pass over the files that it includes.
+    source = build / f"UnifiedSource{number}{bundle.files[0].suffix}"
     with source.open("w") as out:
         for file in bundle.files:
             print(f'#include "{file}" // NOLINT(bugprone-suspicious-include)', file=out)
             for macro in MACRO.findall(file.read_text()):
                 print(f"#undef {macro}", file=out)
-    is_clean = not tidy(BUNDLED, str(source), "--", *bundle.flags, "-w", folder=build)
+    findings = tidy(build, source, "--", *bundle.flags)
     source.unlink()
-    return check_alone(build, bundle.files, ALONE if is_clean else "")
+
+    suspects = {file for file in bundle.files if str(file) in findings}
+    if findings and (not suspects or NEEDS_ALL.search(findings)):
+        suspects = set(bundle.files)
+    # readability-redundant-preprocessor looks only at the main file.
+    suspects |= {file for file in bundle.files if "\n#if" in file.read_text()}
+    return "".join(tidy(build, file, "-p", ".") for file in sorted(suspects))
 
 
 def main() -> None:
