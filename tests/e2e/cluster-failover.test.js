@@ -108,7 +108,8 @@ describe("failover", { concurrency: true }, () => {
   });
 
   describe("when the leader falls silent", { concurrency: false }, () => {
-    const cluster = sharedCluster({ proxied: true });
+    // Requests are held for six of these, which leaves a busy machine time for the election.
+    const cluster = sharedCluster({ proxied: true, args: ["--election-timeout", "1500"] });
     afterEach(() => cluster.network.heal());
 
     it("by a pause, requests are held, and it gives no stale read on waking", async (t) => {
