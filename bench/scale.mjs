@@ -1,6 +1,7 @@
 // What the daemon spends on each of five counts, and on ten times as many: node bench/scale.mjs [NAME...]
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import { jsonEntry, range, subscriberInput } from "../tests/e2e/support/bus.js";
 import { bytesOf, connect } from "../tests/e2e/support/connection.js";
 import { startDaemon } from "../tests/e2e/support/daemon.js";
@@ -13,6 +14,8 @@ import { waitUntil } from "../tests/e2e/support/wait.js";
 
 const LANES = 16;
 const BATCH = 100;
+/** Until then a short load has put off its checkpoint, which a long one has paid for. */
+const SETTLING_MS = 12_000;
 
 /** A daemon, and a webhook that counts events. */
 async function setUp(scope) {
@@ -118,7 +121,9 @@ async function measure(name, count) {
     let peak = 0;
     const sample = () => (peak = Math.max(peak, memoryOf(s.daemon, "RssAnon")));
     const timer = setInterval(sample, 50);
-    await COUNTS[name](s, count).finally(() => clearInterval(timer));
+    await COUNTS[name](s, count)
+      .then(() => sleep(SETTLING_MS))
+      .finally(() => clearInterval(timer));
     const cpuMs = cpuMsOf(s.daemon) - before.cpu;
     const addedMiB = ((sample() - before.bytes) / MiB).toFixed(1);
     console.log(`${count} ${name}: ${cpuMs} ms of CPU, and at most ${addedMiB} MiB more than idle`);
