@@ -39,7 +39,7 @@ static bool mark_seen(struct audit *a, uint64_t number) {
 }
 
 bool audit_has(const struct audit *a, uint32_t lane, uint64_t index) {
-    uint64_t number = index * a->events->lanes + lane;
+    uint64_t number = events_number(a->events, lane, index);
     return number / 8 < a->seen.size && (a->seen.data[number / 8] & (1 << (number % 8)));
 }
 

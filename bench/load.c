@@ -166,9 +166,10 @@ static void drive(struct load *load) {
             load->result.delivered_in_time = load->result.events - backlog;
         links_turn(load->progress_at_ns,
                    load->busy_lanes ? "an acknowledgement" : "the delivery of acknowledged events");
-        if (undelivered(load) < backlog)
+        bool has_delivered = undelivered(load) < backlog;
+        if (has_delivered)
             land_flights(load);
-        if (!is_waiting || undelivered(load) < backlog)
+        if (!is_waiting || has_delivered)
             load->progress_at_ns = uv_hrtime();
     }
 }
