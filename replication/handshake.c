@@ -36,6 +36,11 @@ static void make_key_pair(struct handshake *h, uint8_t public_key[crypto_scalarm
     crypto_scalarmult_base(public_key, h->private_key);
 }
 
+static void set_keys(struct link_direction *way, const uint8_t key[sizeof way->key]) {
+    memcpy(way->key, key, sizeof way->key);
+    crypto_kdf_derive_from_key(way->header_key, sizeof way->header_key, 0, "TRPLhead", key);
+}
+
 static bool derive_keys(struct handshake *h, const struct answer *answer, bool is_dialler) {
     uint8_t exchanged[crypto_scalarmult_BYTES];
     uint8_t keys[2][sizeof h->out.key];
@@ -48,8 +53,8 @@ static bool derive_keys(struct handshake *h, const struct answer *answer, bool i
     crypto_generichash_update(&state, (const uint8_t *)&h->hello, sizeof h->hello);
     crypto_generichash_update(&state, (const uint8_t *)answer, sizeof *answer);
     crypto_generichash_final(&state, (uint8_t *)keys, sizeof keys);
-    memcpy(h->out.key, keys[is_dialler], sizeof h->out.key);
-    memcpy(h->in.key, keys[!is_dialler], sizeof h->in.key);
+    set_keys(&h->out, keys[is_dialler]);
+    set_keys(&h->in, keys[!is_dialler]);
     sodium_memzero(h->private_key, sizeof h->private_key);
     return true;
 }
@@ -122,6 +127,20 @@ static EVP_CIPHER_CTX *thread_cipher(void) {
     return cipher;
 }
 
+static void compute_check(const struct link_direction *way, const void *frame,
+                          uint8_t ret[crypto_shorthash_BYTES]) {
+    struct frame_header header;
+    memcpy(&header, frame, sizeof header);
+    memcpy(header.check, &way->count, sizeof header.check);
+    crypto_shorthash(ret, (const uint8_t *)&header, sizeof header, way->header_key);
+}
+
+bool handshake_expects(const struct handshake *h, const struct frame_header *header) {
+    uint8_t check[sizeof header->check];
+    compute_check(&h->in, header, check);
+    return sodium_memcmp(check, header->check, sizeof check) == 0;
+}
+
 static bool run_cipher(struct link_direction *way, char *frame, bool seals) {
     struct frame_header header;
     memcpy(&header, frame, sizeof header);
@@ -144,6 +163,7 @@ static bool run_cipher(struct link_direction *way, char *frame, bool seals) {
 }
 
 void handshake_seal(struct handshake *h, char *frame) {
+    compute_check(&h->out, frame, (uint8_t *)frame + offsetof(struct frame_header, check));
     bool ok = run_cipher(&h->out, frame, true);
     ASSERT(ok);
 }

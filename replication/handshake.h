@@ -6,7 +6,8 @@
  *
  *   | struct frame_header | message, sealed with ChaCha20-Poly1305 | tag |
  *
- * Nonces count the frames, so none can be dropped, repeated or moved.
+ * Nonces count the frames, so none can be dropped, repeated or moved. The header has a check of its
+ * own, or a changed size would keep the receiver waiting for the rest of a frame that never ends.
  *
  * Greetings and frames state their sender's format in force. Any known one is taken, since a member
  * learns of a newer one only over its links. The greetings' layouts must never change. */
@@ -49,12 +50,14 @@ struct frame_header {
     uint32_t version;
     uint32_t raft_group;
     uint32_t kind;
+    uint8_t check[crypto_shorthash_BYTES]; /* SipHash of the header, with the frame's count here. */
 };
 #define FRAME_TAG_BYTES 16
 #define FRAME_NONCE_BYTES 12
 
 struct link_direction {
     uint8_t key[32];
+    uint8_t header_key[crypto_shorthash_KEYBYTES];
     uint64_t count;
 };
 
@@ -76,6 +79,9 @@ MUST_USE int handshake_answer(struct handshake *h, struct answer *ret, struct er
  * -ENOTSUP: one of the two cannot read the other's format. */
 MUST_USE int handshake_finish(struct handshake *h, const struct answer *answer,
                               struct error *error);
+
+/* Whether the other side sealed the next frame with this header. */
+MUST_USE bool handshake_expects(const struct handshake *h, const struct frame_header *header);
 
 /* In place. `frame` starts with its header, and is garbage if it does not open. */
 void handshake_seal(struct handshake *h, char *frame);

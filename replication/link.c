@@ -132,7 +132,8 @@ size_t link_backlog(const struct link *l) {
 void link_send(struct link *l, enum message_kind kind, const struct shape *shape,
                const void *body) {
     size_t start = l->out.size;
-    struct frame_header header = {0, format_in_force(), RAFT_GROUP_ID, kind};
+    struct frame_header header = {
+        .version = format_in_force(), .raft_group = RAFT_GROUP_ID, .kind = kind};
     buffer_extend(&l->out, sizeof header);
     if (body)
         shape_to_msgpack(shape, body, &l->out);
@@ -174,8 +175,8 @@ static bool take_frame(struct link *l, struct slice *in) {
         return false;
     memcpy(&header, in->data, sizeof header);
     bool is_open = l->stage == STAGE_OPEN;
-    bool is_sound = header.size >= FRAME_TAG_BYTES && format_is_known(header.version) &&
-                    header.raft_group == RAFT_GROUP_ID &&
+    bool is_sound = handshake_expects(&l->handshake, &header) && header.size >= FRAME_TAG_BYTES &&
+                    format_is_known(header.version) && header.raft_group == RAFT_GROUP_ID &&
                     header.size <= (is_open ? FRAME_BYTES_MAX : FRAME_TAG_BYTES);
     if (is_sound && in->size < sizeof header + header.size)
         return false;

@@ -89,6 +89,7 @@ describe("the peer wire", { concurrency: true }, () => {
     const publishers = new Publishers(t, await createBus(leader), cluster.live);
     const flipAt = (place) => (chunk) => chunk.map((byte, i) => byte ^ (i === place(chunk)));
     const changes = [
+      flipAt(() => 3), // The frame's size grows by 16 MiB.
       flipAt(({ length }) => length >> 1),
       flipAt(({ length }) => length - 1),
       (chunk) => Buffer.concat([chunk, chunk]),

@@ -177,8 +177,10 @@ static void say(struct talk *t, struct slice bytes) {
 static void say_sealed(struct talk *t, struct handshake *h, uint32_t kind, size_t spot,
                        struct slice body) {
     AUTO_BUFFER frame = {0};
-    struct frame_header header = {body.size + FRAME_TAG_BYTES, format_in_force(), RAFT_GROUP_ID,
-                                  kind};
+    struct frame_header header = {.size = body.size + FRAME_TAG_BYTES,
+                                  .version = format_in_force(),
+                                  .raft_group = RAFT_GROUP_ID,
+                                  .kind = kind};
     buffer_add(&frame, slice_make(&header, sizeof header));
     buffer_add(&frame, body);
     buffer_extend(&frame, FRAME_TAG_BYTES);
@@ -188,7 +190,7 @@ static void say_sealed(struct talk *t, struct handshake *h, uint32_t kind, size_
     say(t, buffer_slice(&frame));
 }
 
-/* Everything before the first spoilt frame is heard, and nothing after it. */
+/* Everything before the first spoilt frame is heard, and that one ends the link at once. */
 static void talk_as_member(struct talk *t, struct input *in) {
     struct handshake h = {.self = acceptor, .hello.purpose = PURPOSE_MEMBER};
     h.self.node_id++;
@@ -209,6 +211,7 @@ static void talk_as_member(struct talk *t, struct input *in) {
         struct slice body = input_take(in, size);
         say_sealed(t, &h, kind, spot, body);
         is_spoilt |= spot < sizeof(struct frame_header);
+        g_assert_cmpint(!t->link, ==, is_spoilt);
         buffer_add(&expected, is_spoilt ? SLICE("") : body);
     }
     g_assert_true(slice_equal(buffer_slice(&t->heard), buffer_slice(&expected)));
