@@ -2,7 +2,6 @@
  * serving. */
 #include "broker/broker.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <sodium.h>
 #include <unistd.h>
@@ -65,9 +64,6 @@ static void prepare_process(struct broker *b) {
     (void)signal(SIGXFSZ, SIG_IGN);
     if (sodium_init() < 0 || curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         log_fatal("cannot initialise libsodium and libcurl");
-    /* Blocks and request bodies come and go too fast to map each one. */
-    mallopt(M_MMAP_THRESHOLD, (int)MiB);
-    mallopt(M_TRIM_THRESHOLD, (int)(2 * MiB));
 
     /* Expressions count on it, and the default follows the limit on the stack. */
     pthread_attr_t threads;
@@ -78,6 +74,7 @@ static void prepare_process(struct broker *b) {
 
     if (b->options->memory_bytes_max)
         budget_set(b->options->memory_bytes_max);
+    memory_tune_allocator();
     descriptors_claim(b->options->threads);
     size_t each_bytes = http_connection_bytes(b->options->tls_certificate_path);
     b->ports.clients.connections_max =

@@ -10,6 +10,7 @@
 #define STATISTICS_PATH "/proc/self/statm"
 #define MEASURE_EVERY_MS 100
 #define TRIM_EVERY_MS 1000
+#define SPARE_BUDGET_SHARE 512
 
 /* A sanitizer's own memory dwarfs the program's. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -17,6 +18,14 @@
 #else
 #define IS_MEASURABLE true
 #endif
+
+/* Large requests come and go too fast to fault their pages in anew each time. But malloc_trim()
+ * cannot take back what a thread's heap keeps for them, so a small budget allows less. */
+void memory_tune_allocator(void) {
+    size_t spare_bytes = CLAMP(budget_total() / SPARE_BUDGET_SHARE, 2 * MiB, 8 * MiB);
+    mallopt(M_TRIM_THRESHOLD, (int)spare_bytes);
+    mallopt(M_MMAP_THRESHOLD, (int)spare_bytes / 2);
+}
 
 /* Pages of files are left out, since the kernel takes those back when it needs to. */
 static void measure(const struct memory_watch *w) {

@@ -15,6 +15,9 @@ struct memory_watch {
     size_t trimmed_waste_bytes; /* The least use of the reserve since then. */
 };
 
+/* After budget_set(). */
+void memory_tune_allocator(void);
+
 void memory_watch_start(struct memory_watch *w, uv_loop_t *loop);
 
 /* It must stay until the loop has run again. */
