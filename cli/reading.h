@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/model/read.h"
+#include "cli/position.h"
 #include "cli/progress.h"
 #include "cli/session.h"
 
@@ -19,7 +20,7 @@ void reading_start_from(struct read_request *request, const char *from);
 void reading_set_range(struct read_request *request, const char *from, const char *to);
 
 #define READING_RANGE_OPTIONS(from, to)                                                            \
-    OPTION_STRING("from", &(from), "TIME", "From a time (2026-08-31T07:00:00Z) or an age (10m)"),  \
+    OPTION_STRING("from", &(from), "TIME", "From " POSITION_HELP),                                 \
         OPTION_STRING("to", &(to), "TIME", "Up to a time or an age")
 
 /* Set the first group of members and leave the rest zero. */

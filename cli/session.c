@@ -2,6 +2,7 @@
 
 #include "cli/advice.h"
 #include "cli/interrupt.h"
+#include "storage/log_keys.h"
 
 #define BACKOFF_FIRST_MS 100
 #define BACKOFF_MAX_MS (5 * SECOND_MS)
@@ -28,7 +29,7 @@ int session_status(const struct session *s, int r) {
     if (r == -FAULT_UNRECOGNIZED_CLIENT)
         complain("%s; unset AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_PROFILE",
                  HOW_TO_USE_ROOT_KEY);
-    if (r == -FAULT_ACCESS_DENIED)
+    if (r == -FAULT_ACCESS_DENIED && !strstr(s->error.text, MISSING_FROM_KEYRING))
         complain("the key came from %s; choose another with --profile, or ask root or the "
                  "resource's owner to allow this",
                  s->profile.key_origin);
@@ -68,7 +69,7 @@ int session_perform(struct session *s, struct call *call) {
         if (!can_pass(s, r) || clock_steady_ms() - start_ms + pause_ms > patience_ms)
             return r;
         if (r != announced)
-            complain("%s; trying again", s->error.text);
+            complain("%s (trying again)", s->error.text);
         announced = r;
         interrupt_wait(-1, (int)pause_ms);
         if (interrupt_requested())

@@ -12,6 +12,13 @@ void bus_log_set_keys(struct bus_log *log, struct slice master, const struct sea
     log->is_locked = count == 0;
 }
 
+int refuse_missing_key(struct slice master, struct error *error) {
+    return error_set(error, ENOKEY,
+                     "The key '%.*s', or the version of it that is needed, " MISSING_FROM_KEYRING
+                     ". Nothing is lost while it is away.",
+                     SLICE_ARGS(master));
+}
+
 /* With `id` NULL, the newest. */
 static int find_key(struct bus_log *log, const uint32_t *id, struct seal_key *ret,
                     struct error *error) {
@@ -24,10 +31,7 @@ static int find_key(struct bus_log *log, const uint32_t *id, struct seal_key *re
     if (log->keys->len > 0)
         return error_set(error, ENOKEY, "Data key %" PRIu32 " is no longer, or not yet, known",
                          *id);
-    return error_set(error, ENOKEY,
-                     "The key '%s', or the version of it that is needed, is missing from this "
-                     "node's keyring. Nothing is lost while it is away.",
-                     log->master_name);
+    return refuse_missing_key(slice_from_string(log->master_name), error);
 }
 
 int bus_log_sealing_key(struct bus_log *log, struct seal_key *ret, struct error *error) {

@@ -4,6 +4,12 @@
 
 #include "storage/bus_log.h"
 
+/* In a message, these words tell a client that no other credentials would help. */
+#define MISSING_FROM_KEYRING "is missing from this node's keyring"
+
+/* -ENOKEY, for want of that master key. */
+MUST_USE int refuse_missing_key(struct slice master, struct error *error);
+
 /* For the commit thread. The last key is the one to seal with, and none locks the log. `master` is
  * for messages. */
 void bus_log_set_keys(struct bus_log *log, struct slice master, const struct seal_key *keys,

@@ -9,6 +9,8 @@
 #include "broker/api/scrape.h"
 #include "broker/api/webhook_endpoint.h"
 
+#define PLAIN_TEXT SLICE("Content-Type: text/plain\r\n")
+
 void api_loop_init(struct api_loop *on, struct api *api, struct loop *loop, struct event_ids *ids) {
     *on = (struct api_loop){.api = api, .loop = loop, .ids = ids};
     randombytes_buf(on->request_id, sizeof on->request_id);
@@ -106,7 +108,7 @@ void api_on_request(void *context, struct http_connection *connection,
         const char *objection = explain_unreadiness(on->api);
         if (!objection)
             on->api->probed_ms = clock_steady_ms();
-        http_reply(connection, objection ? 503 : 200, SLICE("Content-Type: text/plain\r\n"),
+        http_reply(connection, objection ? 503 : 200, PLAIN_TEXT,
                    slice_from_string(objection ?: "ready\n"));
         return;
     }
@@ -130,8 +132,14 @@ void api_on_request(void *context, struct http_connection *connection,
 
 void api_on_refusal(void *context, struct http_connection *connection,
                     const struct http_request *head, const struct error *error) {
+    enum wire wire = wire_of(head);
+    if (wire == WIRE_CBOR && slice_is(head->method, "GET")) { /* A browser, or a probe. */
+        g_autofree char *line = g_strconcat(error->text, "\n", NULL);
+        http_reply(connection, fault_status(error->code), PLAIN_TEXT, slice_from_string(line));
+        return;
+    }
     struct call *call = call_new(context, connection);
-    call->wire = wire_of(head);
+    call->wire = wire;
     *call->error = *error;
     call_fail(call);
 }

@@ -134,7 +134,8 @@ int join_check_token(const struct node *n, const char *token_text, struct error 
     if (has_had_peers || !is_foreign)
         return has_had_peers ? 0 : r;
     return error_set(error, EEXIST,
-                     "%s holds another cluster than the token's; to join, use an empty folder",
+                     "%s holds another cluster than the token's. To serve it, as after a restore, "
+                     "remove the setting join; to join, use an empty folder",
                      n->home.folder->path);
 }
 

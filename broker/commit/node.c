@@ -128,7 +128,7 @@ int node_recover(struct node *n, struct error *error) {
         r = remove_strays(n, error);
     size_t count = n->history->last_index - n->history->applied_index;
     if (r == 0 && count > 0)
-        log_info("recovered %zu commands from the journal", count);
+        log_info("recovered %zu command%s from the journal", count, count == 1 ? "" : "s");
     store_unmap(n->home.store);
     return r;
 }

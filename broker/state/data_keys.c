@@ -19,13 +19,6 @@ static bool unwrap(struct keyring *keyring, const struct resource_record *record
            seal_open(out, &master, place_of(record->arn), sealing->wrapped);
 }
 
-static int missing(struct slice key_name, struct error *error) {
-    return error_set(error, ENOKEY,
-                     "The key '%.*s', or the version of it that is needed, is missing from this "
-                     "node's keyring",
-                     SLICE_ARGS(key_name));
-}
-
 int data_keys_renew(struct keyring *keyring, struct slice arn, const struct resource *old,
                     struct slice key_name, struct arena *arena, struct sealing *ret,
                     struct error *error) {
@@ -33,9 +26,9 @@ int data_keys_renew(struct keyring *keyring, struct slice arn, const struct reso
     AUTO_BUFFER keys = {0};
     struct seal_key master;
     if (old && !unwrap(keyring, &old->record, &keys))
-        return missing(before->key_name, error);
+        return refuse_missing_key(before->key_name, error);
     if (!keyring_newest(keyring, key_name, &master))
-        return missing(key_name, error);
+        return refuse_missing_key(key_name, error);
 
     *ret =
         (struct sealing){true, key_name, {0}, before->revision + 1, before->key_id, before->ends};

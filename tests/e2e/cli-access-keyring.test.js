@@ -80,7 +80,8 @@ describe("master keys from the command line", { concurrency: true }, () => {
     await reload("MISSING");
     assert.match(await output("keyring status"), /MISSING +2\n[^]*Put it back/);
     await fails(daemon, "keyring rewrap", /2 could not be rewrapped/);
-    await fails(daemon, "publish b 1", /cards/);
+    const { stderr } = await fails(daemon, "publish b 1", /cards/);
+    assert.doesNotMatch(stderr, /--profile/);
     assert.equal(await output("tail a --no-follow"), "1\n2\n");
   });
 });

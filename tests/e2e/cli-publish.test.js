@@ -226,7 +226,7 @@ describe("the command line", () => {
     it("sends again after a lost reply if the events are deduplicated", async (t) => {
       const loseOnce = (tries) => tries === 1 && "lose";
       const run = await publishThrough(t, loseOnce, "--deduplication-id-field n");
-      assert.match(run.stderr, /no reply .* trying again/);
+      assert.match(run.stderr, /no reply .*trying again/);
       assert.deepEqual(run.stored, numbered(250));
     });
 

@@ -200,7 +200,7 @@ describe("joining", { concurrency: true }, () => {
       await publishInOrder(single, bus, ["mine"]);
       await single.stop();
       const node = await cluster.newNode({ data: single.data });
-      assert.match(await node.startRefused({ join: await cluster.token() }), /cluster/);
+      assert.match(await node.startRefused({ join: await cluster.token() }), /remove the setting/);
       assert.deepEqual(await readData(await single.start(), bus), ["mine"]);
     });
 

@@ -90,7 +90,7 @@ describe("TLS", { concurrency: true }, () => {
       await connection.write(READY_REQUEST);
       const { status, body } = await connection.reply();
       assert.equal(status, 400);
-      assert.match(body.toString(), advice);
+      assert.equal(body.toString(), "This port does not take plain HTTP; use an https:// URL\n");
       await connection.closed();
     });
 

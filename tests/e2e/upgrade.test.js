@@ -215,7 +215,7 @@ describe("a data folder of each format", () => {
   for (const facts of all) {
     it(`opens in format ${facts.format}, with all that it held`, async (t) => {
       const daemon = await startAt(unpack(t, facts), facts.openAtMs);
-      assert.match(daemon.stderr, /recovered \d+ commands from the journal/);
+      assert.match(daemon.stderr, /recovered \d+ commands? from the journal/);
       const { Format, Nodes } = await view(daemon);
       assert.equal(Format, facts.format);
       assert.ok(
