@@ -27,6 +27,7 @@ import { members, refused } from "./support/expect.js";
 import { Markers } from "./support/markers.js";
 import { ONE_PER_CALL } from "./support/route.js";
 import { Controls, retrying } from "./support/subscriber.js";
+import { MiB } from "./support/usage.js";
 import { gate, waitPast } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
 
@@ -224,6 +225,14 @@ describe("an API destination", () => {
     await classic(daemon).updateConnection({ Name: connection.Name, Description: "" });
     server.answer = ({ index }) => (index === 1 ? 503 : tokenReply("back"));
     assert.equal(bearerOf(await send()), "back");
+  });
+
+  it("spends an attempt on a token reply that is too large", async (t) => {
+    const server = await startTokenServer(t);
+    const { connection, fail } = await stage(t, oauth(server.url));
+    await classic(daemon).updateConnection({ Name: connection.Name, Description: "" });
+    server.answer = () => tokenReply("x".repeat(6 * MiB));
+    assert.match((await fail()).ErrorMessage, /no OAuth token: the reply has more than 6291456/);
   });
 
   it("fails while there is no token, and outlives a subscriber that was fetching one", async (t) => {

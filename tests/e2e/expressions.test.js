@@ -15,15 +15,12 @@ import { nameOf, trestle } from "./support/cli.js";
 import { sharedDaemon, startDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
 import { EVERYTHING, createFifoQueue, createQueue, stringAttribute } from "./support/queue.js";
-import { FIFO, IN_TURN, STOPPED, batching, createRoute } from "./support/route.js";
+import { FIFO, IN_TURN, STOPPED, batching, createRoute, jsonata } from "./support/route.js";
 import { Controls, dataOf, retrying } from "./support/subscriber.js";
 import { MiB, memoryOf } from "./support/usage.js";
 import { waitUntil } from "./support/wait.js";
 
 const wrap = (source) => `{% ${source} %}`;
-const jsonata = (source) => ({
-  Transformer: { Type: "JSONATA", JsonataConfiguration: { Expression: wrap(source) } },
-});
 const http = (HttpParameters) => ({ InvokeConfiguration: { HttpParameters } });
 const FOR_EVER = "($f := function($n) { $f($n + 1) }; $f(0))";
 

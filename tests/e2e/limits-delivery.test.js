@@ -21,6 +21,7 @@ import {
   createRoute,
   inOneGroup,
   IN_TURN,
+  jsonata,
   ONE_PER_CALL,
   STOPPED,
 } from "./support/route.js";
@@ -96,11 +97,8 @@ describe("the edge of the limit on", () => {
   });
 
   const addSubscriber = (target, input) => subscribe(daemon, bus, target, { ...STOPPED, ...input });
-  const transforming = (body) => ({
-    Transformer: { Type: "JSONATA", JsonataConfiguration: { Expression: `{% ${body} %}` } },
-  });
   /** Each event is a number, and becomes JSON of that many bytes. */
-  const SWELLING = transforming(`$pad("", $events.Data - 2, "${text(1000)}")`);
+  const SWELLING = jsonata(`$pad("", $events.Data - 2, "${text(1000)}")`);
 
   /** Waits until nothing is left to deliver, and throws what is on the failure list. */
   async function settle({ controls }) {
@@ -145,7 +143,7 @@ describe("the edge of the limit on", () => {
 
   /** Takes that many events from a failure list by their ids. */
   const takingFailures = (method) => async (count) => {
-    const input = { ...batching(500), ...retrying(0), ...transforming("null") };
+    const input = { ...batching(500), ...retrying(0), ...jsonata("null") };
     const { controls, ids } = await sendTo(daemon, webhook.url, times(count, ONE[0]), input);
     await controls.waitForStatus({ FailedEvents: count });
     await controls.pause();
@@ -185,7 +183,7 @@ describe("the edge of the limit on", () => {
       (n) => {
         const room = n - '[""]'.length;
         const escaped = `$pad("${text(room % 6)}", ${(room % 6) + Math.floor(room / 6)}, "${"\\u0001".repeat(500)}")`;
-        return deliver(webhook.url, ONE, transforming(escaped));
+        return deliver(webhook.url, ONE, jsonata(escaped));
       },
       /^REQUEST_TOO_LARGE/,
     ],

@@ -12,7 +12,7 @@ import { itHasEdges, itStaysWithin, mapOf, sized, text, times, upTo } from "./su
 import { createPipe, filtering as pipeFiltering } from "./support/pipes.js";
 import { createQueue, deadLettersTo, numbered, sqs, stringAttribute } from "./support/queue.js";
 import { callJson } from "./support/queue-wire.js";
-import { STOPPED, batching } from "./support/route.js";
+import { STOPPED, batching, jsonata } from "./support/route.js";
 import { createClassicBus } from "./support/rules.js";
 import { draft4, schemas } from "./support/schema-registry.js";
 import { call, callTrestle, encode, outputOf, send } from "./support/signed.js";
@@ -50,10 +50,7 @@ describe("the edge of the limit on", () => {
       }),
     );
   const addSubscriber = (input) => subscribe(daemon, bus, url, { ...STOPPED, ...input });
-  const transforming = (body) =>
-    addSubscriber({
-      Transformer: { Type: "JSONATA", JsonataConfiguration: { Expression: `{%${body}%}` } },
-    });
+  const transforming = (body) => addSubscriber(jsonata(body));
   const onBus = (operation, input) =>
     callTrestle(daemon, operation, { EventBusArn: bus, ...input });
   const statement = (Sid) =>
@@ -188,7 +185,7 @@ describe("the edge of the limit on", () => {
       (n) => addSubscriber(filtering({ DATA: combinations(n) })),
       /combinations/,
     ],
-    ["an expression", 8192, (n) => transforming(sized(n - 4, json)), INVALID],
+    ["an expression", 8192, (n) => transforming(sized(n - 6, json)), INVALID],
     [
       "nesting in one",
       400,

@@ -14,7 +14,7 @@ import { startHurried } from "./support/clock.js";
 import { Daemon, sharedDaemon } from "./support/daemon.js";
 import { itHasEdges, itStaysWithin, sized, text, times } from "./support/edges.js";
 import { refused } from "./support/expect.js";
-import { STOPPED } from "./support/route.js";
+import { STOPPED, jsonata } from "./support/route.js";
 import { AVRO, Confluent, PROTOBUF, avroBytes, confluentFrame, record } from "./support/schemas.js";
 import { suiteScope, temporaryFolder } from "./support/scope.js";
 import { callTrestle } from "./support/signed.js";
@@ -53,11 +53,7 @@ describe("the edge of JSONata's limit on", () => {
     const [{ ErrorCode, ErrorMessage }] = (await callTrestle(daemon, "TestEvents", input)).Results;
     if (ErrorCode) throw Object.assign(new Error(ErrorMessage), { name: ErrorCode });
   }
-  const transforming = (body) =>
-    subscribe(daemon, bus, url, {
-      ...STOPPED,
-      Transformer: { Type: "JSONATA", JsonataConfiguration: { Expression: `{%${body}%}` } },
-    });
+  const transforming = (body) => subscribe(daemon, bus, url, { ...STOPPED, ...jsonata(body) });
 
   itHasEdges([
     [

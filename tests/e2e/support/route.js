@@ -10,6 +10,9 @@ export const ONE_PER_CALL = { BatchConfiguration: { MaxBatchSize: 1 } };
 export const IN_TURN = { ...FIFO, ...ONE_PER_CALL };
 export const STOPPED = { State: "STOPPED" };
 export const WITH_METADATA = { Transformer: { Type: "WITH_METADATA" } };
+export const jsonata = (source) => ({
+  Transformer: { Type: "JSONATA", JsonataConfiguration: { Expression: `{% ${source} %}` } },
+});
 
 export const batching = (MaxBatchSize, MaxBatchWindowInSeconds) => ({
   BatchConfiguration: { MaxBatchSize, MaxBatchWindowInSeconds },
