@@ -5,6 +5,7 @@ import { rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
+import { reserveAddress } from "./support/address.js";
 import { Backups } from "./support/backup.js";
 import { createBus, jsonEntry, publish, range, readBus, readData, subscribe } from "./support/bus.js";
 import { apiKey, createConnection, createDestination } from "./support/classic.js";
@@ -52,7 +53,8 @@ async function startBalancer(t, nodes) {
 }
 
 test("a lone node comes back from its backup and the passphrase alone", async (t) => {
-  const daemon = await daemonWithKeys(t, "payments").start();
+  const listen = await reserveAddress();
+  const daemon = await daemonWithKeys(t, "payments").start({ listen });
   const backups = new Backups(t);
   const { markers, readBack } = await plantSecrets(t, daemon);
   markers.note("a master key", Buffer.from(daemon.keyring.versionsOf("payments")[0], "base64"));
@@ -67,6 +69,7 @@ test("a lone node comes back from its backup and the passphrase alone", async (t
   await webhook.waitForDelivered(1);
   await subscriber.caughtUp();
   await subscriber.pause();
+  await daemon.restart({ listen }); // Only a clean stop is sure to have journaled that delivery.
   await pay(2);
 
   const [fifo, jobs] = [await createFifoQueue(daemon, LONG_LEASE), await createQueue(daemon, LONG_LEASE)];
@@ -89,7 +92,7 @@ test("a lone node comes back from its backup and the passphrase alone", async (t
 
   const keyring = new Keyring(t);
   await backups.restore(daemon.data, ...keyring.args);
-  await daemon.start({ args: keyring.args, listen: `127.0.0.1:${daemon.port}` });
+  await daemon.start({ args: keyring.args, listen });
   assert.deepEqual(await readBack(), stored);
 
   const restored = await readBus(daemon, busy);

@@ -401,7 +401,9 @@ describe("a rule's targets", { concurrency: true }, () => {
     });
 
     it("an outage uses up no retries, and holds up no other target", async (t) => {
-      const [webhook, queue] = [await startWebhook(t), await createQueue(daemon)];
+      // On an address of its own, nobody else takes the port while it is closed.
+      const webhook = await startWebhook(t, undefined, "127.0.0.4");
+      const queue = await createQueue(daemon);
       await webhook.close();
       const { bus, Name, controls } = await sendTo({
         Arn: webhook.url,

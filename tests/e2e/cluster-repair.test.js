@@ -6,7 +6,7 @@ import { describe, test } from "node:test";
 import { FROM_HORIZON, readBus, sequenceNumber } from "./support/bus.js";
 import { nameOf } from "./support/cli.js";
 import { Ledger, stopAll, transferLeadership, waitForReport } from "./support/cluster-faults.js";
-import { startCluster } from "./support/cluster.js";
+import { STEADY, startCluster } from "./support/cluster.js";
 import { refused } from "./support/expect.js";
 import { AT, Segment } from "./support/faults-segment.js";
 import { eventsFrom } from "./support/faults.js";
@@ -26,8 +26,8 @@ const BEFORE_NEXT_SCRUB_MS = 25_000;
  * A stopped cluster, and a bus with about ten blocks in `segments`, by node. One node's blocks
  * end at other events than the rest's.
  */
-async function begin(t) {
-  const cluster = await startCluster(t);
+async function begin(t, options) {
+  const cluster = await startCluster(t, options);
   const [first, , last] = cluster.nodes;
   const ledger = await Ledger.create(first);
   await ledger.put(first, 5, EVENT_BYTES);
@@ -90,7 +90,7 @@ describe("damaged segments in a cluster", { concurrency: true }, () => {
   });
 
   test("a read or a subscriber that meets damage has it repaired at once", async (t) => {
-    const stage = await begin(t);
+    const stage = await begin(t, STEADY);
     const { cluster, ledger, segments } = stage;
     await cluster.startAll();
     const [leader, follower, nextLeader] = await cluster.roles();

@@ -149,7 +149,7 @@ describe("a snapshot", { concurrency: true }, () => {
     const heir = await cluster.join();
     await callTrestle(founder, "TransferLeadership", { NodeId: heir.id });
     await callTrestle(heir, "RemoveNode", { NodeId: founder.id });
-    await founder.stop();
+    assert.deepEqual(await founder.exited(), { code: 0, signal: null });
 
     await node.start({ join: token });
     assert.ok((await readData(node, bulk.bus)).join() === bulk.values.join(), "The bulk differs");

@@ -151,7 +151,7 @@ describe("an outage", { concurrency: true }, () => {
       const [failure] = await route.controls.waitForFailures(1, "RETRYING");
       assert.equal(failure.EventId, bad.EventId);
       assert.ok(failure.Attempts >= 6, `It was listed after ${failure.Attempts} attempts`);
-      assert.deepEqual(route.webhook.delivered, [{ group: "free", n: 0 }]);
+      assert.deepEqual(await route.webhook.waitForDelivered(1), [{ group: "free", n: 0 }]);
       route.webhook.calls = route.webhook.calls.filter(({ json }) => json.group !== "free");
       return route;
     }

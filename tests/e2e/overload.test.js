@@ -175,8 +175,9 @@ describe("under the least budget of memory", () => {
 
   it("a slow client that is alone may take a reply of any size", async (t) => {
     const queue = await createQueue(daemon);
-    for (const n of range(2)) await queue.send(String(n).padEnd(MiB - KiB, "&"));
-    const form = { QueueUrl: queue.url, MaxNumberOfMessages: "2" };
+    // As XML these take 12 MiB, of which the kernel's buffers hold about 4.
+    for (const n of range(3)) await queue.send(String(n).padEnd(820 * KiB, "&"));
+    const form = { QueueUrl: queue.url, MaxNumberOfMessages: "3" };
     const receiver = await idleConnection(t, daemon);
     receiver.socket.pause();
     receiver.write(bytesOf(await queryRequest(daemon, "ReceiveMessage", form)));
@@ -323,8 +324,11 @@ describe("under the least budget of memory", () => {
       subscribers.push(await subscribe(daemon, bus, webhook.url, input));
     await publish(daemon, bus, [jsonEntry(0)]);
 
-    await webhook.waitForCalls(8);
-    assert.ok((await metric("used_bytes", "calls")) < 3 * (await metric("share_bytes", "calls")));
+    const size = await metric("share_bytes", "calls");
+    const used = () => metric("used_bytes", "calls");
+    await webhook.waitForCalls(4);
+    await waitUntil("calls fill their share", async () => (await used()) >= size);
+    assert.ok((await used()) < 3 * size);
     released.open(200);
     await webhook.waitForDelivered(count);
     for (const SubscriberArn of subscribers)
