@@ -84,7 +84,7 @@ static int follow(struct session *s, struct following *f) {
             return r;
         if (!slice_is(task.status, "RUNNING") && !slice_is(task.status, "CANCELLING"))
             return conclude(s, &task);
-        progress.total = task.total_count.value;
+        progress.total = MAX(task.total_count.value, task.moved_count.value);
         progress_update(&progress, task.moved_count.value);
         if (interrupt_requested() && !f->is_cancelled)
             r = cancel(s, f);

@@ -4,6 +4,7 @@
 
 #define PACED_REST_MS 50
 #define NO_SOURCE "CouldNotDetermineMessageSource"
+#define TOO_LARGE "MessageTooLargeForDestination"
 
 struct moving {
     struct keeper *keeper;
@@ -16,19 +17,25 @@ struct moving {
 };
 
 static uint64_t count_allowed(const struct move_task *task, uint64_t moved_count) {
-    uint64_t allowed = task->total_count;
-    if (task->per_second.set)
-        allowed = MIN(allowed, (uint64_t)(MAX(clock_wall_ms() - task->started_ms, 0) *
-                                              task->per_second.value / SECOND_MS +
-                                          1));
-    uint64_t step_max =
-        task->per_second.set ? (uint64_t)task->per_second.value / 10 + 1 : QUEUE_TAKEN_MAX;
-    return MIN(allowed - MIN(allowed, moved_count), step_max);
+    if (!task->per_second.set)
+        return QUEUE_TAKEN_MAX;
+    uint64_t allowed =
+        MAX(clock_wall_ms() - task->started_ms, 0) * task->per_second.value / SECOND_MS + 1;
+    return MIN(allowed - MIN(allowed, moved_count), (uint64_t)task->per_second.value / 10 + 1);
+}
+
+static bool fits(const struct message *m, const struct queue_settings *there) {
+    struct message_attribute items[MESSAGE_ATTRIBUTES_MAX];
+    struct queue_entry entry = {.body = m->body, .attributes = LIST(items, 0)};
+    for (struct slice rest = m->attributes; rest.size > 0;)
+        attribute_take(&rest, &items[entry.attributes.count++]);
+    return message_billed_bytes(&entry) <= (size_t)there->message_bytes_max.value;
 }
 
 /* It starts afresh there, with only its content. */
-static struct message renew(const struct message *old) {
-    struct message m = {.group_id = old->group_id,
+static struct message renew(const struct message *old, const struct queue_settings *there) {
+    struct message m = {.delay_s = there->delay_s.value,
+                        .group_id = old->group_id,
                         .deduplication_id = old->deduplication_id,
                         .attributes = old->attributes,
                         .trace_header = old->trace_header,
@@ -47,33 +54,36 @@ static bool carry_run(struct moving *m) {
     cargo_begin(&hold, NULL, k->hash_key, &k->ids);
     for (; m->next < m->outcome.taken_count && cargo_has_room(&hold); m->next++) {
         struct claim claim = {m->taken[m->next].id, m->outcome.receipt, 0};
-        struct message old;
+        struct message message;
         if (m->failure) {
             cargo_add(&hold, NULL, claim);
             continue;
         }
-        if (!cargo_fetch(&hold, m->from, m->taken[m->next].place, &old))
+        if (!cargo_fetch(&hold, m->from, m->taken[m->next].place, &message))
             break;
-        struct slice arn = slice_or(m->task->destination_arn, old.source_arn);
+        struct slice arn = slice_or(m->task->destination_arn, message.source_arn);
         if (to && !slice_equal(arn, to->record.arn))
             break;
         if (!to && arn.size > 0)
             hold.to = to = catalog_find_arn(k->catalog, arn);
         if (!to)
             m->failure = arn.size > 0 ? fault_query_code(FAULT_NO_SUCH_QUEUE) : NO_SOURCE;
-        struct message renewed = renew(&old);
-        cargo_add(&hold, to ? &renewed : NULL, claim);
+        else if (!fits(&message, &to->record.queue.settings))
+            m->failure = TOO_LARGE;
+        else
+            message = renew(&message, &to->record.queue.settings);
+        cargo_add(&hold, m->failure ? NULL : &message, claim);
     }
     struct carry_command carry = {
         .cargo = CARGO_MESSAGES, .source = m->from->record.number, .task = m->task->number};
     return cargo_finish(&hold, &carry, &k->proposal.command) && keeper_commit(k, NULL);
 }
 
-static void end_task(const struct moving *m, enum task_status status) {
+static void fail_task(const struct moving *m) {
     struct change_command change = {.arn = m->from->record.arn,
                                     .task = {.set = true,
                                              .number = m->task->number,
-                                             .status = status,
+                                             .status = TASK_FAILED,
                                              .failure_reason = slice_from_string(m->failure)}};
     command_write(&m->keeper->proposal.command, COMMAND_CHANGE, &change);
     keeper_commit(m->keeper, NULL);
@@ -87,10 +97,6 @@ void keeper_move(struct keeper *k, const struct resource *queue, uint64_t moved_
     struct receive_command receive = {.queue = queue->record.number,
                                       .count_max = count_allowed(m.task, moved_count),
                                       .task = m.task->number};
-    if (moved_count >= m.task->total_count) {
-        end_task(&m, TASK_COMPLETED);
-        return;
-    }
     if (receive.count_max == 0) {
         k->rest_ms = MIN(k->rest_ms, PACED_REST_MS);
         return;
@@ -100,7 +106,7 @@ void keeper_move(struct keeper *k, const struct resource *queue, uint64_t moved_
     while (goes_on && m.next < m.outcome.taken_count)
         goes_on = carry_run(&m);
     if (m.failure)
-        end_task(&m, TASK_FAILED);
+        fail_task(&m);
     else if (goes_on && m.next > 0)
         k->rest_ms = MIN(k->rest_ms, m.task->per_second.set ? PACED_REST_MS : 0);
 }

@@ -119,7 +119,5 @@ int apply_carry(struct state *s, const struct publish_parts *parts,
         return 0;
     }
     queue_stir(c.from);
-    if (carry->task && !c.is_called_off && c.from->totals.task_moved_count >= task->total_count)
-        complete_move_task(c.from);
     return 0;
 }

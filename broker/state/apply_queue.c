@@ -36,7 +36,9 @@ static int change_task(struct queue *q, struct queue_record *record, const struc
     *task = *change;
     task->number = record->tasks.count > 1 ? task[1].number + 1 : 1;
     task->total_count = queue_count(q, q->state->stamp_ms).visible;
-    task->started_ms = q->totals.task_active_ms = q->state->stamp_ms;
+    task->started_ms = q->state->stamp_ms;
+    q->totals.task_end_id = bus_log_next_offset(queue_log(q));
+    q->totals.tail_due_ms = 0; /* Later arrivals join no row of the task's. */
     q->totals.task_moved_count = 0;
     q->state->has_new_chores = true;
     return 0;

@@ -12,6 +12,7 @@ struct receiving {
     struct queue *queue;
     const struct receive_command *command;
     int64_t now_ms;
+    uint64_t end_id; /* It takes only lower ones. */
     size_t steps;
     struct lease *leases[QUEUE_TAKEN_MAX + QUEUE_BATCH_MAX];
     bool is_claimed[QUEUE_TAKEN_MAX + QUEUE_BATCH_MAX];
@@ -46,6 +47,10 @@ static void take(struct receiving *r, struct lease *lease, bool is_claimed) {
     r->claimed_count += is_claimed;
 }
 
+static bool may_take(const struct receiving *r, const struct pending *message) {
+    return message->due_ms <= r->now_ms && message->id < r->end_id;
+}
+
 /* A FIFO group is drained from its first message up to one that is in flight or not due. */
 static void take_from(struct receiving *r, struct lease *lease) {
     struct queue *q = r->queue;
@@ -60,11 +65,12 @@ static void take_from(struct receiving *r, struct lease *lease) {
         struct pending next;
         if (lease->next_in_group) {
             lease = lease->next_in_group;
-            if (lease->row.visible_ms > r->now_ms || is_to_be_carried(r, lease) != is_claimed)
+            if (lease->row.visible_ms > r->now_ms || lease->row.id >= r->end_id ||
+                is_to_be_carried(r, lease) != is_claimed)
                 return;
         } else if (is_claimed == (r->command->task != 0) &&
                    queue_can_lease(q, r->command->leases_max) &&
-                   chain_peek(q, lease->row.group, &next) && next.due_ms <= r->now_ms) {
+                   chain_peek(q, lease->row.group, &next) && may_take(r, &next)) {
             chain_take(q, next.group);
             lease = lease_add(q, &next);
         } else {
@@ -76,12 +82,10 @@ static void take_from(struct receiving *r, struct lease *lease) {
 
 static struct lease *next_lease(struct receiving *r) {
     struct queue *q = r->queue;
-    struct lease *offer = lease_first_offer(q);
-    if (offer && offer->row.visible_ms > r->now_ms)
-        offer = NULL;
+    struct lease *offer = lease_first_offer(q, r->end_id, r->now_ms);
     struct waiting first;
     bool can_take = queue_can_lease(q, r->command->leases_max) && waiting_peek(q, &first) &&
-                    first.run.due_ms <= r->now_ms;
+                    may_take(r, &first.run);
     if (!can_take || (offer && !q->totals.prefers_waiting)) {
         q->totals.prefers_waiting |= offer != NULL;
         return offer;
@@ -154,13 +158,15 @@ static void hand_out(struct receiving *r, bool is_repeat, struct queue_outcome *
     }
 }
 
-/* A task has ended when nothing is left, and no claim of a former leader's can still lapse. */
-static void note_task_step(struct queue *q, bool has_found) {
-    int64_t now_ms = q->state->stamp_ms;
-    if (has_found)
-        q->totals.task_active_ms = now_ms;
-    else if (leases_count_in_flight(q, now_ms) == 0 || now_ms - q->totals.task_active_ms > CLAIM_MS)
-        complete_move_task(q);
+/* After a step that found nothing. If it has moved fewer than it counted, the rest may be behind a
+ * message in flight, or under a former leader's claim. */
+static bool has_ended(const struct receiving *r, const struct move_task *task) {
+    struct queue *q = r->queue;
+    struct waiting first;
+    if (waiting_peek(q, &first) && may_take(r, &first.run)) /* It is short of leases. */
+        return false;
+    return q->totals.task_moved_count >= task->total_count ||
+           !leases_in_flight_below(q, r->end_id, r->now_ms);
 }
 
 int apply_receive(struct state *s, const struct receive_command *receive, struct outcome *outcome) {
@@ -170,8 +176,11 @@ int apply_receive(struct state *s, const struct receive_command *receive, struct
         return resource_not_found(SLICE(""), &outcome->error);
     ASSERT(receive->count_max <= (receive->task ? QUEUE_TAKEN_MAX : QUEUE_BATCH_MAX));
 
-    struct receiving r = {
-        .queue = q, .command = receive, .now_ms = s->stamp_ms, .steps = STEPS_MAX};
+    struct receiving r = {.queue = q,
+                          .command = receive,
+                          .now_ms = s->stamp_ms,
+                          .end_id = receive->task ? q->totals.task_end_id : UINT64_MAX,
+                          .steps = STEPS_MAX};
     bool is_repeat = receive->attempt && repeat_attempt(&r);
     for (struct lease *lease; !is_repeat && !is_full(&r) && r.steps > 0 && (lease = next_lease(&r));
          r.steps--)
@@ -180,8 +189,8 @@ int apply_receive(struct state *s, const struct receive_command *receive, struct
     q->bus->changed = true;
     if (r.steps < STEPS_MAX) /* Or those who wait could keep waking each other for nothing. */
         queue_stir(q);
-    if (receive->task)
-        note_task_step(q, r.count > 0 || r.steps == 0);
+    if (receive->task && r.count == 0 && r.steps > 0 && has_ended(&r, task))
+        complete_move_task(q);
     return 0;
 }
 

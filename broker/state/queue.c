@@ -102,7 +102,8 @@ static void drop(struct queue *q, uint64_t id) {
     q->totals.message_count--;
 }
 
-/* Its next message waits behind the groups that are waiting already, so that they take turns. */
+/* Its next message waits behind the groups that are waiting already, so that they take turns. But
+ * what a move task is to take stays ahead of later arrivals, at which the task stops. */
 static void advance_group(struct queue *q, uint64_t group) {
     struct pending next;
     if (!chain_peek(q, group, &next)) {
@@ -110,7 +111,8 @@ static void advance_group(struct queue *q, uint64_t group) {
         return;
     }
     chain_take(q, group);
-    next.due_ms = MAX(next.due_ms, q->state->stamp_ms);
+    if (next.id >= q->totals.task_end_id || !queue_running_task(&q->bus->resource->record.queue))
+        next.due_ms = MAX(next.due_ms, q->state->stamp_ms);
     waiting_add(q, &next);
 }
 

@@ -33,7 +33,7 @@ struct queue_totals {
     uint64_t tail_id;
     int64_t oldest_lease_ms; /* No leased message was sent before this. */
     uint64_t task_moved_count;
-    int64_t task_active_ms;
+    uint64_t task_end_id; /* The newest task moves only messages with lower ids. */
 };
 
 /* A message that is waiting or chained, or a run of them with rising ids. */
@@ -257,8 +257,9 @@ bool lease_remove(struct queue *q, struct lease *lease);
 void lease_begin_change(struct queue *q, struct lease *lease);
 void lease_end_change(struct queue *q, struct lease *lease);
 
-/* The lease that is visible first and stands behind no other, or NULL. */
-struct lease *lease_first_offer(const struct queue *q);
+/* Of the visible leases with ids below `end_id` that stand behind no other, the first, or NULL. */
+struct lease *lease_first_offer(const struct queue *q, uint64_t end_id, int64_t now_ms);
 
+bool leases_in_flight_below(const struct queue *q, uint64_t end_id, int64_t now_ms);
 size_t leases_count_offered(const struct queue *q, int64_t now_ms);
 size_t leases_count_in_flight(const struct queue *q, int64_t now_ms);

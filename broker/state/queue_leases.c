@@ -169,19 +169,36 @@ static GSequence *offers_of(const struct queue *q) {
     return queue_settings_of(q)->is_fifo.value ? q->heads : q->received;
 }
 
-struct lease *lease_first_offer(const struct queue *q) {
-    GSequenceIter *first = g_sequence_get_begin_iter(offers_of(q));
-    return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
+struct lease *lease_first_offer(const struct queue *q, uint64_t end_id, int64_t now_ms) {
+    for (GSequenceIter *at = g_sequence_get_begin_iter(offers_of(q)); !g_sequence_iter_is_end(at);
+         at = g_sequence_iter_next(at)) {
+        struct lease *lease = g_sequence_get(at);
+        if (lease->row.visible_ms > now_ms)
+            break;
+        if (lease->row.id < end_id)
+            return lease;
+    }
+    return NULL;
+}
+
+static GSequenceIter *first_hidden(GSequence *sequence, int64_t now_ms) {
+    struct lease bound = {.row = {.id = UINT64_MAX, .visible_ms = now_ms}};
+    return g_sequence_search(sequence, &bound, compare_leases, NULL);
+}
+
+bool leases_in_flight_below(const struct queue *q, uint64_t end_id, int64_t now_ms) {
+    GSequenceIter *at = first_hidden(q->received, now_ms);
+    while (!g_sequence_iter_is_end(at) && ((struct lease *)g_sequence_get(at))->row.id >= end_id)
+        at = g_sequence_iter_next(at);
+    return !g_sequence_iter_is_end(at);
 }
 
 static size_t count_visible(GSequence *sequence, int64_t now_ms) {
-    struct lease bound = {.row = {.id = UINT64_MAX, .visible_ms = now_ms}};
-    return g_sequence_iter_get_position(g_sequence_search(sequence, &bound, compare_leases, NULL));
+    return g_sequence_iter_get_position(first_hidden(sequence, now_ms));
 }
 
 size_t leases_count_offered(const struct queue *q, int64_t now_ms) {
-    const struct lease *first = lease_first_offer(q);
-    return first && first->row.visible_ms <= now_ms ? count_visible(offers_of(q), now_ms) : 0;
+    return lease_first_offer(q, UINT64_MAX, now_ms) ? count_visible(offers_of(q), now_ms) : 0;
 }
 
 size_t leases_count_in_flight(const struct queue *q, int64_t now_ms) {

@@ -21,7 +21,7 @@ import {
   waitForMove,
   withDeadLetters,
 } from "./support/queue.js";
-import { waitUntil } from "./support/wait.js";
+import { waitPast, waitUntil } from "./support/wait.js";
 
 const MessageAttributes = { colour: stringAttribute("red") };
 const SLOWLY = { MaxNumberOfMessagesPerSecond: 1 };
@@ -213,6 +213,51 @@ describe("redrive", { concurrency: true }, () => {
       const { Results } = await sqs(daemon).listMessageMoveTasks({ SourceArn: dead.arn });
       assert.deepEqual(Results, [completed]);
       assert.deepEqual(bodiesOf(await source.take(101)).sort(), [...MANY, "late"].sort());
+    });
+
+    for (const create of [createQueue, createFifoQueue]) {
+      it(`moves what was there, and nothing that comes later, after ${create.name}`, async () => {
+        const asMessage = create === createQueue ? String : grouped;
+        const bodies = ["p0", ...range(5).map((n) => `a${n}`)];
+        const { source, dead } = await withDeadLetters(daemon, bodies.map(asMessage), create);
+        await startMove(dead, { MaxNumberOfMessagesPerSecond: 5, DestinationArn: source.arn });
+        const late = ["a9", "p9", "q0", "r0", "s0"];
+        await dead.sendAll(late.map(asMessage));
+        assert.equal((await waitForMove(dead, "COMPLETED")).ApproximateNumberOfMessagesMoved, 6);
+        assert.deepEqual(bodiesOf(await dead.take(5)).sort(), late);
+        await source.assertCounts({ visible: 6 });
+      });
+    }
+
+    it("waits for a message in flight that holds up its group", async () => {
+      const messages = ["a1", "a2", "a3"].map(grouped);
+      const { source, dead } = await withDeadLetters(daemon, messages, createFifoQueue);
+      const [held] = await dead.receive({ MaxNumberOfMessages: 1 });
+      await startMove(dead);
+      await waitPast(Date.now() + 6000); // Longer than a claim lasts.
+      assert.equal((await moveTasks(dead))[0].Status, "RUNNING");
+      await dead.delete(held);
+      await waitForMove(dead, "COMPLETED");
+      assert.deepEqual(bodiesOf(await source.take(2)), ["a2", "a3"]);
+    });
+
+    it("does not wait for one that holds up nothing", async () => {
+      const { source, dead } = await withDeadLetters(daemon, ["1", "2"]);
+      await dead.receive({ MaxNumberOfMessages: 1 });
+      await startMove(dead);
+      await waitForMove(dead, "COMPLETED");
+      await source.assertCounts({ visible: 1 });
+      await dead.assertCounts({ inFlight: 1 });
+    });
+
+    it("heeds the destination's delay, and fails on a message too large for it", async () => {
+      const { dead } = await withDeadLetters(daemon, ["x".repeat(1024), "x".repeat(1025)]);
+      const to = await createQueue(daemon, { MaximumMessageSize: 1024, DelaySeconds: 900 });
+      await startMove(dead, { DestinationArn: to.arn });
+      const task = await waitForMove(dead, "FAILED");
+      assert.equal(task.FailureReason, "MessageTooLargeForDestination");
+      await to.assertCounts({ delayed: 1 });
+      await dead.assertCounts({ visible: 1 });
     });
 
     it("completes on an empty queue", async () => {
