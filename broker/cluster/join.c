@@ -10,6 +10,7 @@
 #define RETRY_MS 250
 /* Longer than a member takes to give a call up and dial again. */
 #define LISTEN_MS SECOND_MS
+#define LISTEN_STEPS 20
 
 struct joining {
     struct token token;
@@ -170,7 +171,10 @@ int join_check_unexpected(const struct tcp_listener *listener, struct dialogue *
     w.listener.on_accept = on_caller;
     w.listener.connections_max = SIZE_MAX;
     tcp_listener_start(&w.listener, w.loop);
-    bool has_waited = dialogue_pause(dialogue, LISTEN_MS);
+    /* In steps, so that a stall of this process does not count as the others' silence. */
+    bool has_waited = true;
+    for (int step = 0; step < LISTEN_STEPS && has_waited && !w.expected_id; step++)
+        has_waited = dialogue_pause(dialogue, LISTEN_MS / LISTEN_STEPS);
     g_queue_clear_full(&w.callers, (GDestroyNotify)link_close);
     tcp_listener_close(&w.listener);
     uv_run(w.loop, UV_RUN_NOWAIT);

@@ -1,8 +1,10 @@
 // A node that has lost what it promised must not act as its old self. It comes back as a new one.
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import { splitAddress } from "./support/address.js";
 import { Ledger, killAll, waitForMembers, wipe } from "./support/cluster-faults.js";
 import { startCluster } from "./support/cluster.js";
 import { flipByte } from "./support/faults-segment.js";
@@ -11,6 +13,7 @@ import {
   flipFirstDefinition,
   journalWrites,
 } from "./support/faults-store.js";
+import { waitPast, waitUntil } from "./support/wait.js";
 
 const HOW_TO_REJOIN = /move its data folder away and join again with a new token/;
 
@@ -122,6 +125,25 @@ describe("a member that has lost data", { concurrency: true }, () => {
     assert.match(await founder.startRefused(), /--join/);
     await founder.start({ join: await cluster.token() });
     await expectNewMember(founder, 4, stage);
+  });
+
+  test("altogether, and stalls while it listens for its cluster, founds no other", async (t) => {
+    const [founder] = (await startCluster(t, { size: 2 })).nodes;
+    await founder.kill();
+    wipe(founder);
+    const refusal = founder.startRefused();
+    const answers = () => {
+      const socket = connect(splitAddress(founder.peerListen)).end(Buffer.alloc(200));
+      return new Promise((resolve) => {
+        socket.on("error", () => {}).on("data", resolve).on("close", () => resolve(false));
+      });
+    };
+    // Now and then the other node's call comes first, and ends it before it can stall.
+    await waitUntil("it listens", () => !founder.running || answers());
+    founder.pause();
+    await waitPast(Date.now() + 1200);
+    founder.resume();
+    assert.match(await refusal, /--join/);
   });
 
   test("altogether, and has its old --join, waits for a majority to take it anew", async (t) => {
