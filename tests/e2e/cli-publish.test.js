@@ -1,6 +1,7 @@
 // `trestle publish` and `trestle tail`, against the real daemon.
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
+import { reserveAddress } from "./support/address.js";
 import {
   createBus,
   jsonEntry,
@@ -274,7 +275,8 @@ describe("the command line", () => {
     });
 
     it("follows a bus across a restart, and ends when it is deleted", async (t) => {
-      const own = await startDaemon(t);
+      const listen = await reserveAddress();
+      const own = await startDaemon(t, { listen });
       const bus = await createBus(own);
       const run = startFor(t, own, `tail ${nameOf(bus)}`);
       const publishAndSee = async (n) => {
@@ -285,7 +287,7 @@ describe("the command line", () => {
       await publishAndSee(2);
       await own.stop();
       await waitUntil("it has noticed", () => run.stderr.includes("trying again"));
-      await own.start({ listen: `127.0.0.1:${own.port}` });
+      await own.start({ listen });
       await publishAndSee(3);
       await own.client.deleteEventBus({ EventBusArn: bus });
       assert.match((await run.finished(1)).stderr, /ResourceNotFound/);

@@ -19,7 +19,7 @@ import { Controls, byId, dataOf, retrying } from "./support/subscriber.js";
 import { waitPast, waitUntil } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
 
-const SPEED = 20;
+const SPEED = 10;
 const GROUPS = groupNames(20);
 const waitSeconds = (seconds) => waitPast(Date.now() + (seconds * SECOND) / SPEED);
 
