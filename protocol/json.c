@@ -109,3 +109,11 @@ void json_replace_lone_surrogates(char *text, const char digits[4]) {
         text += 2;
     }
 }
+
+yyjson_doc *json_read_leniently(struct slice text) {
+    if (text.size == 0)
+        return NULL;
+    g_autofree char *copy = g_strndup(text.data, text.size);
+    json_replace_lone_surrogates(copy, "fffd");
+    return yyjson_read(copy, text.size, YYJSON_READ_BIGNUM_AS_RAW | YYJSON_READ_ALLOW_INF_AND_NAN);
+}

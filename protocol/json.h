@@ -14,6 +14,10 @@ MUST_USE int json_check(struct slice text, struct buffer *scratch, struct error 
 /* The same, for a caller that needs no reason and is not in a hurry. */
 bool json_is_valid(struct slice text);
 
+/* Parses what someone's program wrote, which may have NaN from Python or half a surrogate pair from
+ * JavaScript. NULL if it is not JSON even so. */
+yyjson_doc *json_read_leniently(struct slice text);
+
 /* Absent unless the value, which may be NULL, is a string. */
 static inline struct slice json_string(yyjson_val *value) {
     return yyjson_is_str(value) ? slice_make(yyjson_get_str(value), yyjson_get_len(value))

@@ -30,14 +30,21 @@ void dispatcher_retry_now(struct dispatcher *d) {
     pacer_probe_now(&d->pacer);
 }
 
+static bool is_listed_in(const struct parcel *p, uint64_t first_offset, uint64_t end_offset) {
+    return p->listing == LISTING_RETRYING && p->record.offset >= first_offset &&
+           p->record.offset < end_offset;
+}
+
 void dispatcher_retry_listed(struct dispatcher *d, uint64_t first_offset, uint64_t end_offset) {
+    for (const GList *link = d->window.parcels.head; link; link = link->next) {
+        struct parcel *p = link->data;
+        p->is_undecided &= !is_listed_in(p, first_offset, end_offset); /* A user has decided. */
+    }
     for (GSequenceIter *at = g_sequence_get_begin_iter(d->window.waiting);
          !g_sequence_iter_is_end(at);) {
         struct lane *lane = g_sequence_get(at);
         at = g_sequence_iter_next(at);
-        const struct parcel *p = lane->first;
-        if (p->listing == LISTING_RETRYING && p->record.offset >= first_offset &&
-            p->record.offset < end_offset)
+        if (is_listed_in(lane->first, first_offset, end_offset))
             window_schedule(&d->window, lane, 0);
     }
     pacer_probe_now(&d->pacer);
@@ -172,7 +179,8 @@ struct batch *dispatcher_take(struct dispatcher *d, int64_t now_ms, bool hurry,
 
 /* Counts a failed attempt. */
 static enum fate judge(const struct dispatcher *d, struct parcel *p, const struct batch *batch,
-                       enum call_verdict verdict, int64_t now_ms) {
+                       const struct call_result *result, int64_t now_ms) {
+    enum call_verdict verdict = result->verdict;
     struct attempts *attempts = &p->attempts;
     bool is_excused = d->pacer.is_down && verdict != CALL_HOPELESS;
     if (attempts->count++ == attempts->excused)
@@ -183,20 +191,21 @@ static enum fate judge(const struct dispatcher *d, struct parcel *p, const struc
     /* Any one event may be why a batch failed, so each must fail alone before it is given up. */
     if (is_excused || (batch->count > 1 && !p->refusal))
         return FATE_RETRIED;
+    bool may_end = d->policy.limits_are_given || p->listing == LISTING_REDRIVING;
     if (verdict == CALL_HOPELESS)
-        return FATE_GIVEN_UP;
+        return may_end || p->lane->key == 0 || result->leaves_no_gap ? FATE_GIVEN_UP : FATE_LISTED;
     if (attempts->count - attempts->excused <= d->policy.retries_max &&
         now_ms - attempts->first_ms < d->policy.age_max_ms)
         return FATE_RETRIED;
-    bool may_end = d->policy.limits_are_given || p->listing == LISTING_REDRIVING ||
-                   (p->lane->key == 0 && d->pacer.success_ms > attempts->first_ms);
+    may_end |= p->lane->key == 0 && d->pacer.success_ms > attempts->first_ms;
     return may_end ? FATE_GIVEN_UP : FATE_LISTED;
 }
 
-static int64_t retry_time(const struct dispatcher *d, const struct attempts *attempts,
+static int64_t retry_time(const struct dispatcher *d, const struct parcel *p,
                           const struct call_result *result, double jitter, int64_t now_ms) {
-    if (result->verdict == CALL_HOPELESS)
+    if (result->verdict == CALL_HOPELESS && p->listing != LISTING_RETRYING)
         return 0;
+    const struct attempts *attempts = &p->attempts;
     unsigned doublings = CLAMP(attempts->count - attempts->excused, 1, 20) - 1;
     int64_t backoff_ms = MIN((int64_t)BACKOFF_FIRST_MS << doublings, BACKOFF_MAX_MS);
     int64_t due_ms = now_ms + MAX((int64_t)((double)backoff_ms * jitter), result->retry_after_ms);
@@ -235,7 +244,7 @@ static void settle_parcel(struct dispatcher *d, const struct batch *batch, struc
     bool was_alone = batch->count == 1 || p->refusal;
     enum fate fate = verdict == CALL_SUCCEEDED      ? FATE_DELIVERED
                      : p->listing == LISTING_FAILED ? FATE_GIVEN_UP
-                     : was_made                     ? judge(d, p, batch, verdict, now_ms)
+                     : was_made                     ? judge(d, p, batch, result, now_ms)
                                                     : FATE_RETRIED;
     p->in_flight = p->is_left_out = lane->has_refusal = false;
     if (was_made)
@@ -252,7 +261,7 @@ static void settle_parcel(struct dispatcher *d, const struct batch *batch, struc
     bool must_wait = verdict != CALL_SUCCEEDED && verdict != CALL_PUT_OFF && lane->first &&
                      (!is_over || !was_alone);
     window_schedule(&d->window, lane,
-                    must_wait ? retry_time(d, &lane->first->attempts, result, jitter, now_ms) : 0);
+                    must_wait ? retry_time(d, lane->first, result, jitter, now_ms) : 0);
 }
 
 static double draw_jitter(struct dispatcher *d) {

@@ -43,8 +43,11 @@ static void settle(struct target_call *call, const struct call_result *result) {
     }
     for (size_t i = 0; i < s->count; i++) {
         show_payload(call, call->batch->parcels[i], &s->items[i]);
+        struct call_result *refusal = s->items[i].failure;
+        if (refusal)
+            memcpy(refusal->request_id, result->request_id, sizeof result->request_id);
         if (result->verdict == CALL_SUCCEEDED)
-            call->batch->parcels[i]->refusal = s->items[i].failure;
+            call->batch->parcels[i]->refusal = refusal;
     }
     struct delivery_counts *counts = &r->subscription.counts;
     uint64_t delivered_before = counts->delivered;

@@ -101,6 +101,8 @@ static void clear_failure(void *pointer) {
     const struct failure *failure = pointer;
     if (failure->cause.data)
         g_ref_string_release((char *)failure->cause.data);
+    if (failure->request_id.data)
+        g_ref_string_release((char *)failure->request_id.data);
 }
 
 void subscription_init(struct subscription *s, const struct subscription_context *context,

@@ -113,8 +113,10 @@ void subscription_on_fate(struct dispatcher *d, struct parcel *p, enum fate fate
     if ((fate == FATE_GIVEN_UP || p->listing == LISTING_NONE) && may_complain(s, now_ms))
         complain(s, p, "ran out of retries, and is on the failure list", result);
     list(s, p, fate == FATE_LISTED ? FAILURE_RETRYING : FAILURE_FAILED, result->code, now_ms);
-    g_array_index(s->failures, struct failure, s->failures->len - 1).is_hopeless =
-        result->verdict == CALL_HOPELESS;
+    struct failure *failure = &g_array_index(s->failures, struct failure, s->failures->len - 1);
+    failure->is_hopeless = result->verdict == CALL_HOPELESS;
+    if (failure->awaits_queue && *result->request_id && s->failures->len <= UNSAVED_FAILURES_MAX)
+        failure->request_id = slice_from_string(g_ref_string_new(result->request_id));
     if (fate == FATE_LISTED)
         p->listing = LISTING_RETRYING;
 }

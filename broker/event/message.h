@@ -56,6 +56,10 @@ struct slice attribute_take(struct slice *attributes, struct message_attribute *
 /* Whether UTF-8 `text` has only the characters that SQS allows. */
 bool message_text_is_allowed(struct slice text);
 
+/* JSON may hold U+FFFE and U+FFFF as they are, but a message only as escapes. This gives `json`
+ * itself, or a copy that has those. */
+struct slice message_body_for_json(struct slice json, struct arena *arena);
+
 /* Checks an entry against SQS's rules and the queue's settings, and makes it a new message, which
  * borrows from it and from `arena`. `ret_system_attributes` is their stored form. */
 MUST_USE int message_compose(const struct queue_entry *entry, const struct queue_settings *settings,

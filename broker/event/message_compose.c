@@ -33,6 +33,21 @@ bool message_text_is_allowed(struct slice text) {
     return true;
 }
 
+struct slice message_body_for_json(struct slice json, struct arena *arena) {
+    AUTO_BUFFER out = {0};
+    for (const char *at; (at = memmem(json.data, json.size, "\xef\xbf", 2));) {
+        buffer_add(&out, slice_take(&json, at - json.data));
+        struct slice character = slice_take(&json, MIN(json.size, 3));
+        buffer_add(&out, is_allowed_at(character, 0) ? character
+                         : (uint8_t)at[2] == 0xbe    ? SLICE("\\ufffe")
+                                                     : SLICE("\\uffff"));
+    }
+    if (out.size == 0)
+        return json;
+    buffer_add(&out, json);
+    return arena_copy(arena, buffer_slice(&out));
+}
+
 static bool is_sound_id(struct slice id) {
     bool is_sound = id.size >= 1 && id.size <= ID_BYTES_MAX;
     for (size_t i = 0; is_sound && i < id.size; i++)
@@ -136,6 +151,10 @@ static int check_value(const struct message_attribute *attribute, struct error *
         return refuse(error,
                       "The type of message attribute '%.*s' is invalid. You must use only the "
                       "following supported type prefixes: Binary, Number, String.",
+                      SLICE_ARGS(attribute->name));
+    if (value->texts.count + value->blobs.count > 0)
+        return refuse(error,
+                      "Message attribute '%.*s' has list values, which SQS does not support.",
                       SLICE_ARGS(attribute->name));
     if ((is_binary ? value->bytes : value->text).size == 0 ||
         (is_binary ? value->text : value->bytes).size > 0)

@@ -17,9 +17,13 @@ static const struct shape tags =
 static const struct shape attributes =
     MAP_OF(shape_string, shape_string, .item_name = "Attribute", .key_name = "Name");
 
+static const struct shape texts = LIST_OF(shape_string, .item_name = "StringListValue");
+static const struct shape blobs = LIST_OF(shape_blob, .item_name = "BinaryListValue");
 static const struct shape value = STRUCTURE_OF(struct attribute_value,
     OPTIONAL(text, "StringValue", shape_string),
     OPTIONAL(bytes, "BinaryValue", shape_blob),
+    OPTIONAL(texts, "StringListValues", texts),
+    OPTIONAL(blobs, "BinaryListValues", blobs),
     OPTIONAL(type, "DataType", shape_string));
 static const struct shape message_attributes =
     MAP_OF(shape_string, value, .item_name = "MessageAttribute", .key_name = "Name");

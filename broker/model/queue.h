@@ -18,6 +18,8 @@ struct attribute_value {
     struct slice type;
     struct slice text;
     struct slice bytes;
+    struct list texts; /* These two only so that they can be refused. */
+    struct list blobs;
 };
 
 /* An item of a map of those. */

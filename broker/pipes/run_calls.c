@@ -6,6 +6,7 @@
 #include "broker/pipes/stage.h"
 #include "broker/targets/batch_failures.h"
 #include "broker/targets/forward.h"
+#include "protocol/json.h"
 
 static const struct call_result named_failure = {
     .code = "PARTIAL_BATCH_FAILURE",
@@ -151,7 +152,7 @@ static bool read_named(const struct run *r, GPtrArray *messages, GPtrArray *name
         struct letter *letter = messages->pdata[i];
         g_hash_table_insert(by_id, (char *)letter->message_id.data, letter);
     }
-    yyjson_doc *doc = yyjson_read(reply->data, reply->size, YYJSON_READ_BIGNUM_AS_RAW);
+    yyjson_doc *doc = json_read_leniently(buffer_slice(reply));
     bool is_sound =
         (doc || reply->size == 0) && batch_failures_read(yyjson_doc_get_root(doc), by_id, named);
     yyjson_doc_free(doc);

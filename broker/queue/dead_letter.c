@@ -77,27 +77,19 @@ static void write_record(const struct letter *l, struct buffer *out) {
         buffer_add(out, SLICE(",\"deduplicationId\":null"));
     buffer_add(out, SLICE(",\"timestamp\":\""));
     text_add_time(out, l->event.record->time_ms, TIME_MILLISECONDS);
-    buffer_add(out, SLICE("\",\"targetRequestId\":\"\""));
+    buffer_add_byte(out, '"');
+    add_member(out, "targetRequestId", l->failure->request_id);
 }
 
 static struct message_attribute attribute_of(const char *name, struct slice text) {
-    return (struct message_attribute){slice_from_string(name), {true, SLICE("String"), text, {0}}};
+    return (struct message_attribute){slice_from_string(name),
+                                      {true, SLICE("String"), .text = text}};
 }
 
-/* JSON may hold U+FFFE and U+FFFF as they are, but a message only as escapes. */
 static void add_payload(const struct letter *l, struct buffer *out) {
     AUTO_BUFFER data = {0};
     event_add_data(&data, &l->event, &l->view);
-    struct slice rest = buffer_slice(&data);
-    for (const char *at; (at = memmem(rest.data, rest.size, "\xef\xbf", 2));) {
-        bool is_allowed = (uint8_t)at[2] < 0xbe;
-        size_t end = (size_t)(at - rest.data) + 3;
-        buffer_add(out, slice_make(rest.data, is_allowed ? end : end - 3));
-        if (!is_allowed)
-            buffer_add(out, (uint8_t)at[2] == 0xbe ? SLICE("\\ufffe") : SLICE("\\uffff"));
-        rest = slice_make(rest.data + end, rest.size - end);
-    }
-    buffer_add(out, rest);
+    buffer_add(out, message_body_for_json(buffer_slice(&data), l->arena));
 }
 
 /* With the payload if the queue takes that, and otherwise without. */

@@ -75,7 +75,8 @@ const struct shape shape_failure = STRUCTURE_OF(struct failure,
     OPTIONAL(detail, "detail", shape_blob),
     REQUIRED(is_aged, "aged", shape_counter),
     REQUIRED(is_hopeless, "hopeless", shape_counter),
-    REQUIRED(awaits_queue, "queue", shape_counter));
+    REQUIRED(awaits_queue, "queue", shape_counter),
+    OPTIONAL(request_id, "request_id", shape_string));
 static const struct shape failures = LIST_OF(shape_failure);
 
 static const struct shape offsets = LIST_OF(shape_counter);

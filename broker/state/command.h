@@ -209,8 +209,9 @@ struct failure {
     struct slice
         detail;       /* What follows the cause. It can hold the target's reply, so it is sealed. */
     uint64_t is_aged; /* It ran out of time, and not of attempts. */
-    uint64_t is_hopeless;  /* It ran out of neither, since no retry could help. */
-    uint64_t awaits_queue; /* While it is FAILED, it is still to go to the dead-letter queue. */
+    uint64_t is_hopeless;    /* It ran out of neither, since no retry could help. */
+    uint64_t awaits_queue;   /* While it is FAILED, it is still to go to the dead-letter queue. */
+    struct slice request_id; /* Of the last call, for the dead letter. */
 };
 
 struct progress_command {

@@ -93,6 +93,7 @@ struct failure failure_copy(const struct failure *failure, struct arena *arena) 
     copy.code = arena_copy(arena, failure->code);
     copy.cause = arena_copy(arena, failure->cause);
     copy.detail = arena_copy(arena, failure->detail);
+    copy.request_id = arena_copy(arena, failure->request_id);
     return copy;
 }
 

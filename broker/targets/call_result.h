@@ -11,18 +11,20 @@ enum call_verdict {
     CALL_REFUSED,     /* An error, for which an event in the call may be to blame. */
     CALL_OVERLOADED,  /* No answer, or one that says the target is busy or away. */
     CALL_UNREACHABLE, /* The request never got there, so no event is to blame. */
-    CALL_HOPELESS,    /* An event in the call can never be delivered. */
-    CALL_NOT_MADE,    /* For lack of something in the broker. It is no attempt. */
-    CALL_PUT_OFF,     /* The same, with no need to wait before the next. */
+    CALL_HOPELESS, /* An event in the call cannot be delivered until someone changes something. */
+    CALL_NOT_MADE, /* For lack of something in the broker. It is no attempt. */
+    CALL_PUT_OFF,  /* The same, with no need to wait before the next. */
 };
 
 struct call_result {
     enum call_verdict verdict;
     int64_t retry_after_ms; /* 0 if the target did not say. */
     bool declines_retry;    /* An error reply's Retry-After is negative. */
+    bool leaves_no_gap;     /* The target has the event already, so its group need not wait. */
     int http_status;        /* 0 if there was none. */
     const char *code;       /* Of a failure: AWS's name for it, as a literal. */
     char cause[128];        /* It never holds the URL or the target's reply. */
+    char request_id[64];    /* As an AWS service names the call, or empty. */
     /* The start of an error reply, as UTF-8. It can echo a secret, so it never goes into a log. */
     char excerpt[REPLY_EXCERPT_BYTES + 1];
 };

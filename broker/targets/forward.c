@@ -190,6 +190,7 @@ struct publish_writer forward_begin(struct shipment *s, const struct resource *t
 bool forward_give_up(struct call_result *ret, const char *code, const char *cause,
                      const char *words) {
     *ret = call_failure(CALL_HOPELESS, code, cause, slice_from_string(words));
+    ret->leaves_no_gap = g_str_equal(code, "LOOP_DETECTED");
     return false;
 }
 

@@ -114,6 +114,15 @@ static void judge_status(int status, struct call_result *ret) {
     g_snprintf(ret->cause, sizeof ret->cause, "HTTP status %d", status);
 }
 
+static void note_request_id(const struct http_post *post, struct call_result *ret) {
+    struct slice id = http_post_reply_header(post, "x-amzn-requestid");
+    bool is_plain = id.size > 0 && id.size < sizeof ret->request_id;
+    for (size_t i = 0; is_plain && i < id.size; i++)
+        is_plain = g_ascii_isalnum(id.data[i]) || id.data[i] == '-';
+    if (is_plain)
+        memcpy(ret->request_id, id.data, id.size);
+}
+
 static void judge(const struct http_post *post, CURLcode code, struct call_result *ret) {
     long status = 0;
     long request_bytes = 0;
@@ -132,6 +141,8 @@ static void judge(const struct http_post *post, CURLcode code, struct call_resul
     bool is_cut_short = post->reply_body && status < 300 && code != CURLE_OK;
     if (status >= 200 && !is_cut_short) {
         judge_status((int)status, ret);
+        if (ret->verdict != CALL_SUCCEEDED || post->reply_body)
+            note_request_id(post, ret);
         if (ret->verdict != CALL_SUCCEEDED) {
             call_result_quote(ret, slice_make(post->reply, post->reply_bytes));
             ret->declines_retry =

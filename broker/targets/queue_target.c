@@ -95,23 +95,31 @@ struct slice queue_target_group_id(const struct shipment *s, const struct consig
                              s->subscriber->record.account, arena);
 }
 
+struct slice queue_target_body(const struct shipment *s, const struct consignment *item,
+                               struct arena *arena) {
+    if (item->form == PAYLOAD_JSON && !s->is_raw)
+        return message_body_for_json(item->payload, arena);
+    if (item->form != PAYLOAD_BYTES)
+        return item->payload;
+    struct buffer *text = &s->context->scratch;
+    text->size = 0;
+    text_add_base64(text, item->payload);
+    return arena_copy(arena, buffer_slice(text));
+}
+
 /* The event's own id is never taken for a duplicate: the journal already makes this exactly once,
  * and a seek or redrive is meant. */
 static int add_event(struct shipment *s, struct publish_writer *writer,
                      const struct queue_settings *settings, struct queue_entry entry,
                      const struct consignment *item, struct error *error) {
     AUTO_ARENA arena = {0};
-    struct buffer *text = &s->context->scratch;
     bool deduplicates = entry.deduplication_id.data;
     if (settings->is_fifo.value && !entry.group_id.data)
         entry.group_id = queue_target_group_id(s, item, &arena);
     if (settings->is_fifo.value && !deduplicates)
         entry.deduplication_id =
             event_id_text(s->view->ids, s->view->bus, item->record->offset, &arena);
-    text->size = 0;
-    if (item->form == PAYLOAD_BYTES)
-        consignment_add_text(text, item);
-    entry.body = item->form == PAYLOAD_BYTES ? buffer_slice(text) : item->payload;
+    entry.body = queue_target_body(s, item, &arena);
     struct message message;
     int r = message_compose(&entry, settings, &arena, &message, &(struct slice){0}, error);
     if (r == 0 && s->subscriber->record.subscriber.part.set) {

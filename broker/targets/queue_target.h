@@ -17,6 +17,10 @@ MUST_USE int queue_target_check_parameters(const struct invoke_configuration *gi
 struct slice queue_target_group_id(const struct shipment *s, const struct consignment *item,
                                    struct arena *arena);
 
+/* The payload as a message's body: bytes are in base64. It too uses the scratch. */
+struct slice queue_target_body(const struct shipment *s, const struct consignment *item,
+                               struct arena *arena);
+
 /* Reads resolved SqsParameters as the members that every message of an event has. An empty one
  * counts as absent. Fails with FAULT_INVALID_INPUT. */
 MUST_USE int queue_target_read_parameters(const struct queue_parameters *p, struct arena *arena,

@@ -124,10 +124,6 @@ void shipment_refuse_entry(struct shipment *s, size_t index, struct slice code,
     s->items[index].failure = failure;
 }
 
-void consignment_add_text(struct buffer *out, const struct consignment *item) {
-    (item->form == PAYLOAD_BYTES ? text_add_base64 : buffer_add)(out, item->payload);
-}
-
 void consignment_add_json(struct buffer *out, const struct consignment *item) {
     if (item->form == PAYLOAD_BYTES) {
         buffer_add_byte(out, '"');

@@ -158,9 +158,6 @@ void consignment_add_json(struct buffer *out, const struct consignment *item);
 /* A `measure`: the payload's size as an item of a JSON array. */
 size_t consignment_json_size(const struct consignment *item);
 
-/* As text: JSON and strings as they are, and bytes in base64. */
-void consignment_add_text(struct buffer *out, const struct consignment *item);
-
 /* The array of its payloads as JSON, or with a MaxBatchSize of 1 the bare one. There, text goes
  * without quotes unless it `must_be_json`. */
 void shipment_add_payloads(struct buffer *out, const struct shipment *s, bool must_be_json);

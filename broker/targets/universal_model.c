@@ -217,6 +217,7 @@ static void compile_messages(struct compiler *c, yyjson_val *source) {
     if (c->operation->input.shape->type != SDK_STRUCTURE)
         c->obstacle = DAMAGED;
     yyjson_val *output = shape_of(c, yyjson_obj_get(source, "output"));
+    c->operation->has_raw_output = yyjson_obj_get(output, "payload") != NULL;
     yyjson_obj_iter keys = yyjson_obj_iter_with(yyjson_obj_get(output, "members"));
     for (yyjson_val *key; (key = yyjson_obj_iter_next(&keys));)
         compile_sign(c, yyjson_get_str(key), yyjson_obj_iter_get_val(key));

@@ -92,6 +92,7 @@ struct sdk_operation {
     const char *target; /* These two for SDK_JSON. */
     const char *content_type;
     bool is_query_compatible;
+    bool has_raw_output; /* The body of a reply is one member, and need not be JSON. */
     struct sdk_member input;
     const struct sdk_sign *signs;
     size_t bytes; /* Roughly what it takes in memory. */

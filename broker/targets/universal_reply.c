@@ -83,7 +83,8 @@ static void read_xml(const struct sdk_operation *o, struct slice body, struct ar
     const struct xml_element *root = xml_parse(slice_trim(body), arena);
     const struct xml_element *reply =
         xml_child(root, arena_printf(arena, "%sResult", o->name).data);
-    if (!reply)
+    if (o->signs ? !reply
+                 : !root || !slice_equal(root->name, arena_printf(arena, "%sResponse", o->name)))
         outbound_unreadable(result);
     for (const struct sdk_sign *sign = o->signs; sign; sign = sign->next) {
         const struct xml_element *found = find_in_xml(sign, reply);
@@ -97,8 +98,9 @@ static void read_xml(const struct sdk_operation *o, struct slice body, struct ar
 
 static void read_json(const struct sdk_operation *o, struct slice body,
                       struct call_result *result) {
-    body = body.size ? body : SLICE("{}");
-    yyjson_doc *document = yyjson_read(body.data, body.size, 0);
+    if (body.size == 0 && (!o->signs || o->protocol != SDK_JSON))
+        return;
+    yyjson_doc *document = json_read_leniently(body);
     yyjson_val *reply = yyjson_doc_get_root(document);
     if (!yyjson_is_obj(reply))
         outbound_unreadable(result);
@@ -116,8 +118,8 @@ void sdk_reply_judge(const struct sdk_operation *o, const struct http_post *post
     /* Beside such a header, the body is the function's own. */
     if (header && http_post_reply_header(post, header->name).data)
         kind_fail_computation("the function failed", (struct aws_error){.message = body}, result);
-    else if (!header && o->signs && o->protocol == SDK_QUERY)
+    else if (!header && o->protocol == SDK_QUERY)
         read_xml(o, body, arena, result);
-    else if (!header && o->signs)
+    else if (!header && (o->signs || !o->has_raw_output))
         read_json(o, body, result);
 }

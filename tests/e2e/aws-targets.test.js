@@ -7,11 +7,13 @@ import { createBus, jsonEntry, range, rawEntry, subscribe } from "./support/bus.
 import { saved } from "./support/cli.js";
 import { Daemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
+import { deadLettersTo, failedIn } from "./support/queue-route.js";
+import { createQueue } from "./support/queue.js";
 import { deliverTo, failAt, invoking, sendTo } from "./support/remote-route.js";
 import { FIFO, interleaved, numbersOf, ONE_PER_CALL, WITH_METADATA } from "./support/route.js";
 import { suiteScope } from "./support/scope.js";
 import { encode } from "./support/signed.js";
-import { Controls, filtering } from "./support/subscriber.js";
+import { Controls, filtering, retrying } from "./support/subscriber.js";
 import { leadingTo, REMOTE_KEY, targetsText } from "./support/targets-file.js";
 import { gate } from "./support/wait.js";
 
@@ -223,6 +225,26 @@ describe("AWS's kinds of target", { concurrency: true }, () => {
       assert.match(failure.ErrorMessage, /batchItemFailures/);
     }
     assert.match((await failureFrom("lambda", { status: 200 })).ErrorMessage, /cannot be read/);
+  });
+
+  it("a function succeeds with whatever its runtime returns, but a proxy's page does not", async () => {
+    const input = invoking({ LambdaParameters: WAITING });
+    const headers = { "x-amz-executed-version": "$LATEST" };
+    for (const reply of [{ body: '["\\ud83d"]' }, { body: '{"x": NaN}' }, { headers, body: "ok" }])
+      await deliverTo(daemon, arnOf.lambda(mock.resource(() => reply).name), ONE, input);
+    for (const reply of [{ body: "<html>" }, { headers, body: '{"batchItemFailures":[' }])
+      assert.match((await failureFrom("lambda", reply, input)).ErrorMessage, /cannot be read/);
+  });
+
+  it("a dead letter has the id of the last request, whole or refused in part", async () => {
+    const headers = { "x-amzn-requestid": "REQ-123" };
+    const refusal = { FailedRecordCount: 1, Records: [{ ErrorCode: "InternalFailure" }] };
+    for (const reply of [{ status: 400 }, { body: refusal }]) {
+      const dead = await createQueue(daemon);
+      const { name } = mock.resource(() => ({ headers, ...reply }));
+      await sendTo(daemon, arnOf.kinesis(name), ONE, { ...retrying(0), ...deadLettersTo(dead) });
+      assert.equal(failedIn(await dead.take(1))[0].targetRequestId, "REQ-123");
+    }
   });
 
   it("a function gets no longer than InvocationTimeoutSeconds", async () => {

@@ -224,6 +224,7 @@ describe("expressions", { concurrency: true }, () => {
       SystemMetadata: { EventGroupId: wrap("$events.Data.to") },
     };
     const input = { ...jsonata("'hello ' & $events.Data.to"), ...FIFO, ...batching(5) };
+    Object.assign(input, retrying(185));
     input.InvokeConfiguration = { EventBusV2Parameters };
     const controls = new Controls(daemon, await subscribe(daemon, source, target, input));
     const values = [{ to: "x" }, {}, { to: "y" }];

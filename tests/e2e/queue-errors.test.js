@@ -174,6 +174,8 @@ const CASES = [
       attribute("a", { DataType: "String" }),
       attribute("a", { DataType: "Binary", StringValue: "v" }),
       attribute("a", { DataType: "Number", StringValue: "many" }),
+      attribute("a", { ...stringAttribute("v"), StringListValues: ["w"] }),
+      attribute("a", { ...stringAttribute("v"), BinaryListValues: ["dw=="] }),
       send({ MessageSystemAttributes: { SenderId: stringAttribute("me") } }),
       send({
         MessageAttributes: Object.fromEntries(range(11).map((n) => [n, stringAttribute("v")])),

@@ -21,6 +21,7 @@ import {
   createRoute,
   groupNames,
   interleaved,
+  jsonata,
   numbersOf,
 } from "./support/route.js";
 import { dataOf, retrying } from "./support/subscriber.js";
@@ -192,6 +193,8 @@ describe("a queue as the target", { concurrency: true }, () => {
       await arrived(1);
       await queue.set({ MaximumMessageSize: 1024 });
       await controls.seek("HORIZON");
+      await controls.waitForFailures(1, "RETRYING");
+      await controls.skip();
       await controls.waitForFailures(1);
 
       await queue.set({ MaximumMessageSize: 4096 });
@@ -240,6 +243,31 @@ describe("a queue as the target", { concurrency: true }, () => {
     const failures = await controls.waitForFailures(2);
     assert.deepEqual(failures.map(dataOf), [tooLarge, notText]);
     assert.deepEqual(codesOf(failures), ["REQUEST_TOO_LARGE", "CUSTOMER_VALIDATION"]);
+  });
+
+  it("without a retry policy, holds such an event's group until it fits", async () => {
+    const queue = await createFifoQueue(daemon, { MaximumMessageSize: 1024 });
+    const { bus, controls, put, arrived } = await createQueueRoute(queue, FIFO);
+    const large = "x".repeat(2000);
+    await put("before", large, "after");
+    await publish(daemon, bus, [jsonEntry("other", { group: "other" })]);
+
+    const [failure] = await controls.waitForFailures(1, "RETRYING");
+    assert.deepEqual([dataOf(failure), failure.ErrorCode], [large, "REQUEST_TOO_LARGE"]);
+    await controls.waitForStatus({ UnreadEvents: 0, PendingEvents: 2 });
+    assert.deepEqual(jsonOf(await takeExactly(queue, 2)).sort(), ["before", "other"]);
+    const [{ Attempts }] = await controls.failures();
+    assert.ok(Attempts < 12, `It was tried ${Attempts} times`);
+
+    await queue.set({ MaximumMessageSize: 4096 });
+    await controls.waitForStatus({ PendingEvents: 0, FailedEvents: 0 });
+    assert.deepEqual(jsonOf(await arrived(2)), [large, "after"]);
+  });
+
+  it("gets U+FFFE and U+FFFF in a transformer's JSON as escapes", async () => {
+    const { put, arrived } = await standard(jsonata("$events.Data"));
+    await put({ a: "\uffff\ufffd\ufffe" });
+    assert.equal((await arrived(1))[0].Body, '{"a":"\\uffff\ufffd\\ufffe"}');
   });
 
   it("gets the largest events, but not one that base64 makes larger", async () => {

@@ -40,6 +40,7 @@ const SHAPES = {
     Responses: { shape: "Entries" },
   }),
   Run: structure({ status: TEXT }),
+  Picture: structure({ bytes: TEXT }, { payload: "bytes" }),
   Invocation: structure({
     FunctionError: { ...TEXT, location: "header", locationName: "X-Amz-Function-Error" },
   }),
@@ -58,6 +59,8 @@ function model(serviceId, metadata) {
       PutBatch: operation("Batch"),
       StartSyncExecution: operation("Run"),
       Invoke: operation("Invocation"),
+      Put: operation("Run"),
+      Render: operation("Picture"),
     },
     shapes: SHAPES,
   });
@@ -171,6 +174,7 @@ describe("universal targets", () => {
       [{ body: { FailedPutCount: 1 } }, PARTIAL, /in FailedPutCount/],
       [{ body: { Responses: [{}, { Error: "Busy" }] } }, PARTIAL, /in Responses.*Busy/],
       [{ body: "<html>" }, ...UNREADABLE],
+      [{ body: "" }, ...UNREADABLE],
       [{ status: 400, body: { __type: "a#NotFoundException" } }, "RESOURCE_NOT_FOUND", /400/],
     ],
     "toyforms:putBatch": [
@@ -179,6 +183,10 @@ describe("universal targets", () => {
       [{ body: form("<Responses><m/><m><Error>Busy</Error></m></Responses>") }, PARTIAL, /Busy/],
       [{ body: "<html/>" }, ...UNREADABLE],
     ],
+    "toys:put": [[{ body: {} }], [{ body: "" }], [{ body: "<html>login</html>" }, ...UNREADABLE]],
+    "toyforms:put": [[{ body: "<PutResponse/>" }], [{ body: "<html/>" }, ...UNREADABLE]],
+    "sfn:put": [[{ status: 204 }], [{ body: "<html/>" }, ...UNREADABLE]],
+    "sfn:render": [[{ body: "<svg/>" }]],
     "sfn:startSyncExecution": [
       [{ body: { status: "SUCCEEDED" } }],
       [{ body: { status: "TIMED_OUT" } }, COMPUTE, /TIMED_OUT/],

@@ -31,16 +31,6 @@ struct slice consignment_event_id(struct shipment *s, const struct consignment *
     return event_id_text(s->view->ids, s->view->bus, item->record->offset, &s->arena);
 }
 
-struct slice consignment_render(struct shipment *s, const struct consignment *item,
-                                void (*add)(struct buffer *, const struct consignment *)) {
-    if (item->form == PAYLOAD_JSON)
-        return item->payload;
-    struct buffer *text = &s->context->scratch;
-    text->size = 0;
-    add(text, item);
-    return arena_copy(&s->arena, buffer_slice(text));
-}
-
 void shipment_settle_in_turn(struct shipment *s, const struct publish_reply *reply,
                              struct call_result *result) {
     const struct publish_result *entries = reply->results.items;

@@ -24,10 +24,6 @@ void shipment_fail_parameters(struct shipment *s, const struct error *error);
 
 struct slice consignment_event_id(struct shipment *s, const struct consignment *item);
 
-/* What `add` makes of the payload. */
-struct slice consignment_render(struct shipment *s, const struct consignment *item,
-                                void (*add)(struct buffer *, const struct consignment *));
-
 /* For a reply that has a result for each entry in turn, with either an id or an error. */
 void shipment_settle_in_turn(struct shipment *s, const struct publish_reply *reply,
                              struct call_result *result);

@@ -21,7 +21,7 @@ int message_batch_entry(struct shipment *s, size_t index, const struct queue_par
         return r;
     ret->set = true;
     ret->id = arena_printf(&s->arena, "%zu", index);
-    ret->body = consignment_render(s, item, consignment_add_text);
+    ret->body = queue_target_body(s, item, &s->arena);
     ret->attributes.set = ret->attributes.count > 0;
     ret->system_attributes.set = ret->system_attributes.count > 0;
     if (queue_name_is_fifo(shipment_arn(s)) && !ret->group_id.data)

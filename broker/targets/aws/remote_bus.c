@@ -35,8 +35,11 @@ static struct raw_entry make_entry(struct shipment *s, const struct consignment 
     event_read(item->record, &event);
     const struct bus_parameters *p = &item->invoke->bus;
     struct raw_entry entry = {true, item->payload, p->metadata, p->system};
-    if (item->form == PAYLOAD_TEXT)
-        entry.data = consignment_render(s, item, consignment_add_json);
+    if (item->form == PAYLOAD_TEXT) {
+        AUTO_BUFFER json = {0};
+        consignment_add_json(&json, item);
+        entry.data = arena_copy(&s->arena, buffer_slice(&json));
+    }
     entry.system.set = true;
     /* PutRawEvents does not take an envelope's content type. */
     bool keeps_type = s->is_raw && !event.source.data;

@@ -47,7 +47,8 @@ export async function startAwsMock(scope, credentials) {
     return (await answer(call)) ?? {};
   };
   const server = createServer(async (request, reply) => {
-    const { status = 200, headers, body = "" } = await respond(request);
+    const nothing = request.headers["x-amz-target"] ? {} : "";
+    const { status = 200, headers, body = nothing } = await respond(request);
     reply.writeHead(status, headers).end(body.constructor === Object ? JSON.stringify(body) : body);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
