@@ -128,22 +128,28 @@ describe("a member that has lost data", { concurrency: true }, () => {
   });
 
   test("altogether, and stalls while it listens for its cluster, founds no other", async (t) => {
-    const [founder] = (await startCluster(t, { size: 2 })).nodes;
+    const [founder, member] = (await startCluster(t, { size: 2 })).nodes;
     await founder.kill();
     wipe(founder);
-    const refusal = founder.startRefused();
+    member.pause();
+    const spawned = Date.now();
+    const refusal = founder.tryStart();
     const answers = () => {
       const socket = connect(splitAddress(founder.peerListen)).end(Buffer.alloc(200));
       return new Promise((resolve) => {
         socket.on("error", () => {}).on("data", resolve).on("close", () => resolve(false));
       });
     };
-    // Now and then the other node's call comes first, and ends it before it can stall.
-    await waitUntil("it listens", () => !founder.running || answers());
+    await waitUntil("it listens", answers);
     founder.pause();
+    const wasInTime = Date.now() - spawned < 700;
+    member.resume();
     await waitPast(Date.now() + 1200);
     founder.resume();
-    assert.match(await refusal, /--join/);
+    const ending = await refusal;
+    if (!wasInTime) return t.skip("its second of listening may have been over");
+    assert.equal(ending?.code, 1);
+    assert.match(founder.stderr, /--join/);
   });
 
   test("altogether, and has its old --join, waits for a majority to take it anew", async (t) => {
