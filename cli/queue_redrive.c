@@ -66,7 +66,12 @@ static int conclude(struct session *s, const struct move_task_view *task) {
                            task);
     else
         report_print_line("Moved %" PRId64 " %s", moved, moved == 1 ? "message" : "messages");
-    if (slice_is(task->status, "COMPLETED"))
+    bool has_completed = slice_is(task->status, "COMPLETED");
+    if (has_completed && moved < task->total_count.value)
+        complain("it had counted %" PRId64 "; the others were taken by consumers, have expired, or "
+                 "stand behind a delayed message",
+                 task->total_count.value);
+    if (has_completed)
         return 0;
     if (slice_is(task->status, "CANCELLED"))
         return error_set(&s->error, ECANCELED,

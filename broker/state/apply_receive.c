@@ -158,15 +158,15 @@ static void hand_out(struct receiving *r, bool is_repeat, struct queue_outcome *
     }
 }
 
-/* After a step that found nothing. If it has moved fewer than it counted, the rest may be behind a
- * message in flight, or under a former leader's claim. */
+/* After a step that found nothing. If it has moved fewer than it counted, the rest may be under a
+ * former leader's claim. */
 static bool has_ended(const struct receiving *r, const struct move_task *task) {
     struct queue *q = r->queue;
     struct waiting first;
     if (waiting_peek(q, &first) && may_take(r, &first.run)) /* It is short of leases. */
         return false;
-    return q->totals.task_moved_count >= task->total_count ||
-           !leases_in_flight_below(q, r->end_id, r->now_ms);
+    bool is_short = q->totals.task_moved_count < task->total_count;
+    return !leases_keep_back(q, r->end_id, r->now_ms + (is_short ? CLAIM_MS : 0));
 }
 
 int apply_receive(struct state *s, const struct receive_command *receive, struct outcome *outcome) {

@@ -260,6 +260,8 @@ void lease_end_change(struct queue *q, struct lease *lease);
 /* Of the visible leases with ids below `end_id` that stand behind no other, the first, or NULL. */
 struct lease *lease_first_offer(const struct queue *q, uint64_t end_id, int64_t now_ms);
 
-bool leases_in_flight_below(const struct queue *q, uint64_t end_id, int64_t now_ms);
+/* Whether a message with an id below `end_id` stands behind one in flight in its group, or is in
+ * flight only until `soon_ms`. */
+bool leases_keep_back(struct queue *q, uint64_t end_id, int64_t soon_ms);
 size_t leases_count_offered(const struct queue *q, int64_t now_ms);
 size_t leases_count_in_flight(const struct queue *q, int64_t now_ms);

@@ -186,11 +186,23 @@ static GSequenceIter *first_hidden(GSequence *sequence, int64_t now_ms) {
     return g_sequence_search(sequence, &bound, compare_leases, NULL);
 }
 
-bool leases_in_flight_below(const struct queue *q, uint64_t end_id, int64_t now_ms) {
-    GSequenceIter *at = first_hidden(q->received, now_ms);
-    while (!g_sequence_iter_is_end(at) && ((struct lease *)g_sequence_get(at))->row.id >= end_id)
-        at = g_sequence_iter_next(at);
-    return !g_sequence_iter_is_end(at);
+static bool holds_up_any_below(struct queue *q, const struct lease *lease, uint64_t end_id) {
+    struct pending next;
+    if (lease->next_in_group)
+        return lease->next_in_group->row.id < end_id &&
+               lease->next_in_group->row.visible_ms <= q->state->stamp_ms;
+    return lease->row.group && chain_peek(q, lease->row.group, &next) && next.id < end_id;
+}
+
+bool leases_keep_back(struct queue *q, uint64_t end_id, int64_t soon_ms) {
+    for (GSequenceIter *at = first_hidden(q->received, q->state->stamp_ms);
+         !g_sequence_iter_is_end(at); at = g_sequence_iter_next(at)) {
+        const struct lease *lease = g_sequence_get(at);
+        if (lease->row.id < end_id &&
+            (lease->row.visible_ms <= soon_ms || holds_up_any_below(q, lease, end_id)))
+            return true;
+    }
+    return false;
 }
 
 static size_t count_visible(GSequence *sequence, int64_t now_ms) {

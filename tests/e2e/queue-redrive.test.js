@@ -230,24 +230,27 @@ describe("redrive", { concurrency: true }, () => {
     }
 
     it("waits for a message in flight that holds up its group", async () => {
-      const messages = ["a1", "a2", "a3"].map(grouped);
+      const messages = ["a1", "a2", "a3", "x1"].map(grouped);
       const { source, dead } = await withDeadLetters(daemon, messages, createFifoQueue);
       const [held] = await dead.receive({ MaxNumberOfMessages: 1 });
+      const [brief] = await dead.receive({ MaxNumberOfMessages: 1 });
       await startMove(dead);
+      await dead.hide(brief, 0); // It was not counted, and takes no other's place.
       await waitPast(Date.now() + 6000); // Longer than a claim lasts.
       assert.equal((await moveTasks(dead))[0].Status, "RUNNING");
       await dead.delete(held);
       await waitForMove(dead, "COMPLETED");
-      assert.deepEqual(bodiesOf(await source.take(2)), ["a2", "a3"]);
+      assert.deepEqual(bodiesOf(await source.take(3)).sort(), ["a2", "a3", "x1"]);
     });
 
     it("does not wait for one that holds up nothing", async () => {
-      const { source, dead } = await withDeadLetters(daemon, ["1", "2"]);
+      const { dead } = await withDeadLetters(daemon, MANY.slice(0, 6));
       await dead.receive({ MaxNumberOfMessages: 1 });
-      await startMove(dead);
-      await waitForMove(dead, "COMPLETED");
-      await source.assertCounts({ visible: 1 });
-      await dead.assertCounts({ inFlight: 1 });
+      await startMove(dead, { MaxNumberOfMessagesPerSecond: 2 });
+      const taken = await dead.receive({ MaxNumberOfMessages: 1 }); // So it cannot reach its count.
+      const task = await waitForMove(dead, "COMPLETED");
+      assert.equal(task.ApproximateNumberOfMessagesMoved, 5 - taken.length);
+      await dead.assertCounts({ inFlight: 1 + taken.length });
     });
 
     it("heeds the destination's delay, and fails on a message too large for it", async () => {
