@@ -30,8 +30,9 @@ void window_free(struct window *w) {
     g_sequence_free(w->waiting);
 }
 
+/* The large records of stuck lanes do not count, since they can stay in the log. */
 bool window_lacks_bytes(const struct window *w, unsigned quarters) {
-    return 4 * w->bytes >= quarters * WINDOW_BYTES ||
+    return 4 * MAX(w->own_bytes, w->bytes - w->stuck_bytes) >= quarters * WINDOW_BYTES ||
            (w->counted_bytes > 0 &&
             4 * w->counted_bytes >= quarters * (budget_left(BUDGET_WINDOWS) / SHARE_OF_LEFT));
 }

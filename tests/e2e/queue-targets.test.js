@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import { ROLE_ARN, jsonEntry, publish, range, rawEntry, readBusText } from "./support/bus.js";
-import { sharedDaemon } from "./support/daemon.js";
+import { sharedDaemon, startDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
 import {
   assertSameByGroup,
@@ -25,6 +25,7 @@ import {
   numbersOf,
 } from "./support/route.js";
 import { dataOf, retrying } from "./support/subscriber.js";
+import { KiB, LEAST_MEMORY, MiB } from "./support/usage.js";
 import { waitUntil } from "./support/wait.js";
 
 const BINARY = { type: "application/octet-stream" };
@@ -262,6 +263,17 @@ describe("a queue as the target", { concurrency: true }, () => {
     await queue.set({ MaximumMessageSize: 4096 });
     await controls.waitForStatus({ PendingEvents: 0, FailedEvents: 0 });
     assert.deepEqual(jsonOf(await arrived(2)), [large, "after"]);
+  });
+
+  it("serves other groups while more bytes are held than it can keep in memory", async (t) => {
+    const small = await startDaemon(t, { args: LEAST_MEMORY });
+    const queue = await createFifoQueue(small, { MaximumMessageSize: 1024 });
+    const { bus, controls } = await createQueueRoute(queue, FIFO);
+    const large = "x".repeat(MiB - KiB);
+    for (const group of groupNames(70)) await publish(small, bus, [jsonEntry(large, { group })]);
+    await publish(small, bus, [jsonEntry("healthy", { group: "other" })]);
+    assert.deepEqual(jsonOf(await queue.take(1)), ["healthy"]);
+    await controls.waitForStatus({ FailedEvents: 70 });
   });
 
   it("gets U+FFFE and U+FFFF in a transformer's JSON as escapes", async () => {
