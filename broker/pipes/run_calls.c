@@ -153,8 +153,9 @@ static bool read_named(const struct run *r, GPtrArray *messages, GPtrArray *name
         g_hash_table_insert(by_id, (char *)letter->message_id.data, letter);
     }
     yyjson_doc *doc = json_read_leniently(buffer_slice(reply));
-    bool is_sound =
-        (doc || reply->size == 0) && batch_failures_read(yyjson_doc_get_root(doc), by_id, named);
+    /* A function's result that is not JSON has been judged already. */
+    bool is_sound = (doc || reply->size == 0 || stage_of(r)->kind == TARGET_LAMBDA) &&
+                    batch_failures_read(yyjson_doc_get_root(doc), by_id, named);
     yyjson_doc_free(doc);
     return is_sound;
 }

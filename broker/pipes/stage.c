@@ -195,6 +195,13 @@ static int read_log_values(struct consignment *item, struct record *record, stru
     return 0;
 }
 
+static void pass_group_on(struct consignment *item, struct slice group_id, struct arena *arena) {
+    struct invoke_configuration *invoke = ARENA_NEW(arena, struct invoke_configuration, 1);
+    *invoke = *item->invoke;
+    invoke->bus.system = (struct system_metadata){true, .group_id = group_id};
+    item->invoke = invoke;
+}
+
 int pipe_stage_make_record(const struct resource *subscriber, struct consignment *item,
                            struct slice group_id, struct record *record, struct arena *arena,
                            struct error *error) {
@@ -206,6 +213,8 @@ int pipe_stage_make_record(const struct resource *subscriber, struct consignment
                 : 0;
     if (r < 0)
         return r;
+    if ((kind == TARGET_BUS || kind == TARGET_REMOTE_BUS) && group_id.size > 0)
+        pass_group_on(item, group_id, arena);
     AUTO_BUFFER bytes = {0};
     publisher_write(&bytes, &(struct publisher){.account = subscriber->record.account});
     size_t publisher_size = bytes.size;

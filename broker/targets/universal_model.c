@@ -217,8 +217,11 @@ static void compile_messages(struct compiler *c, yyjson_val *source) {
     if (c->operation->input.shape->type != SDK_STRUCTURE)
         c->obstacle = DAMAGED;
     yyjson_val *output = shape_of(c, yyjson_obj_get(source, "output"));
-    c->operation->has_raw_output = yyjson_obj_get(output, "payload") != NULL;
-    yyjson_obj_iter keys = yyjson_obj_iter_with(yyjson_obj_get(output, "members"));
+    yyjson_val *members = yyjson_obj_get(output, "members");
+    yyjson_val *payload = shape_of(c, yyjson_obj_get(members, text_at(output, "payload").data));
+    c->operation->has_raw_output = payload && (!slice_is(text_at(payload, "type"), "structure") ||
+                                               flag_at(payload, "document"));
+    yyjson_obj_iter keys = yyjson_obj_iter_with(members);
     for (yyjson_val *key; (key = yyjson_obj_iter_next(&keys));)
         compile_sign(c, yyjson_get_str(key), yyjson_obj_iter_get_val(key));
 }

@@ -109,17 +109,28 @@ static void read_json(const struct sdk_operation *o, struct slice body,
     yyjson_doc_free(document);
 }
 
+/* Beside such a header, the body is the function's own. */
+static void read_result(const struct http_post *post, const char *header,
+                        struct call_result *result) {
+    struct slice body = buffer_slice(post->reply_body);
+    yyjson_doc *document = json_read_leniently(body);
+    if (http_post_reply_header(post, header).data)
+        kind_fail_computation("the function failed", (struct aws_error){.message = body}, result);
+    else if (!document && !kind_is_plain_result(post))
+        outbound_unreadable(result);
+    yyjson_doc_free(document);
+}
+
 void sdk_reply_judge(const struct sdk_operation *o, const struct http_post *post,
                      struct arena *arena, struct call_result *result) {
     struct slice body = buffer_slice(post->reply_body);
     const struct sdk_sign *header = o->signs;
     while (header && header->kind != SIGN_HEADER)
         header = header->next;
-    /* Beside such a header, the body is the function's own. */
-    if (header && http_post_reply_header(post, header->name).data)
-        kind_fail_computation("the function failed", (struct aws_error){.message = body}, result);
-    else if (!header && o->protocol == SDK_QUERY)
+    if (header)
+        read_result(post, header->name, result);
+    else if (o->protocol == SDK_QUERY)
         read_xml(o, body, arena, result);
-    else if (!header && (o->signs || !o->has_raw_output))
+    else if (o->signs || !o->has_raw_output)
         read_json(o, body, result);
 }

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { before, describe, it } from "node:test";
 import { createAccount, createKey } from "./support/accounts.js";
 import { startAwsMock } from "./support/aws-mock.js";
-import { createBus, range, readData, uniqueName } from "./support/bus.js";
+import { createBus, range, readBus, readData, uniqueName } from "./support/bus.js";
 import { classic, createConnection, createDestination } from "./support/classic.js";
 import { ACCOUNT, REGION } from "./support/client.js";
 import { Daemon } from "./support/daemon.js";
@@ -252,6 +252,26 @@ describe("a pipe", { concurrency: true }, () => {
     );
     await source.assertCounts({ inFlight: 2 });
     await waitForReason(daemon, pipe, /Target: CUSTOMER_VALIDATION: the path for Time/);
+  });
+
+  it("gives a V2 bus each message's group", async () => {
+    const [source, bus] = [await createFifoQueue(daemon), await createBus(daemon)];
+    await source.sendAll(["a1", "b1", "a2"].map(grouped));
+    await createPipe(daemon, source, bus);
+    await source.waitForCounts(EMPTY);
+    const places = (await readBus(daemon, bus)).map(({ Data, SystemMetadata: system }) =>
+      [Data.body, system.EventGroupId, system["trestle:GroupSequence"]].join(),
+    );
+    assert.deepEqual(places.sort(), ["a1,a,1", "a2,a,2", "b1,b,1"]);
+  });
+
+  it("takes a function's plain result for a success", async () => {
+    const reply = { headers: { "x-amz-executed-version": "1" }, body: "ok" };
+    const target = mock("lambda", (name) => `function:${name}`, () => reply);
+    const source = await holding(["a"]);
+    await createPipe(daemon, source, target.arn);
+    await source.waitForCounts(EMPTY);
+    assert.equal(target.calls.length, 1);
   });
 
   it("publishes to a V2 bus, a log group, a stream and a URL", async (t) => {

@@ -41,6 +41,7 @@ const SHAPES = {
   }),
   Run: structure({ status: TEXT }),
   Picture: structure({ bytes: TEXT }, { payload: "bytes" }),
+  Wrapped: structure({ run: { shape: "Run" } }, { payload: "run" }),
   Invocation: structure({
     FunctionError: { ...TEXT, location: "header", locationName: "X-Amz-Function-Error" },
   }),
@@ -61,6 +62,7 @@ function model(serviceId, metadata) {
       Invoke: operation("Invocation"),
       Put: operation("Run"),
       Render: operation("Picture"),
+      Report: operation("Wrapped"),
     },
     shapes: SHAPES,
   });
@@ -187,12 +189,15 @@ describe("universal targets", () => {
     "toyforms:put": [[{ body: "<PutResponse/>" }], [{ body: "<html/>" }, ...UNREADABLE]],
     "sfn:put": [[{ status: 204 }], [{ body: "<html/>" }, ...UNREADABLE]],
     "sfn:render": [[{ body: "<svg/>" }]],
+    "sfn:report": [[{ body: {} }], [{ body: "<svg/>" }, ...UNREADABLE]],
     "sfn:startSyncExecution": [
       [{ body: { status: "SUCCEEDED" } }],
       [{ body: { status: "TIMED_OUT" } }, COMPUTE, /TIMED_OUT/],
     ],
     "sfn:invoke": [
-      [{ body: "anything" }],
+      [{ body: '"anything"' }],
+      [{ headers: { "X-Amz-Executed-Version": "1" }, body: "anything" }],
+      [{ body: "<html/>" }, ...UNREADABLE],
       [{ headers: { "X-Amz-Function-Error": "Unhandled" }, body: "thrown" }, COMPUTE, /thrown/],
     ],
   };

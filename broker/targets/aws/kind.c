@@ -60,3 +60,10 @@ void kind_fail_computation(const char *cause, struct aws_error words, struct cal
     g_strlcpy(result->cause, cause, sizeof result->cause);
     aws_error_quote(&words, result);
 }
+
+bool kind_is_plain_result(const struct http_post *post) {
+    const char *list = "batchItemFailures";
+    struct slice body = buffer_slice(post->reply_body);
+    return body.size == 0 || (http_post_reply_header(post, "x-amz-executed-version").data &&
+                              !memmem(body.data, body.size, list, strlen(list)));
+}

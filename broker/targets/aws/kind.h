@@ -40,3 +40,7 @@ void shipment_read_in_turn(struct shipment *s, const struct shape *shape,
 
 /* For a reader: the function or execution ran and failed. */
 void kind_fail_computation(const char *cause, struct aws_error words, struct call_result *result);
+
+/* For a function's reply that is not JSON. A custom runtime may return any bytes, but so may a
+ * proxy that never reached the function. */
+bool kind_is_plain_result(const struct http_post *post);

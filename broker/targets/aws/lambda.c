@@ -79,13 +79,6 @@ static bool refuse_items(struct shipment *s, yyjson_val *reply) {
     return true;
 }
 
-/* A custom runtime may return any bytes, but so may a proxy that never reached the function. */
-static bool is_plain_result(const struct shipment *s) {
-    const char *list = "batchItemFailures";
-    return s->reply.size == 0 || (http_post_reply_header(&s->post, "x-amz-executed-version").data &&
-                                  !memmem(s->reply.data, s->reply.size, list, strlen(list)));
-}
-
 static void read_reply(struct shipment *s, struct call_result *result) {
     yyjson_doc *doc = json_read_leniently(buffer_slice(&s->reply));
     yyjson_val *root = yyjson_doc_get_root(doc);
@@ -93,7 +86,8 @@ static void read_reply(struct shipment *s, struct call_result *result) {
         kind_fail_computation(
             "the function failed",
             (struct aws_error){text_of(root, "errorType"), text_of(root, "errorMessage")}, result);
-    else if (waits(s->items->invoke) ? !doc && !is_plain_result(s) : result->http_status != 202)
+    else if (waits(s->items->invoke) ? !doc && !kind_is_plain_result(&s->post)
+                                     : result->http_status != 202)
         outbound_unreadable(result);
     else if (waits(s->items->invoke) && !s->reads_reply && yyjson_is_obj(root) &&
              !refuse_items(s, root))
