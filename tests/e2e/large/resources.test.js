@@ -229,11 +229,40 @@ describe("what a subscriber holds", () => {
     return { webhook, controls };
   }
 
-  for (const [what, batches, held] of [
-    ["32768 events", [times(32_768 + 500, jsonEntry(1))], 32_768],
-    ["any size of events", times(70, times(8, rawEntry(sized(128 * KiB - 256, JSON.stringify)))), 560],
+  for (const [what, budget, batches, held] of [
+    ["16384 events", 2048, [times(16_384 + 500, jsonEntry(1))], 16_384],
+    ["8 MiB", 1024, times(10, times(8, rawEntry(sized(128 * KiB - 256, JSON.stringify)))), 65],
   ]) {
-    itWithin(4096, `is ${what} that are being retried`, async (t, daemon) => {
+    itWithin(budget, `is ${what} ahead of its target`, async (t, daemon) => {
+      const answer = gate();
+      const { webhook, controls } = await startBacklog(t, daemon, batches, batching(500), () => answer);
+      const { length } = batches.flat();
+      await controls.waitForStatus({ PendingEvents: held, UnreadEvents: length - held });
+      answer.open(200);
+      await controls.caughtUp();
+      assert.equal(webhook.delivered.length, length);
+    });
+  }
+
+  itWithin(1024, "is 4096 events of a redrive", async (t, daemon) => {
+    const input = { ...batching(500), ...retrying(0) };
+    const entries = times(4097, jsonEntry(1));
+    const { webhook, controls } = await startBacklog(t, daemon, [entries], input, () => 400);
+    await controls.waitForStatus({ FailedEvents: 4097 });
+    const answer = gate();
+    webhook.answer = () => answer;
+    assert.equal(await controls.redrive(), 4097);
+    await controls.waitForStatus({ PendingEvents: 4096 });
+    answer.open(200);
+    await controls.waitForStatus({ FailedEvents: 0 });
+    assert.equal(webhook.delivered.length, 4097);
+  });
+
+  for (const [what, budget, batches, held] of [
+    ["32768 events", 4096, [times(32_768 + 500, jsonEntry(1))], 32_768],
+    ["any size of events", 4096, times(70, times(8, rawEntry(sized(128 * KiB, JSON.stringify)))), 560],
+  ]) {
+    itWithin(budget, `is ${what} that are being retried`, async (t, daemon) => {
       const input = { ...batching(500), RetryPolicy: { MaxEventAgeInSeconds: 86_400 } };
       const later = () => ({ status: 500, headers: { "Retry-After": "3600" } });
       const { controls } = await startBacklog(t, daemon, batches, input, later);
