@@ -7,12 +7,20 @@
 struct carrying {
     struct state *state;
     const struct carry_command *command;
-    struct queue *to; /* NULL if it is gone. */
+    struct queue *to;      /* NULL if it is gone. */
+    struct intake *intake; /* Of `to`. */
     struct queue *from;
     struct resource *subscriber;
     struct ledger_writer *ledger;
     bool is_called_off;
 };
+
+static void take_in(struct carrying *c, const struct publish_item *item,
+                    const struct record *record) {
+    queue_add(c->to, item, record);
+    c->intake->events++;
+    c->intake->bytes += record->body.size;
+}
 
 static void carry_message(struct carrying *c, struct claim claim, const struct publish_item *item,
                           const struct record *record) {
@@ -33,7 +41,7 @@ static void carry_message(struct carrying *c, struct claim claim, const struct p
                                .attempts = lease->row.receive_count,
                            });
     queue_forget(c->from, lease);
-    queue_add(c->to, item, record);
+    take_in(c, item, record);
     c->from->totals.task_moved_count += c->command->task != 0;
 }
 
@@ -45,7 +53,7 @@ static void carry_failure(struct carrying *c, struct claim claim, const struct p
         return;
     failure.awaits_queue = false;
     if (c->to && !(item->flags & ITEM_REFUSED)) {
-        queue_add(c->to, item, record);
+        take_in(c, item, record);
         ledger_note_failure(c->ledger, c->subscriber, &failure,
                             (struct ledger_entry){.kind = LEDGER_DEAD_LETTERED,
                                                   .to_log = queue_log(c->to)->bus,
@@ -94,7 +102,8 @@ int apply_carry(struct state *s, const struct publish_parts *parts,
     if (!source || !source->log)
         return resource_not_found(SLICE(""), &outcome->error);
     AUTO_BODIES bodies = {0};
-    int r = bodies_open(&bodies, parts, state_find_bus(s, parts->header->bus), outcome);
+    struct bus_state *to = state_find_bus(s, parts->header->bus);
+    int r = bodies_open(&bodies, parts, to, outcome);
     if (r < 0)
         return r;
     const struct move_task *task = queue_running_task(&source->record.queue);
@@ -106,6 +115,7 @@ int apply_carry(struct state *s, const struct publish_parts *parts,
         .state = s,
         .command = carry,
         .to = state_find_queue(s, parts->header->bus),
+        .intake = to ? &to->intake : NULL,
         .from = state_find_queue(s, carry->source),
         .subscriber = carry->cargo == CARGO_FAILURES ? source : NULL,
         .is_called_off = carry->task && (!task || task->number != carry->task),

@@ -21,6 +21,7 @@ import {
 } from "./support/monitoring.js";
 import { createPipe, pipeArn, updatePipe } from "./support/pipes.js";
 import { LONG_LEASE, createQueue, numbered } from "./support/queue.js";
+import { startMove, waitForMove, withDeadLetters } from "./support/queue.js";
 import { createClassicBus } from "./support/rules.js";
 import { inProject, suiteScope } from "./support/scope.js";
 import { callTrestle, send } from "./support/signed.js";
@@ -100,6 +101,26 @@ describe("a broker's counters", () => {
     await waitForMetrics(daemon, pipeArn(pipe.Name), done);
     await updatePipe(daemon, pipe, { DesiredState: "STOPPED" });
     await waitForMetrics(daemon, pipeArn(pipe.Name), { ...done, State: "STOPPED" });
+  });
+
+  it("count what comes to a queue as a dead letter, or by a move task", async (t) => {
+    const { source, dead } = await withDeadLetters(daemon, ["a".repeat(1000), "b".repeat(1000)]);
+    const kilobytesIn = async ({ arn }, EventsIn) =>
+      Math.floor((await waitForMetrics(daemon, arn, { EventsIn })).BytesIn / 1000);
+    assert.equal(await kilobytesIn(dead, 2), 2);
+    await startMove(dead);
+    await waitForMove(dead, "COMPLETED");
+    assert.equal(await kilobytesIn(source, 4), 4);
+
+    const [bus, letters] = [await createBus(daemon), await createQueue(daemon)];
+    const webhook = await startWebhook(t, () => 400);
+    const OnFailureConfiguration = { Arn: letters.arn };
+    await subscribe(daemon, bus, webhook.url, { ...retrying(0), OnFailureConfiguration });
+    await publish(daemon, bus, [jsonEntry("c".repeat(1000))]);
+    assert.ok((await kilobytesIn(letters, 1)) >= 1);
+    const { values } = await scrape(daemon);
+    const published = ({ name }) => values("published_events_total", { name });
+    assert.deepEqual([source, dead, letters].map(published), [[4], [2], [1]]);
   });
 
   it("tell entries that a contract rejected from events that nothing matched", async () => {
