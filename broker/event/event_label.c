@@ -14,6 +14,22 @@ struct event_label event_label_of_json(yyjson_val *root) {
                                 slice_or(type, SLICE(""))};
 }
 
+struct slice event_label_find_repeat(yyjson_val *root) {
+    const struct slice names[] = {SLICE("source"), SLICE("type"), SLICE("detail-type")};
+    bool is_seen[G_N_ELEMENTS(names)] = {0};
+    yyjson_obj_iter members = yyjson_obj_iter_with(root);
+    for (yyjson_val *key; (key = yyjson_obj_iter_next(&members));) {
+        for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+            if (!slice_equal(json_string(key), names[i]))
+                continue;
+            if (is_seen[i])
+                return names[i];
+            is_seen[i] = true;
+        }
+    }
+    return (struct slice){0};
+}
+
 struct event_label event_label_of_raw(enum event_kind kind, struct slice data,
                                       struct arena *arena) {
     yyjson_doc *doc =

@@ -24,3 +24,7 @@ struct event_label event_label_of_raw(enum event_kind kind, struct slice data, s
 /* The same for such data that is already parsed. It borrows from `root`, which may be NULL. */
 struct yyjson_val;
 struct event_label event_label_of_json(struct yyjson_val *root);
+
+/* A member of the label that `root` has more than once, so that readers may differ on it. Absent if
+ * there is none. */
+struct slice event_label_find_repeat(struct yyjson_val *root);

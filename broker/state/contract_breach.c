@@ -1,6 +1,7 @@
 /* What an event breaks. Rejection, reports and traces all ask here, of the event's stored form. */
 #include "broker/json_schema/json_schema.h"
 #include "broker/state/contract.h"
+#include "protocol/json.h"
 
 #define TYPO_EDITS_MAX 3
 #define SEARCH_STEPS_MAX 100000
@@ -9,6 +10,7 @@
 /* In rough nanoseconds. */
 #define SEARCH_STEP_COST 10
 #define PARSE_COST_PER_BYTE 3
+#define COMPARISON_COST 10
 
 /* The edits that turn one into the other, whatever their case, or `limit` + 1 if there are more. */
 static unsigned count_edits(struct slice a, struct slice b, unsigned limit, size_t *work) {
@@ -83,6 +85,47 @@ static void tell_unknown(struct buffer *out, const struct contract *c, struct ev
     buffer_add_byte(out, '?');
 }
 
+static int compare_keys(const void *a, const void *b) {
+    const struct slice *first = a, *second = b;
+    return COMPARE(first->size, second->size) ?: memcmp(first->data, second->data, first->size);
+}
+
+/* A key that some object has twice, or absent. yyjson lays all values out in one array. */
+static struct slice find_repeated_key(yyjson_doc *doc, int64_t *allowance) {
+    AUTO_BUFFER room = {0};
+    yyjson_val *root = yyjson_doc_get_root(doc);
+    for (yyjson_val *object = root; object < root + yyjson_doc_get_val_count(doc); object++) {
+        size_t i, count = yyjson_obj_size(object);
+        if (count < 2)
+            continue;
+        *allowance -= (int64_t)(count * g_bit_storage(count)) * COMPARISON_COST;
+        if (*allowance < 0)
+            break;
+        struct slice *keys = (void *)buffer_reserve(&room, count * sizeof *keys);
+        yyjson_val *key, *value;
+        yyjson_obj_foreach(object, i, count, key, value) {
+            keys[i] = json_string(key);
+        }
+        qsort(keys, count, sizeof *keys, compare_keys);
+        for (i = 1; i < count; i++) {
+            if (slice_equal(keys[i - 1], keys[i]))
+                return keys[i];
+        }
+    }
+    return (struct slice){0};
+}
+
+/* Readers differ on which of its values counts, so no verdict would hold for them all. False if
+ * `key` is absent. */
+static bool tell_repeat(struct buffer *out, struct slice key) {
+    if (!key.data)
+        return false;
+    buffer_add(out, SLICE("The key "));
+    add_label(out, key);
+    buffer_add(out, SLICE(" is repeated; the contract wants it once"));
+    return true;
+}
+
 /* Apply must be quick, so a schema is compiled when it is first needed. NULL if this Trestle cannot
  * compile what another approved. */
 static const struct json_schema *schema_of(struct resource *binding) {
@@ -111,6 +154,8 @@ static void tell_bad_payload(struct buffer *out, struct resource *binding,
         buffer_add(out, SLICE("The event cannot be checked against its schema"));
         return;
     }
+    if (tell_repeat(out, find_repeated_key(*doc, allowance)) || *allowance < 0)
+        return;
     const char *name = is_whole                          ? NULL
                        : event->source.data              ? "detail"
                        : event->kind == EVENT_CLOUDEVENT ? "data"
@@ -143,11 +188,12 @@ bool contract_find_breach(const struct contract *c, const struct event *event,
         return false;
     bool is_raw_json = !event->source.data && event->kind != EVENT_BYTES;
     yyjson_doc *doc = is_raw_json ? json_schema_read(event->data) : NULL;
-    struct event_label label =
-        doc ? event_label_of_json(yyjson_doc_get_root(doc)) : event_label_of(event, arena);
-    struct resource *binding = contract_find_binding(c, label);
+    yyjson_val *root = yyjson_doc_get_root(doc);
+    struct event_label label = doc ? event_label_of_json(root) : event_label_of(event, arena);
     AUTO_BUFFER text = {0};
-    if (!binding && c->record.unknown_types >= mode)
+    bool is_ambiguous = tell_repeat(&text, event_label_find_repeat(root));
+    struct resource *binding = is_ambiguous ? NULL : contract_find_binding(c, label);
+    if (!is_ambiguous && !binding && c->record.unknown_types >= mode)
         tell_unknown(&text, c, label, left);
     bool has_schema = binding && binding_of(binding)->schema.data && c->record.bad_payloads >= mode;
     if (has_schema && allowance && !binding->schema)

@@ -223,6 +223,36 @@ describe("a contract that rejects", () => {
     assert.deepEqual(await hook.data(), [{ ...label, n: 1 }, { n: 2 }]);
   });
 
+  it("is not passed by repeating a key", async () => {
+    const card = { if: { properties: { kind: { const: "card" } } }, then: { required: ["pan"] } };
+    const contract = await enforced({ any: undefined, n: NUMBERED, pay: { items: card } });
+    const offer = async (members, type) => {
+      const Entries = [rawEntry(`{"source":"shop",${members}}`, { type })];
+      return messagesOf(await daemon.client.putRawEvents({ EventBusArn: contract.bus, Entries }))[0];
+    };
+    const repeated = (key) => `The key \`${key}\` is repeated; the contract wants it once`;
+    const cloud = "application/cloudevents+json";
+    assert.equal(await offer('"type":"any","type":"z"'), repeated("type"));
+    assert.equal(await offer('"type":"any","x":1e999,"\\u0074ype":"z"', cloud), repeated("type"));
+    assert.equal(await offer('"type":"any","source":"z"'), repeated("source"));
+    assert.equal(await offer('"detail-type":"any","detail-type":"z"'), repeated("detail-type"));
+    assert.equal(await offer('"type":"n","data":{"n":1},"data":{}', cloud), repeated("data"));
+    assert.equal(await offer('"type":"any","x":1,"x":{"type":1,"type":2}'), undefined);
+
+    const many = range(30_000).map((n) => `"${n}":0,`).join("");
+    const payments = [
+      '[{"kind":"cash","kind":"card"}]',
+      `[{"kind":"cash",${many}"kind":"card"}]`,
+      `[{${many}"kind":"cash"},{"kind":"cash"}]`,
+    ];
+    assert.deepEqual(
+      await contract.offer(...payments.map((text) => ["pay", Buffer.from(text)])),
+      [repeated("kind"), repeated("kind"), undefined],
+    );
+    await contract.call("PutContract", { UnknownTypes: "OFF" });
+    assert.equal(await offer('"type":"z","type":"n"'), repeated("type"));
+  });
+
   it("checks a partner's events", async () => {
     const [partner, customer] = [await createAccount(daemon), await createAccount(daemon)];
     const Source = await offerSource(partner, customer);
