@@ -14,6 +14,7 @@ struct line_system {
     bool set;
     struct system_metadata given;
     struct slice event_id;
+    struct slice trace_header;
 };
 
 /* Data is not decoded, so that it keeps its bytes. */
@@ -36,7 +37,8 @@ static const struct shape shape_system = STRUCTURE_OF(struct line_system,
     OPTIONAL(given.content_type, "ContentType", shape_string),
     OPTIONAL(given.group_id, "EventGroupId", shape_string),
     OPTIONAL(given.deduplication_id, "DeduplicationId", shape_string),
-    OPTIONAL(event_id, "aws:EventId", shape_string));
+    OPTIONAL(event_id, "aws:EventId", shape_string),
+    OPTIONAL(trace_header, "trestle:TraceHeader", shape_string));
 
 static const struct shape shape_line = STRUCTURE_OF(struct line,
     OPTIONAL(version, "Version", shape_integer),
@@ -224,6 +226,23 @@ static int choose_id(const struct line_system *system, struct slice *ret, struct
     return 0;
 }
 
+static int make_v2(struct raw_entry raw, struct slice type, struct arena *arena,
+                   struct outgoing_event *ret, struct error *error) {
+    bool is_envelope = slice_equal(type, event_content_type(EVENT_ENVELOPE));
+    if (is_envelope && make_envelope(&raw, arena, ret))
+        return 0;
+    /* Avro and Protobuf were decoded when they were first published. */
+    bool becomes_json =
+        is_envelope || slice_is(type, CONTENT_TYPE_AVRO) || slice_is(type, CONTENT_TYPE_PROTOBUF);
+    enum event_kind kind = EVENT_JSON;
+    if (!becomes_json && !event_kind_of(type, &kind))
+        return error_set(error, EINVAL, "unknown ContentType '%.*s'",
+                         SLICE_ARGS(text_cut(type, 64)));
+    raw.system.content_type = event_content_type(kind);
+    *ret = (struct outgoing_event){.raw = raw, .losses = becomes_json << LOSS_CONTENT_TYPE};
+    return kind == EVENT_BYTES ? read_bytes(raw.data, arena, &ret->raw.data, error) : 0;
+}
+
 int export_line_read(struct slice text, struct export_destination to, struct arena *arena,
                      struct outgoing_event *ret, struct error *error) {
     struct line line = {0};
@@ -236,20 +255,17 @@ int export_line_read(struct slice text, struct export_destination to, struct are
     r = to.deduplicates ? choose_id(&line.system, &raw.system.deduplication_id, error) : 0;
     if (r < 0)
         return r;
-    if (to.is_classic)
-        return make_classic(&raw, arena, ret, error);
-
     struct slice type = slice_or(line.system.given.content_type, event_content_type(EVENT_JSON));
-    bool is_envelope = slice_equal(type, event_content_type(EVENT_ENVELOPE));
-    if (is_envelope && make_envelope(&raw, arena, ret))
-        return 0;
-    /* Avro and Protobuf were decoded when they were first published. */
-    enum event_kind kind = EVENT_JSON;
-    if (!is_envelope && !slice_is(type, CONTENT_TYPE_AVRO) &&
-        !slice_is(type, CONTENT_TYPE_PROTOBUF) && !event_kind_of(type, &kind))
-        return error_set(error, EINVAL, "unknown ContentType '%.*s'",
-                         SLICE_ARGS(text_cut(type, 64)));
-    raw.system.content_type = event_content_type(kind);
-    *ret = (struct outgoing_event){.raw = raw};
-    return kind == EVENT_BYTES ? read_bytes(data, arena, &ret->raw.data, error) : 0;
+    *ret = (struct outgoing_event){0};
+    r = to.is_classic ? make_classic(&raw, arena, ret, error)
+                      : make_v2(raw, type, arena, ret, error);
+    if (r < 0)
+        return r;
+    if (ret->is_envelope && member_of(data, "replay-name").data)
+        ret->losses |= 1U << LOSS_REPLAY_NAME;
+    if (to.is_classic)
+        ret->trace_header = line.system.trace_header;
+    else if (line.system.trace_header.data)
+        ret->losses |= 1U << LOSS_TRACE_HEADER;
+    return 0;
 }

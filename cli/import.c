@@ -7,6 +7,22 @@ static int read_line(void *destination, struct slice line, struct arena *arena,
     return export_line_read(line, *(struct export_destination *)destination, arena, ret, error);
 }
 
+static void tell_losses(const struct publisher *p) {
+    static const char *const what[LOSS_COUNT] = {
+        [LOSS_REPLAY_NAME] = "replay-name, which only a replay can set; rules and filters on it "
+                             "will match differently",
+        [LOSS_TRACE_HEADER] = "TraceHeader, which only a classic bus takes",
+        [LOSS_CONTENT_TYPE] = "ContentType, which became application/json, and the aws: members of "
+                              "SystemMetadata that go with it",
+    };
+    for (int loss = 0; loss < LOSS_COUNT; loss++) {
+        size_t count = p->loss_counts[loss];
+        if (count > 0)
+            complain("%zu %s %s", count, count == 1 ? "event lost its" : "events lost their",
+                     what[loss]);
+    }
+}
+
 static void advise(const struct publishing *job, int status) {
     const struct publisher *p = &job->publisher;
     if (status == EXIT_SUCCESS && p->published + p->duplicates == 0)
@@ -63,6 +79,7 @@ int command_import(int argc, char **argv) {
         usage_error("a classic bus has no deduplication, so a second import would store every "
                     "event again; to accept that, add --allow-repeats");
     int status = publishing_run(&job, destination.deduplicates);
+    tell_losses(&job.publisher);
     advise(&job, status);
     return status;
 }

@@ -39,16 +39,21 @@ static size_t counted_bytes(const struct outgoing_event *event) {
                               : raw_entry_bytes(&event->raw);
 }
 
+static int check_entry(const struct operation *operation, const void *entry, struct error *error) {
+    return shape_validate(shape_find_field(operation->input, SLICE("Entries"))->shape->element,
+                          entry, error);
+}
+
 int publisher_check(const struct publisher *p, const struct outgoing_event *event,
                     struct error *error) {
     if (counted_bytes(event) > bytes_max(p))
         return error_set(error, EMSGSIZE, "%zu bytes, over the 1 MiB an event may have",
                          counted_bytes(event));
-    if (p->is_classic) /* There a bad entry fails alone. */
-        return 0;
-    const struct shape *request = operation_for(event->is_envelope)->input;
-    return shape_validate(shape_find_field(request, SLICE("Entries"))->shape->element, &event->raw,
-                          error);
+    if (p->is_classic)
+        return check_entry(
+            &operation_put_classic_events,
+            &(struct classic_entry){event->envelope, .trace_header = event->trace_header}, error);
+    return check_entry(operation_for(event->is_envelope), &event->raw, error);
 }
 
 static void print_outcome(const struct publisher *p, size_t number, struct publish_result result) {
@@ -64,19 +69,22 @@ static void print_failure(const struct publisher *p, size_t number, const char *
                                           .error_message = slice_from_string(message)});
 }
 
-static void account(struct publisher *p, size_t number, struct publish_result result) {
+static void account(struct publisher *p, const struct pending_event *event,
+                    struct publish_result result) {
     if (p->is_classic && result.event_id.data)
         result.success_code = SLICE("PUBLISHED");
     if (!result.success_code.data) {
         p->failed++;
-        complain("%s %zu was not published: %.*s", unit(p), number,
+        complain("%s %zu was not published: %.*s", unit(p), event->number,
                  SLICE_ARGS(result.error_message));
     } else if (slice_is(result.success_code, "DEDUPLICATED")) {
         p->duplicates++;
     } else {
         p->published++;
+        for (int loss = 0; loss < LOSS_COUNT; loss++)
+            p->loss_counts[loss] += event->losses >> loss & 1;
     }
-    print_outcome(p, number, result);
+    print_outcome(p, event->number, result);
 }
 
 void publisher_report_stop(struct publisher *p, size_t number) {
@@ -92,11 +100,11 @@ static void account_for_batch(struct publisher *p, const struct publish_result *
     for (size_t i = 0; i < p->pending_count; i++) {
         const struct pending_event *event = &p->pending[i];
         if (event->rejection.data) {
-            account(p, event->number,
+            account(p, event,
                     (struct publish_result){.error_code = SLICE("InvalidEvent"),
                                             .error_message = event->rejection});
         } else if (results) {
-            account(p, event->number, *results++);
+            account(p, event, *results++);
         } else {
             p->unknown++;
             first = first ?: event->number;
@@ -173,8 +181,8 @@ int publisher_flush(struct publisher *p) {
     return r;
 }
 
-static int add_pending(struct publisher *p, size_t number, struct slice rejection) {
-    p->pending[p->pending_count++] = (struct pending_event){number, rejection};
+static int add_pending(struct publisher *p, struct pending_event event) {
+    p->pending[p->pending_count++] = event;
     bool full = p->count == (p->is_classic ? CLASSIC_ENTRIES_MAX : PUBLISH_ENTRIES_MAX) ||
                 p->pending_count == G_N_ELEMENTS(p->pending);
     return full ? publisher_flush(p) : 0;
@@ -218,7 +226,8 @@ int publisher_add(struct publisher *p, size_t number, const struct outgoing_even
         return r;
     if (p->is_classic)
         p->classic[p->count] =
-            (struct classic_entry){keep_envelope(&p->arena, event->envelope), .bus = p->bus_arn};
+            (struct classic_entry){keep_envelope(&p->arena, event->envelope), p->bus_arn,
+                                   arena_copy(&p->arena, event->trace_header)};
     else if (event->is_envelope)
         p->envelopes[p->count] = keep_envelope(&p->arena, event->envelope);
     else
@@ -226,9 +235,10 @@ int publisher_add(struct publisher *p, size_t number, const struct outgoing_even
     p->has_envelopes = event->is_envelope;
     p->count++;
     p->bytes += counted_bytes(event);
-    return add_pending(p, number, (struct slice){0});
+    return add_pending(p, (struct pending_event){number, .losses = event->losses});
 }
 
 int publisher_reject(struct publisher *p, size_t number, const char *cause) {
-    return add_pending(p, number, arena_copy(&p->arena, slice_from_string(cause)));
+    return add_pending(p, (struct pending_event){number, .rejection = arena_copy(
+                                                             &p->arena, slice_from_string(cause))});
 }

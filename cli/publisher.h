@@ -22,6 +22,7 @@ struct publisher {
     size_t duplicates;
     size_t failed;
     size_t unknown;
+    size_t loss_counts[LOSS_COUNT]; /* Among those published. */
     size_t resume_number; /* Once it has stopped: all events before this one are settled. */
 
     struct arena arena;
@@ -32,6 +33,7 @@ struct publisher {
     struct pending_event {
         size_t number;
         struct slice rejection; /* Absent if it is in the batch. */
+        unsigned losses;
     } pending[4 * PUBLISH_ENTRIES_MAX];
     size_t pending_count;
     union {

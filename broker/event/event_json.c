@@ -132,6 +132,10 @@ void event_add_system_metadata(struct buffer *out, const struct event *event,
         buffer_add(out, SLICE(",\"aws:DetailType\":"));
         text_add_json_string(out, event->detail_type);
     }
+    if (event->history.trace_header.size > 0) {
+        buffer_add(out, SLICE(",\"trestle:TraceHeader\":"));
+        text_add_json_string(out, event->history.trace_header);
+    }
     buffer_add(out, SLICE(",\"ContentType\":\""));
     if (event->schema.id.data)
         add_schema(out, &event->schema);

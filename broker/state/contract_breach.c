@@ -138,6 +138,25 @@ static const struct json_schema *schema_of(struct resource *binding) {
     return first;
 }
 
+/* Whether JSON has an envelope's members and no others, as an imported envelope has. With more, it
+ * could show consumers what a check of its detail never saw. */
+static bool is_shaped_as_envelope(yyjson_val *root) {
+    static const char *const names[] = {"version", "id",     "detail-type", "source", "account",
+                                        "time",    "region", "resources",   "detail"};
+    bool is_same =
+        yyjson_obj_size(root) == G_N_ELEMENTS(names) + !!yyjson_obj_get(root, "replay-name");
+    for (size_t i = 0; is_same && i < G_N_ELEMENTS(names); i++)
+        is_same = yyjson_obj_get(root, names[i]);
+    return is_same;
+}
+
+/* The member that a DETAIL schema is for, or NULL for the whole payload. */
+static const char *detail_name(const struct event *event, yyjson_val *root) {
+    if (event->kind == EVENT_CLOUDEVENT)
+        return "data";
+    return event->source.data || is_shaped_as_envelope(root) ? "detail" : NULL;
+}
+
 /* `*doc` is the event's data if that is parsed already, and otherwise is set here. */
 static void tell_bad_payload(struct buffer *out, struct resource *binding,
                              const struct event *event, const struct event_view *view,
@@ -156,11 +175,8 @@ static void tell_bad_payload(struct buffer *out, struct resource *binding,
     }
     if (tell_repeat(out, find_repeated_key(*doc, allowance)) || *allowance < 0)
         return;
-    const char *name = is_whole                          ? NULL
-                       : event->source.data              ? "detail"
-                       : event->kind == EVENT_CLOUDEVENT ? "data"
-                                                         : NULL;
     yyjson_val *value = yyjson_doc_get_root(*doc);
+    const char *name = is_whole ? NULL : detail_name(event, value);
     if (name && event->kind != EVENT_ENVELOPE)
         value = yyjson_obj_get(value, name);
     if (value)

@@ -11,13 +11,16 @@ import {
   readBus,
   readBusText,
   readData,
+  subscribe,
   uniqueName,
 } from "./support/bus.js";
 import { classic } from "./support/classic.js";
 import { fails, fromLines, saved, startRelay, trestle } from "./support/cli.js";
 import { enforce } from "./support/contracts.js";
 import { sharedDaemon } from "./support/daemon.js";
+import { createClassicBus as createRoutingBus } from "./support/rules.js";
 import { call } from "./support/signed.js";
+import { waitUntil } from "./support/wait.js";
 
 const BINARY = "application/octet-stream";
 const ENVELOPE = "application/eventbridge+json";
@@ -93,7 +96,8 @@ describe("export and import", () => {
       [{ ...envelope, source: "aws.s3" }, {}, { ContentType: ENVELOPE }],
     ];
     const input = events.map(([data, ...rest], id) => line(data, id, ...rest)).join("");
-    await trestle(daemon, `import ${bus}`, { input });
+    const { stderr } = await trestle(daemon, `import ${bus}`, { input });
+    assert.match(stderr, /^trestle: 3 events lost their ContentType, .*\n$/);
     assert.deepEqual(
       (await readBus(daemon, bus)).map((e) => [e.Data, e.Metadata, e.SystemMetadata.ContentType]),
       events.map(([data, { Metadata = {} }]) => [data, Metadata, "application/json"]),
@@ -209,6 +213,61 @@ describe("export and import", () => {
     for (const n of range(3)) await publish(daemon, bus, [jsonEntry(`${n}`.repeat(600_000))]);
     const relay = await startRelay(t, daemon, (n) => n > 1 && "unavailable", "ReadEvents");
     await fails(relay, `export ${bus} --wait 0`, /the export is incomplete\n$/);
+  });
+
+  it("keeps a TraceHeader where it can, and counts what the imported events lost", async () => {
+    const TraceHeader = 'Root=1-5759e988-bd862e3fe1be46a994272793;a="b"';
+    const [from, to] = [await createRoutingBus(daemon), await createRoutingBus(daemon)];
+    const { queue } = await to.routeToQueue();
+    const archive = await from.addArchive();
+    await from.putEntries([from.entry({ n: 1 }, { TraceHeader }), from.entry({ n: 2 })]);
+    await archive.waitForCount(2);
+    await archive.replay();
+    await from.waitForEvents(4);
+    const input = await exported(from.arn);
+    const intoClassic = `import ${to.arn} --allow-repeats`;
+    const { stderr } = await trestle(daemon, intoClassic, { input });
+    assert.match(stderr, /^trestle: 2 events lost their replay-name, .*\n$/);
+    await queue.waitForCounts({ visible: 4 });
+    const headers = (await queue.receive()).map(({ Attributes }) => Attributes.AWSTraceHeader);
+    assert.deepEqual(headers.sort(), [TraceHeader, TraceHeader, undefined, undefined]);
+
+    const intoV2 = `import ${await createBus(daemon)}`;
+    assert.match(
+      (await trestle(daemon, `${intoV2} --from-line 2`, { input })).stderr,
+      /^trestle: 2 events lost their replay-name, .*\ntrestle: 1 event lost its TraceHeader, .*\n$/,
+    );
+    const rest = await trestle(daemon, intoV2, { input });
+    assert.match(rest.stderr, /^trestle: 1 event lost its TraceHeader, .*\n$/);
+
+    const tooLong = input.replace("Root=", "x".repeat(500));
+    const skipping = `${intoClassic} --skip-bad-lines`;
+    const { stdout } = await fails(daemon, skipping, /line 1 .*traceHeader/i, { input: tooLong });
+    assert.match(stdout, /^Imported 3 events to \S+; 1 failed\n$/);
+  });
+
+  it("takes an envelope with Metadata past the contract that it passed before", async () => {
+    const [first, from, to] = await Promise.all(range(3).map(() => createBus(daemon)));
+    for (const bus of [from, to]) await enforce(daemon, bus, { t: { required: ["n"] } });
+    const InvokeConfiguration = { EventBusV2Parameters: { Metadata: { k: "v" } } };
+    await subscribe(daemon, first, from, { InvokeConfiguration });
+    const Entries = [{ Source: "shop", DetailType: "t", Detail: '{"n":1}' }];
+    await daemon.client.putEvents({ EventBusArn: first, Entries });
+    const input = await waitUntil("it is forwarded", () => exported(from));
+    await trestle(daemon, `import ${to}`, { input });
+    const [{ Data }] = fromLines(input);
+    const copies = (await readBus(daemon, to)).map((event) => [event.Data, event.Metadata]);
+    assert.deepEqual(copies, [[Data, { k: "v" }]]);
+
+    const lookalikes = [{ detail: {} }, { "replay-name": "r" }, { more: 1 }];
+    const reply = await daemon.client.putRawEvents({
+      EventBusArn: to,
+      Entries: lookalikes.map((changes) => jsonEntry({ ...Data, ...changes })),
+    });
+    assert.deepEqual(
+      reply.Entries.map(({ ErrorMessage }) => ErrorMessage?.split(";")[0]),
+      ["detail.n is missing", undefined, "n is missing"],
+    );
   });
 
   it("copies a classic bus, once told that repeats will not be recognised", async () => {
