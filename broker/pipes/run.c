@@ -119,6 +119,11 @@ static bool settle(struct run *r, enum letter_fate fate, enum settlement how) {
 /* What the filters have left out goes with the first call's messages. */
 static void take_step(struct task *task) {
     struct run *r = CONTAINER_OF(task, struct run, task);
+    /* A grant may have been taken back since it received them. */
+    if (!r->is_cancelled && r->letters->len > 0 && !consumer_check_source(r->consumer)) {
+        r->is_cancelled = true;
+        run_change_fates(r, LETTER_FILTERED, LETTER_HELD);
+    }
     if (r->has_called)
         run_change_fates(r, LETTER_FILTERED, LETTER_DELIVERED);
     if (settle(r, LETTER_DELIVERED, SETTLE_DELETE) || (!r->is_cancelled && run_start_call(r)))

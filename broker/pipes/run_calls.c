@@ -90,9 +90,10 @@ static bool blames_no_message(const struct call_result *result) {
 
 static void take_failure(struct run *r, const struct call_result *result) {
     size_t count = r->call->letters->len;
-    /* Nothing was sent, and smaller calls will find the one that cannot go. */
+    /* Nothing was sent, and smaller calls will find the one that cannot go. Items fail together. */
     if (result->verdict == CALL_HOPELESS && count > 1 &&
-        (!carries_items(r) || g_str_equal(result->code, "REQUEST_TOO_LARGE"))) {
+        (!carries_items(r) ||
+         (g_str_equal(result->code, "REQUEST_TOO_LARGE") && !result->blames_one))) {
         r->count_max = count / 2;
         end_call(r);
         return;
@@ -237,10 +238,16 @@ static void transfer(struct run *r) {
     }
     AUTO_BUFFER claims = {0};
     AUTO_BUFFER notes = {0};
+    AUTO_BUFFER kept = {0};
     g_autoptr(GPtrArray) messages = list_messages(r);
     bool ends_them = !carries_items(r) || r->next_item + s->count == r->items->len;
-    for (guint i = 0; ends_them && i < messages->len; i++)
-        add_claim(&claims, &notes, messages->pdata[i]);
+    for (guint i = 0; i < messages->len; i++) {
+        const struct letter *letter = messages->pdata[i];
+        if (ends_them)
+            add_claim(&claims, &notes, letter);
+        else
+            buffer_add(&kept, slice_make(&letter->claim, sizeof letter->claim));
+    }
     for (guint i = 0; i < r->letters->len; i++) {
         const struct letter *letter = letter_at(r->letters, i);
         if (letter->fate == LETTER_FILTERED)
@@ -252,9 +259,10 @@ static void transfer(struct run *r) {
     for (size_t i = 0; i < copied.count; i++)
         ((uint64_t *)copied.items)[i] = s->items[i].record->offset;
     shape_to_msgpack(command_shape(COMMAND_TRANSFER),
-                     &(struct transfer_command){
-                         true, r->consumer->pipeline.pipe->record.number, r->queue,
-                         slice_or(buffer_slice(&claims), SLICE("")), copied, buffer_slice(&notes)},
+                     &(struct transfer_command){true, r->consumer->pipeline.pipe->record.number,
+                                                r->queue,
+                                                slice_or(buffer_slice(&claims), SLICE("")), copied,
+                                                buffer_slice(&notes), buffer_slice(&kept)},
                      command);
     run_propose(r, on_transferred);
 }

@@ -123,7 +123,8 @@ static const struct shape transfer = STRUCTURE_OF(struct transfer_command,
     REQUIRED(pipe, "pipe", shape_counter),
     REQUIRED(queue, "queue", shape_counter),
     REQUIRED(claims, "claims", shape_blob),
-    OPTIONAL(copied, "copied", offsets));
+    OPTIONAL(copied, "copied", offsets),
+    OPTIONAL(kept, "kept", shape_blob));
 
 static const struct shape tend = STRUCTURE_OF(struct tend_command,
     REQUIRED(queue, "queue", shape_counter),

@@ -286,6 +286,7 @@ struct transfer_command {
     struct slice claims; /* As in a settle command: the messages to delete. */
     struct list copied;  /* uint64_t: each item's message, unless an enrichment has made them. */
     struct slice notes;  /* As in a settle command. 0 for a message that is copied. */
+    struct slice kept; /* Claims too, which must hold, on messages that a later transfer deletes. */
 };
 
 /* Brings a queue up to the command's stamp, by a bounded step, and trims its log. */

@@ -20,11 +20,12 @@ struct call_result {
     enum call_verdict verdict;
     int64_t retry_after_ms; /* 0 if the target did not say. */
     bool declines_retry;    /* An error reply's Retry-After is negative. */
-    bool leaves_no_gap;     /* The target has the event already, so its group need not wait. */
-    int http_status;        /* 0 if there was none. */
-    const char *code;       /* Of a failure: AWS's name for it, as a literal. */
-    char cause[128];        /* It never holds the URL or the target's reply. */
-    char request_id[64];    /* As an AWS service names the call, or empty. */
+    bool blames_one;     /* One event is too large by itself, so a smaller call would not help. */
+    bool leaves_no_gap;  /* The target has the event already, so its group need not wait. */
+    int http_status;     /* 0 if there was none. */
+    const char *code;    /* Of a failure: AWS's name for it, as a literal. */
+    char cause[128];     /* It never holds the URL or the target's reply. */
+    char request_id[64]; /* As an AWS service names the call, or empty. */
     /* The start of an error reply, as UTF-8. It can echo a secret, so it never goes into a log. */
     char excerpt[REPLY_EXCERPT_BYTES + 1];
 };

@@ -108,7 +108,7 @@ struct slice queue_target_body(const struct shipment *s, const struct consignmen
 }
 
 /* The event's own id is never taken for a duplicate: the journal already makes this exactly once,
- * and a seek or redrive is meant. */
+ * and a seek or redrive is meant. -EMSGSIZE: the event is too large. -E2BIG: the command is. */
 static int add_event(struct shipment *s, struct publish_writer *writer,
                      const struct queue_settings *settings, struct queue_entry entry,
                      const struct consignment *item, struct error *error) {
@@ -130,9 +130,9 @@ static int add_event(struct shipment *s, struct publish_writer *writer,
     }
     if (r == 0)
         publish_add_message(writer, settings, &message, deduplicates);
-    bool is_too_large = message_billed_bytes(&entry) > (size_t)settings->message_bytes_max.value ||
-                        publish_size(writer) > FORWARD_BYTES_MAX;
-    return is_too_large ? error_set(error, E2BIG, "the event is too large for the queue") : r;
+    if (message_billed_bytes(&entry) > (size_t)settings->message_bytes_max.value)
+        return -EMSGSIZE;
+    return publish_size(writer) > FORWARD_BYTES_MAX ? -E2BIG : r;
 }
 
 int queue_authorize(struct catalog *catalog, const struct resource *subscriber,
@@ -173,10 +173,12 @@ static bool write_events(struct shipment *s, struct buffer *command,
     }
     if (r == 0)
         return forward_end(&writer, queue, ret_failure);
-    *ret_failure = r == -E2BIG
-                       ? call_failure(CALL_HOPELESS, "REQUEST_TOO_LARGE", error.text, SLICE(""))
+    *ret_failure = r == -E2BIG || r == -EMSGSIZE
+                       ? call_failure(CALL_HOPELESS, "REQUEST_TOO_LARGE",
+                                      "the event is too large for the queue", SLICE(""))
                        : call_failure(CALL_HOPELESS, "CUSTOMER_VALIDATION",
                                       "it makes no valid message", slice_from_string(error.text));
+    ret_failure->blames_one = r == -EMSGSIZE;
     return false;
 }
 

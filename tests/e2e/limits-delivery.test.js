@@ -125,7 +125,7 @@ describe("the edge of the limit on", () => {
 
   /** A form repeats a list's name, which is long, for each of its items. */
   function requestOf(length) {
-    const { name } = mock.resource();
+    const { name } = mock.resource(() => ({ body: "<PutResponse/>" }));
     const Flags = times(16_000, true);
     const fields = Flags.map((_, n) => `&${LONG_NAME}.member.${n + 1}=true`);
     const Text = text(length - `Action=Put&Version=1&Name=${name}&Text=${fields.join("")}`.length);

@@ -254,6 +254,40 @@ describe("a pipe", { concurrency: true }, () => {
     await waitForReason(daemon, pipe, /Target: CUSTOMER_VALIDATION: the path for Time/);
   });
 
+  it("writes none of an enrichment's items if one is too large for the queue", async (t) => {
+    const body = json([1, 2, "x".repeat(2000), 4]);
+    const { url: Enrichment } = await startWebhook(t, () => ({ status: 200, body }));
+    const target = await createQueue(daemon, { MaximumMessageSize: 1024 });
+    const pipe = await createPipe(daemon, await holding(["a"]), target, { Enrichment });
+    await waitForReason(daemon, pipe, /too large for the queue/);
+    await target.assertCounts();
+  });
+
+  it("writes no part of a long reply once its message has been received again", async (t) => {
+    const late = gate();
+    const replies = [late, { status: 200, body: '"again"' }];
+    const { url: Enrichment, calls } = await startWebhook(t, ({ index }) => replies[Math.min(index, 1)]);
+    const [source, target] = [await holdingFifo(["a1"], BRIEF_LEASE), await createFifoQueue(daemon)];
+    const pipe = await createPipe(daemon, source, target, { Enrichment });
+    await waitUntil("it is called again", () => calls.length > 1);
+    await source.waitForCounts(EMPTY);
+    late.open({ status: 200, body: json(range(1001)) });
+    await waitForReason(daemon, pipe, /visibility timeout/);
+    await target.assertCounts({ visible: 1 });
+  });
+
+  it("gives back a batch that is filling when its grant is taken back", async () => {
+    const guest = await createAccount(daemon);
+    const Policy = policy(allow(guest, ["sqs:ReceiveMessage", "sqs:DeleteMessage"]));
+    const [source, target] = [await holding(["a"], { Policy }), await createQueue(guest)];
+    await createPipe(guest, source, target, batching(2, 300));
+    await source.waitForCounts({ visible: 0, inFlight: 1 });
+    await source.set({ Policy: "" });
+    await source.send("b");
+    await source.waitForCounts({ visible: 2, inFlight: 0 });
+    await target.assertCounts();
+  });
+
   it("gives a V2 bus each message's group", async () => {
     const [source, bus] = [await createFifoQueue(daemon), await createBus(daemon)];
     await source.sendAll(["a1", "b1", "a2"].map(grouped));
