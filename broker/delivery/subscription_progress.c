@@ -39,6 +39,9 @@ static void list(struct subscription *s, const struct parcel *p, enum failure_st
     if (code) {
         failure.attempts = p->attempts.count;
         failure.time_ms = now_ms;
+        if (failure.epoch > 0)
+            failure.epochs =
+                NUMBER(p->listing == LISTING_REDRIVING ? 0 : (int64_t)epoch_bit(failure.epoch));
         failure.code = slice_from_string(code);
         failure.cause = slice_from_string(g_ref_string_acquire(p->last_error));
         const struct dispatch_policy *policy = &s->dispatcher.policy;

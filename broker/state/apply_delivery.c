@@ -14,6 +14,15 @@ static void note_delivered(struct ledger_writer *ledger, const struct resource *
     ledger_note_failure(ledger, subscriber, &old, (struct ledger_entry){.kind = kind});
 }
 
+static struct failure with_earlier_epochs(struct state *s, const struct resource *subscriber,
+                                          struct failure failure) {
+    struct failure old;
+    if (subscriber->record.subscriber.epoch > 0 &&
+        failure_list_find(s, subscriber, failure.offset, &old))
+        failure.epochs = NUMBER((int64_t)(failure_epochs(&failure) | failure_epochs(&old)));
+    return failure;
+}
+
 void apply_progress(struct state *s, const struct progress_command *progress) {
     g_autoptr(Resource) r = catalog_find_number(s->catalog, progress->subscriber);
     if (!r || !r->log)
@@ -24,7 +33,8 @@ void apply_progress(struct state *s, const struct progress_command *progress) {
     for (size_t i = 0; i < progress->failures.count; i++) {
         if (failures[i].state == FAILURE_CLEARED)
             note_delivered(&ledger, r, failures[i].offset);
-        failure_list_set(s, r, &failures[i]);
+        struct failure failure = with_earlier_epochs(s, r, failures[i]);
+        failure_list_set(s, r, &failure);
         if (!failures[i].awaits_queue)
             continue;
         debt->first_dead_letter_offset = MIN(debt->first_dead_letter_offset, failures[i].offset);

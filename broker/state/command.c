@@ -76,7 +76,8 @@ const struct shape shape_failure = STRUCTURE_OF(struct failure,
     REQUIRED(is_aged, "aged", shape_counter),
     REQUIRED(is_hopeless, "hopeless", shape_counter),
     REQUIRED(awaits_queue, "queue", shape_counter),
-    OPTIONAL(request_id, "request_id", shape_string));
+    OPTIONAL(request_id, "request_id", shape_string),
+    OPTIONAL(epochs, "epochs", shape_integer));
 static const struct shape failures = LIST_OF(shape_failure);
 
 static const struct shape offsets = LIST_OF(shape_counter);

@@ -196,6 +196,12 @@ enum failure_state {
     FAILURE_REDRIVING = 3,
 };
 
+/* In a set of a subscriber's epochs. Those that share a bit cannot be told apart. */
+#define EPOCH_BITS 63
+static inline uint64_t epoch_bit(uint64_t epoch) {
+    return UINT64_C(1) << epoch % EPOCH_BITS;
+}
+
 /* An event that ran out of retries. */
 struct failure {
     bool set;
@@ -212,7 +218,14 @@ struct failure {
     uint64_t is_hopeless;    /* It ran out of neither, since no retry could help. */
     uint64_t awaits_queue;   /* While it is FAILED, it is still to go to the dead-letter queue. */
     struct slice request_id; /* Of the last call, for the dead letter. */
+    struct number epochs;    /* See failure_epochs(). Absent until the subscriber's first jump. */
 };
+
+/* The epochs whose cursors have listed it. A redrive is no cursor's. */
+static inline uint64_t failure_epochs(const struct failure *failure) {
+    return (uint64_t)number_or(failure->epochs,
+                               INT64_MAX >> (EPOCH_BITS - MIN(failure->epoch + 1, EPOCH_BITS)));
+}
 
 struct progress_command {
     bool set;

@@ -99,6 +99,36 @@ static void open_page(struct ledger_writer *w, uint64_t chunk) {
         make_room_for_page(w->state, log);
 }
 
+struct extras {
+    bool set;
+    uint64_t epochs;
+};
+
+/* clang-format off */
+static const struct shape shape_extras = STRUCTURE_OF(struct extras,
+    OPTIONAL(epochs, "epochs", shape_counter));
+/* clang-format on */
+
+static void add_code(struct buffer *page, const struct ledger_entry *run) {
+    if (!run->epochs) {
+        varint_add_slice(page, slice_from_string(run->code));
+        return;
+    }
+    AUTO_BUFFER code = {0};
+    buffer_add(&code, slice_make(run->code, strlen(run->code) + 1));
+    shape_to_msgpack(&shape_extras, &(struct extras){true, run->epochs}, &code);
+    varint_add_slice(page, buffer_slice(&code));
+}
+
+static void take_code(struct slice *page, struct ledger_entry *ret) {
+    struct slice rest = varint_take_slice(page);
+    g_snprintf(ret->code, sizeof ret->code, "%.*s", (int)rest.size, rest.data);
+    slice_take(&rest, MIN(strlen(ret->code) + 1, rest.size));
+    struct extras extras = {0};
+    if (rest.size > 0 && shape_from_msgpack(&shape_extras, rest, NULL, &extras) == 0)
+        ret->epochs = extras.epochs;
+}
+
 static void end_run(struct ledger_writer *w) {
     const struct ledger_entry *run = &w->run;
     uint64_t chunk = run->offset / CHUNK_OFFSETS;
@@ -113,7 +143,7 @@ static void end_run(struct ledger_writer *w) {
         w->run_count,       run->to_log, run->to_offset, run->attempts};
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         varint_add(&w->page, numbers[i]);
-    varint_add_slice(&w->page, slice_from_string(run->code));
+    add_code(&w->page, run);
     w->run_count = 0;
 }
 
@@ -127,8 +157,7 @@ static uint64_t take_run(struct slice *page, uint64_t chunk, struct ledger_entry
     ret->to_log = varint_take(page);
     ret->to_offset = varint_take(page);
     ret->attempts = varint_take(page);
-    struct slice code = varint_take_slice(page);
-    g_snprintf(ret->code, sizeof ret->code, "%.*s", (int)code.size, code.data);
+    take_code(page, ret);
     return count;
 }
 
@@ -138,7 +167,8 @@ static bool continues(const struct ledger_entry *run, uint64_t count,
            next->kind == run->kind && next->carrier == run->carrier &&
            next->to_log == run->to_log &&
            (!run->to_log || next->to_offset == run->to_offset + count) &&
-           next->attempts == run->attempts && g_str_equal(next->code, run->code);
+           next->attempts == run->attempts && next->epochs == run->epochs &&
+           g_str_equal(next->code, run->code);
 }
 
 void ledger_note(struct ledger_writer *w, struct ledger_entry entry) {
@@ -162,6 +192,7 @@ void ledger_note_failure(struct ledger_writer *w, const struct resource *subscri
     entry.carrier = subscriber->record.number;
     entry.offset = failure->offset;
     entry.attempts = failure->attempts;
+    entry.epochs = subscriber->record.subscriber.epoch > 0 ? failure_epochs(failure) : 0;
     g_snprintf(entry.code, sizeof entry.code, "%.*s", SLICE_ARGS(failure->code));
     ledger_note(w, entry);
 }

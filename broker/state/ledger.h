@@ -7,6 +7,8 @@
  * the runs for 256 offsets. A queue's offsets are its messages' ids. In varints:
  *
  *   run:  | time | kind | carrier | first offset | count | to log | to offset | attempts | code |
+ *
+ * The code's bytes may go on with a zero and a msgpack map of optional members.
  */
 #pragma once
 
@@ -44,6 +46,7 @@ struct ledger_entry {
     uint64_t to_offset;
     uint64_t attempts; /* These two as the failure list had them; or a message's receives. */
     char code[LEDGER_CODE_BYTES];
+    uint64_t epochs; /* Its failure_epochs(), or 0: it may have failed in any up to its time. */
 };
 
 /* It lasts for one command, and a log has one at a time. Set the first two members. */

@@ -166,8 +166,16 @@ static void add(const struct concluding *c, struct finding f) {
     g_array_append_val(c->findings, f);
 }
 
+/* The epochs whose outcome it accounts for. */
+static uint64_t epochs_of(const struct concluding *c, const struct ledger_entry *entry) {
+    bool is_hand_over = entry->kind == LEDGER_HANDED_OVER || entry->kind == LEDGER_DUPLICATE;
+    return entry->epochs
+               ?: passage_epochs_between(c->record, is_hand_over ? entry->time_ms : 0,
+                                         entry->time_ms);
+}
+
 /* Returns the last that counts, or NULL. */
-static const struct ledger_entry *add_entries(const struct concluding *c) {
+static const struct ledger_entry *add_entries(const struct concluding *c, uint64_t *told_epochs) {
     const struct ledger_entry *last = NULL;
     for (const struct ledger_found *found = c->dossier->entries;
          found && found->entry.time_ms <= c->dossier->stamp_ms; found = found->next) {
@@ -176,6 +184,7 @@ static const struct ledger_entry *add_entries(const struct concluding *c) {
                        last->time_ms == entry->time_ms;
         if (!is_told)
             add(c, finding_of_entry(entry, c->arena));
+        *told_epochs |= epochs_of(c, entry);
         last = entry;
     }
     return last;
@@ -221,16 +230,17 @@ static void add_course(const struct concluding *c) {
     const struct dossier *d = c->dossier;
     const struct passage *p = &d->passage;
     guint first = c->findings->len;
-    const struct ledger_entry *last = add_entries(c);
+    uint64_t told_epochs = d->failure.set ? failure_epochs(&d->failure) : 0;
+    const struct ledger_entry *last = add_entries(c, &told_epochs);
     if (d->failure.set)
         add_failure(c, &d->failure);
-    if (p->is_settled && (!d->failure.set || d->failure.epoch < p->settled_epoch) &&
-        (!last || last->time_ms < p->epoch_began_ms))
+    bool is_settled = p->settled_epochs & ~told_epochs;
+    if (is_settled)
         add(c, find_settled(c));
     if (p->is_owed && d->failure.state != FAILURE_RETRYING &&
         (!last || last->kind != LEDGER_ABANDONED))
         add(c, find_owed(d));
-    if (c->findings->len > first)
+    if (c->findings->len > first && (is_settled || !(p->doubted_epochs & ~told_epochs)))
         return;
     struct finding f =
         p->is_in_doubt || !p->jumped_ms

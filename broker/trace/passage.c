@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "broker/delivery/cursor.h"
+#include "broker/state/command.h"
 
 #define CURSOR_COST_BYTES 64
 
@@ -25,11 +26,20 @@ static bool is_owed(struct slice stored, uint64_t start_offset, uint64_t offset,
     return owed;
 }
 
-static void settle(struct passage *p, const struct subscriber_record *record, size_t jumps_before) {
+static uint64_t epoch_after(const struct subscriber_record *record, size_t jump_count) {
+    return epoch_bit(record->epoch - record->jumps.count + jump_count);
+}
+
+uint64_t passage_epochs_between(const struct subscriber_record *record, int64_t first_ms,
+                                int64_t last_ms) {
     const struct jump *jumps = record->jumps.items;
-    p->is_settled = true;
-    p->settled_epoch = record->epoch - record->jumps.count + jumps_before;
-    p->epoch_began_ms = jumps_before > 0 ? jumps[jumps_before - 1].time_ms : 0;
+    size_t count = record->jumps.count;
+    uint64_t epochs = 0;
+    for (size_t i = 0; i <= count && (i == 0 || jumps[i - 1].time_ms <= last_ms); i++) {
+        if (i == count || jumps[i].time_ms >= first_ms)
+            epochs |= epoch_after(record, i);
+    }
+    return epochs;
 }
 
 size_t passage_find(const struct subscriber_record *record, struct slice cursor, uint64_t offset,
@@ -48,19 +58,20 @@ size_t passage_find(const struct subscriber_record *record, struct slice cursor,
         p.is_offered = true;
         bytes += j->cursor.size + CURSOR_COST_BYTES;
         if (offset >= j->from_offset && !j->cursor.data)
-            p.is_in_doubt = true;
+            p.doubted_epochs |= epoch_after(record, i);
         else if (offset >= j->from_offset &&
                  is_owed(j->cursor, j->start_offset, offset, lane_key, &(uint32_t){0}))
             p.jumped_ms = j->time_ms;
         else
-            settle(&p, record, i);
+            p.settled_epochs |= epoch_after(record, i);
     }
     if (offset >= record->start_offset) {
         p.is_offered = true;
         p.is_owed = is_owed(cursor, record->start_offset, offset, lane_key, &p.attempts);
         if (!p.is_owed)
-            settle(&p, record, count);
+            p.settled_epochs |= epoch_after(record, count);
     }
+    p.is_in_doubt |= p.doubted_epochs != 0;
     *ret = p;
     return bytes;
 }

@@ -227,6 +227,49 @@ describe("a trace", { concurrency: true }, () => {
     await traced(daemon, event, "MATCHED(DISCARDED DELIVERED)");
   });
 
+  /** An event that was offered once for each status, with a seek back between. */
+  async function offeredAgain(t, ...statuses) {
+    const route = await createRoute(t, daemon, retrying(0), ({ index }) => statuses[index] ?? 400);
+    const [event] = await route.put(1);
+    for (const n of range(statuses.length)) {
+      if (n > 0) await route.controls.seek("HORIZON");
+      await waitUntil("it is offered", () => route.webhook.calls.length > n);
+      await route.controls.caughtUp();
+      await waitUntil("that is recorded", async () =>
+        /^MATCHED\(((FAILED|DELIVERED) ?)+\)$/.test(outline(await trace(daemon, event))),
+      );
+    }
+    return { event, ...route };
+  }
+
+  for (const statuses of [[400, 200], [200, 400], [400, 200, 400], [400, 400, 400]]) {
+    it(`tells whether seeks that met ${statuses} delivered, whatever follows`, async (t) => {
+      const rest = statuses.includes(200) ? " DELIVERED" : "";
+      const { event, controls, webhook } = await offeredAgain(t, ...statuses);
+      await traced(daemon, event, `MATCHED(FAILED${rest})`);
+      await controls.redrive();
+      await waitUntil("it is redriven", () => webhook.calls.length > statuses.length);
+      await traced(daemon, event, `MATCHED(FAILED${rest})`);
+      await controls.discard();
+      await traced(daemon, event, `MATCHED(DISCARDED${rest})`);
+
+      const other = await offeredAgain(t, ...statuses);
+      await daemon.client.deleteSubscriber({ SubscriberArn: other.subscriber });
+      await traced(daemon, other.event, `MATCHED(ABANDONED${rest})`);
+    });
+  }
+
+  it("keeps a delivery beside the dead letter or the copy that a seek makes", async (t) => {
+    const queue = await createQueue(daemon);
+    const { event, controls } = await offeredAgain(t, 200);
+    await controls.update({ OnFailureConfiguration: { Arn: queue.arn } });
+    await controls.seek("HORIZON");
+    await traced(daemon, event, "MATCHED(DEAD_LETTERED>WAITING DELIVERED)");
+    await controls.set({ TargetArn: queue.arn });
+    await controls.seek("HORIZON");
+    await traced(daemon, event, "MATCHED(DEAD_LETTERED>WAITING FORWARDED>WAITING DELIVERED)");
+  });
+
   it("knows an EndPoint, a later start and a disabled rule", async (t) => {
     const bus = await createBus(daemon);
     const between = (PointInTimeConfiguration) =>
