@@ -131,7 +131,7 @@ static struct slice kind_of(const struct part_record *part) {
     }
 }
 
-/* A target that has changed, or may hide the outcome, makes a delivery worth less. */
+/* A target that may hide the outcome makes a delivery worth less. */
 static void qualify(const struct concluding *c, struct finding *f) {
     if (f->state != TRACED_DELIVERED && f->state != TRACED_REDRIVEN)
         return;
@@ -140,9 +140,16 @@ static void qualify(const struct concluding *c, struct finding *f) {
                                                      : SLICE(OUTCOME_UNKNOWN);
         f->state = TRACED_ACCEPTED;
     }
-    if (c->offset >= c->record->target_offset)
+}
+
+/* Only the present target is on record, and an event from before it may have met another. */
+static void name_target(const struct concluding *c, struct finding *f) {
+    if (c->offset >= c->record->target_offset) {
+        f->view.target_arn = c->record->definition.invoke.target_arn;
         return;
-    f->view.target_arn = (struct slice){0};
+    }
+    if (f->state == TRACED_FILTERED_OUT || f->state == TRACED_NOT_OFFERED)
+        return;
     f->view.detail = arena_printf(c->arena, "%.*s%sits target has changed since the event came",
                                   SLICE_ARGS(slice_or(f->view.detail, SLICE(""))),
                                   f->view.detail.data ? "; " : "");
@@ -158,11 +165,10 @@ static void add(const struct concluding *c, struct finding f) {
     f.view.name = stands_for_owner ? part_owner_of(record->name) : record->name;
     /* A replay's reader goes when it is done, and the replay stays. */
     f.view.is_deleted = (struct number){d->departed_ms && !c->record->part.replay.set, true};
-    if (d->is_own) {
-        f.subscriber = d->subscriber;
-        f.view.target_arn = f.to_log ? (struct slice){0} : c->record->definition.invoke.target_arn;
-    }
+    f.subscriber = d->is_own ? d->subscriber : NULL;
     qualify(c, &f);
+    if (d->is_own && !f.to_log)
+        name_target(c, &f);
     g_array_append_val(c->findings, f);
 }
 

@@ -26,6 +26,7 @@ import { Controls, byId, filtering, retrying } from "./support/subscriber.js";
 import { REMOTE_KEY, leadingTo, targetsText } from "./support/targets-file.js";
 import { outline, trace, traced } from "./support/trace.js";
 import { gate, waitPast, waitUntil } from "./support/wait.js";
+import { startWebhook } from "./support/webhook.js";
 
 const wanting = (type) => filtering({ DATA: { type: [type] } });
 const put = async (caller, bus, value = {}, options = {}) =>
@@ -321,6 +322,22 @@ describe("a trace", { concurrency: true }, () => {
     await controls.set({ TargetArn: (await createQueue(daemon)).arn });
     const [after] = await traced(daemon, event, "MATCHED(ACCEPTED DELIVERED)");
     assert.equal(after.Fates[0].TargetArn, undefined);
+  });
+
+  it("does not blame a rule's new target for what happened at the old one", async (t) => {
+    const [old, next] = [await startWebhook(t, () => 400), await startWebhook(t, () => 400)];
+    const bus = await createClassicBus(daemon);
+    const { Name, controls } = await bus.route({ Arn: old.url });
+    const [failed, discarded] = await bus.put({}, {});
+    await controls.waitForFailures(2);
+    await bus.call("putTargets", { Rule: Name, Targets: [{ Id: "t", Arn: next.url }] });
+    await controls.discard({ EventIds: [discarded] });
+    for (const fate of [await fateOf(failed, "FAILED"), await fateOf(discarded, "DISCARDED")]) {
+      assert.equal(fate.TargetArn, undefined);
+      assert.match(fate.Detail, /failure list.*; its target has changed since the event came$/);
+    }
+    const [later] = await bus.put({});
+    assert.equal((await fateOf(later, "FAILED")).TargetArn, new URL(next.url).origin);
   });
 
   it("follows forwards both ways, into a queue and through its dead letters", async () => {
