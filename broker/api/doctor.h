@@ -23,6 +23,7 @@
     X(DEAD_LETTER_QUEUE_MISSING, SEVERITY_PROBLEM)                                                 \
     X(MIXED_VERSIONS, SEVERITY_WARNING)                                                            \
     X(FINALIZE_PENDING, SEVERITY_WARNING)                                                          \
+    X(EXPIRED_EVENTS, SEVERITY_WARNING)                                                            \
     X(NEVER_MATCHED, SEVERITY_WARNING)                                                             \
     X(INVISIBLE_FAILURES, SEVERITY_WARNING)                                                        \
     X(UNDISCOVERED_EVENTS, SEVERITY_WARNING)                                                       \

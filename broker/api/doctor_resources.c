@@ -115,6 +115,26 @@ static void examine_target(struct doctor *d, const struct reading *r, struct sli
                         : "Make its InvocationType REQUEST_RESPONSE.");
 }
 
+static struct slice show_failures(struct doctor *d, const struct reading *r) {
+    return TEXT(d, "trestle failures %s", operands_of(d, r));
+}
+
+static void examine_failures(struct doctor *d, const struct reading *r) {
+    int64_t count = r->metrics.failed_events.value;
+    int64_t retrying = MIN(r->retrying_count, count);
+    if (retrying > 0)
+        doctor_find(
+            d, FINDING_FAILED_EVENTS, show_status(d, r),
+            "%s has %s on its failure list, and is still retrying %s. A FIFO group "
+            "waits for such an event. Mend the cause, or give up with 'trestle subscriber skip'.%s",
+            title_of(d, r->resource), events(d, count), events(d, retrying),
+            retrying < count ? " Redrive or discard the rest." : "");
+    else if (count > 0)
+        doctor_find(d, FINDING_FAILED_EVENTS, show_failures(d, r),
+                    "%s has %s on its failure list. Redrive or discard what is there.",
+                    title_of(d, r->resource), events(d, count));
+}
+
 static void examine_subscriber(struct doctor *d, const struct reading *r) {
     const struct resource_metrics *m = &r->metrics;
     const struct subscriber_record *record = &r->resource->record.subscriber;
@@ -128,10 +148,12 @@ static void examine_subscriber(struct doctor *d, const struct reading *r) {
                     "%s cannot deliver to %.*s (%.*s), and is %s behind.", title_of(d, r->resource),
                     SLICE_ARGS(m->target_arn), SLICE_ARGS(m->last_error_code),
                     events(d, m->lag_events.value));
-    if (m->failed_events.value > 0)
-        doctor_find(d, FINDING_FAILED_EVENTS, TEXT(d, "trestle failures %s", operands_of(d, r)),
-                    "%s has %s on its failure list. Redrive or discard what is there.",
-                    title_of(d, r->resource), events(d, m->failed_events.value));
+    examine_failures(d, r);
+    if (m->expired_events.value > 0)
+        doctor_find(d, FINDING_EXPIRED_EVENTS, show_status(d, r),
+                    "%s has lost %s to retention, unread, owed or on its failure list. To lose no "
+                    "more, keep it caught up and its list empty, or raise its bus's retention.",
+                    title_of(d, r->resource), events(d, m->expired_events.value));
 
     if (m->has_matched.value || r->filtered_count == 0 || !slice_is(m->state, "RUNNING") ||
         (record->part.set && record->part.role != RESOURCE_RULE))
@@ -208,14 +230,19 @@ static void examine_rule(struct doctor *d, const struct resource_record *record)
 static void examine_age(struct doctor *d, const struct reading *r) {
     const struct resource_record *record = &r->resource->record;
     int64_t age_ms = record->queue.set ? r->metrics.oldest_age_ms.value : r->metrics.lag_ms.value;
+    bool is_listed = r->failed_age_ms > age_ms;
+    age_ms = MAX(age_ms, r->failed_age_ms);
     if (record->pipe.set || record->subscriber.part.role == RESOURCE_REPLAY ||
         r->retention_ms == 0 || age_ms < r->retention_ms / 100 * NEAR_RETENTION_PERCENT)
         return;
-    doctor_find(d, FINDING_NEAR_RETENTION, show_status(d, r),
-                record->queue.set ? "%s has a message that is %s old, and drops messages after %s."
-                                  : "%s is still owed an event that is %s old, and its bus's "
-                                    "retention is %s.",
-                title_of(d, r->resource), duration(d, age_ms), duration(d, r->retention_ms));
+    doctor_find(
+        d, FINDING_NEAR_RETENTION, is_listed ? show_failures(d, r) : show_status(d, r),
+        record->queue.set ? "%s has a message that is %s old, and drops messages after %s."
+        : is_listed
+            ? "%s has an event on its failure list that is %s old, and its bus's retention is %s."
+            : "%s is still owed an event that is %s old, and its bus's "
+              "retention is %s.",
+        title_of(d, r->resource), duration(d, age_ms), duration(d, r->retention_ms));
 }
 
 void doctor_examine_resource(struct doctor *d, const struct reading *r) {

@@ -23,7 +23,10 @@ struct reading {
     struct census_count unmatched;
     struct census_count violations; /* That its contract only reports. */
     struct census_count undiscovered;
-    uint64_t filtered_count; /* The events that its present filter has been tried on. */
+    uint64_t filtered_count; /* Tried on its present filter. 0 with none, or past its EndPoint. */
+    uint64_t first_failed_offset; /* These three are of its failure list, if that has events. */
+    int64_t failed_age_ms;
+    int64_t retrying_count;
 };
 
 struct survey {

@@ -139,6 +139,7 @@ void reading_add_state(struct reading *r, struct state *state) {
         add_log_state(m, bus, now_ms);
     if (debt) {
         m->failed_events = COUNT(debt->failed_count);
+        r->first_failed_offset = debt->first_failed_offset;
         m->expired_events = COUNT(debt->expired_failures);
         m->has_matched = NUMBER(debt->has_matched != 0);
     }
@@ -170,6 +171,12 @@ static struct number age_ms_at(struct bus_log *log, uint64_t offset) {
     return (struct number){r >= 0, r > 0 ? MAX(clock_wall_ms() - reader.record.time_ms, 0) : 0};
 }
 
+static void add_failure_list(struct reading *r, const struct subscription *s) {
+    r->failed_age_ms = age_ms_at(s->reader.log, r->first_failed_offset).value;
+    for (const GList *link = s->dispatcher.window.parcels.head; link; link = link->next)
+        r->retrying_count += ((const struct parcel *)link->data)->listing == LISTING_RETRYING;
+}
+
 static void add_subscription(struct reading *r, const struct subscription *s) {
     struct resource_metrics *m = &r->metrics;
     uint64_t frontier = subscription_frontier(s);
@@ -184,7 +191,10 @@ static void add_subscription(struct reading *r, const struct subscription *s) {
         m->last_error_code = slice_from_string(s->last_code);
         m->last_error_ms = NUMBER(s->last_failure_ms);
     }
-    r->filtered_count = frontier - MIN(start, frontier);
+    if (s->record->definition.filters.set && !s->is_finished)
+        r->filtered_count = frontier - MIN(start, frontier);
+    if (m->failed_events.value > 0)
+        add_failure_list(r, s);
 }
 
 void reading_add_progress(struct reading *r, struct api_loop *on) {

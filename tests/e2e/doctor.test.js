@@ -6,19 +6,21 @@ import { before, describe, it, test } from "node:test";
 import { LOCAL_TARGETS, createAccount, share } from "./support/accounts.js";
 import { createBus, jsonEntry, publish, range, subscribe } from "./support/bus.js";
 import { json, nameOf, saved, trestle } from "./support/cli.js";
-import { HOUR, restartAt } from "./support/clock.js";
+import { DAY, HOUR, restartAt } from "./support/clock.js";
 import { startDaemon } from "./support/daemon.js";
 import { mountDisk, reasonToSkip } from "./support/faults-disk.js";
 import { changeKeyring, daemonWithKeys, sealedBy } from "./support/keyring.js";
 import { follow, runAs, waitForFindings, waitForMetrics } from "./support/monitoring.js";
 import { createPipe } from "./support/pipes.js";
 import { createQueue, deadLettersTo, withDeadLetters } from "./support/queue.js";
+import { IN_TURN, inOneGroup, jsonata, subscribeWebhook } from "./support/route.js";
 import { createClassicBus } from "./support/rules.js";
 import { suiteScope } from "./support/scope.js";
 import { callTrestle } from "./support/signed.js";
-import { Controls, filtering, retrying } from "./support/subscriber.js";
+import { Controls, byId, filtering, retrying } from "./support/subscriber.js";
 import { leadingTo, remoteArn, targetsText } from "./support/targets-file.js";
 import { MiB } from "./support/usage.js";
+import { waitPast } from "./support/wait.js";
 import { startWebhook } from "./support/webhook.js";
 
 describe("the doctor", () => {
@@ -116,6 +118,33 @@ describe("the doctor", () => {
     const [down] = await waitForFindings(owner, "TARGET_DOWN");
     assert.doesNotMatch(down.Message, /a-secret/);
     assert.match(await follow(owner, down), /DOWN/);
+  });
+
+  it("does not blame the pattern of a subscriber that is past its EndPoint", async () => {
+    const { owner, bus, queue } = await begin();
+    const EndPoint = new Date();
+    const PointInTimeConfiguration = { PointType: "HORIZON", EndPoint };
+    const ended = { StartingPosition: "POINT_IN_TIME", PointInTimeConfiguration };
+    await subscribe(owner, bus, queue.arn, ended);
+    await subscribe(owner, bus, queue.arn, { ...ended, ...filtering({ DATA: { a: [1] } }) });
+    await subscribe(owner, bus, queue.arn);
+    await waitPast(EndPoint);
+    await publish(owner, bus, [jsonEntry({ a: 1 })]);
+    await queue.take(1);
+    await waitForFindings(owner);
+  });
+
+  it("does not advise a redrive or discard for an event that holds its group", async (t) => {
+    const { owner, bus } = await begin();
+    const input = { ...IN_TURN, ...jsonata('$number("x")') };
+    const { controls } = await subscribeWebhook(t, owner, bus, input);
+    const [event] = await publish(owner, bus, inOneGroup([1]));
+    const [held] = await waitForFindings(owner, "FAILED_EVENTS");
+    assert.match(held.Message, /still retrying 1 event\..*'trestle subscriber skip'\.$/);
+    assert.match(await follow(owner, held), new RegExp(`subscriber skip .*${event.EventId}`));
+    await controls.skip(byId(event));
+    const [failed] = await waitForFindings(owner, "FAILED_EVENTS");
+    assert.match(failed.Message, /list\. Redrive or discard/);
   });
 
   it("finds dead letters, but not other messages that wait", async (t) => {
@@ -229,6 +258,25 @@ test("a match is remembered through a crash, and old events are found in time", 
   const found = await waitForFindings(daemon, "NEAR_RETENTION", "NEAR_RETENTION", "NEVER_MATCHED");
   assert.deepEqual(found.map(({ Arn }) => Arn), [queue.arn, paused, never]);
   assert.match(found[1].Message, /1[89] hours old, and its bus's retention is 24 hours/);
+});
+
+test("a failure list is found before it expires, and what was lost after", async (t) => {
+  const daemon = await startDaemon(t);
+  const bus = await createBus(daemon);
+  const { subscriber, controls } = await subscribeWebhook(t, daemon, bus, retrying(0), () => 400);
+  await publish(daemon, bus, [jsonEntry(1)]);
+  await controls.waitForFailures(1);
+
+  await restartAt(daemon, Date.now() + 3 * DAY + HOUR);
+  const [near] = await waitForFindings(daemon, "NEAR_RETENTION", "FAILED_EVENTS");
+  assert.match(near.Message, /on its failure list that is 3 days old/);
+  assert.match(near.Command, /^trestle failures /);
+
+  await restartAt(daemon, Date.now() + 20 * DAY);
+  const [lost] = await waitForFindings(daemon, "EXPIRED_EVENTS");
+  assert.equal(lost.Arn, subscriber);
+  assert.match(lost.Message, /has lost 1 event to retention/);
+  assert.match(lost.Command, /^trestle subscriber lag /);
 });
 
 test("a disk is found low before it is full", { skip: reasonToSkip() }, async (t) => {
