@@ -225,10 +225,13 @@ static void reply(struct walk *w) {
 
 static int refuse(struct call *call) {
     const struct trace_request *in = call->input;
-    return error_set(call->error, FAULT_NOT_FOUND,
-                     "This account has no event or message with the id %.*s. An id is forgotten "
-                     "when its bus or queue is deleted.",
-                     SLICE_ARGS(in->event_id));
+    return error_set(
+        call->error, FAULT_NOT_FOUND,
+        "This account has no event or message with the id %.*s. An id is forgotten "
+        "when the bus or queue that gave it is deleted, even if a copy still bears it. "
+        "Look for a dead letter with 'trestle queue peek', and for an event's copy "
+        "with 'trestle read --json', whose aws:EventId can be traced.",
+        SLICE_ARGS(in->event_id));
 }
 
 static void keep_stop(struct walk *w, struct stop *stop) {

@@ -203,7 +203,9 @@ static void judge(struct trace *t) {
 
 static void tell_expired(struct stop *stop) {
     stop->view.state = SLICE("EXPIRED");
-    stop->view.detail = SLICE("retention has taken it, and the record of what became of it");
+    stop->view.detail =
+        SLICE("retention has taken it, and the record of what became of it; a copy on another "
+              "bus may remain, and 'trestle read --json' there gives an aws:EventId to trace");
     stop->finding_count = 0;
 }
 

@@ -5,6 +5,8 @@
 #include "broker/event/message.h"
 #include "broker/state/queue.h"
 
+#define PIPES_TOLD_MAX 4
+
 struct whereabouts {
     bool is_alive;
     uint64_t place;
@@ -109,6 +111,30 @@ static void tell_gone(struct trace *t, const struct whereabouts *w) {
     }
 }
 
+/* A lease does not say who took it, and a pipe keeps only its last failure. */
+static void tell_pipes(struct trace *t) {
+    struct call *call = t->call;
+    struct trace_stop *view = &t->stop->view;
+    g_autoptr(GPtrArray) pipes = catalog_list(
+        call->on->api->catalog,
+        &(struct catalog_query){RESOURCE_PIPE, call->account, .source_arn = view->arn}, SIZE_MAX);
+    AUTO_BUFFER text = {0};
+    buffer_add(&text, view->detail);
+    for (guint i = 0, told = 0; i < pipes->len && told < PIPES_TOLD_MAX; i++) {
+        const struct resource_record *record = &((struct resource *)pipes->pdata[i])->record;
+        const struct pipe_record *pipe = &record->pipe;
+        if (!slice_equal(pipe_definition(pipe)->source_arn, view->arn))
+            continue;
+        told++;
+        buffer_printf(&text, "%spipe %.*s %s", text.size > 0 ? "; " : "", SLICE_ARGS(record->name),
+                      pipe_is_running(pipe) ? "reads this queue" : "is stopped");
+        if (pipe->trouble.reason.size > 0)
+            buffer_printf(&text, ", and its last failure, with this message or another, was %.*s",
+                          SLICE_ARGS(pipe->trouble.reason));
+    }
+    view->detail = arena_copy(&call->arena, slice_unless_empty(buffer_slice(&text)));
+}
+
 static void conclude(struct trace *t) {
     const struct whereabouts *w = t->examination;
     struct stop *stop = t->stop;
@@ -129,6 +155,8 @@ static void conclude(struct trace *t) {
         tell_alive(stop, &w->lease, &m);
     else if (stop->is_own)
         tell_gone(t, w);
+    if (stop->is_own && (w->is_alive || slice_is(stop->view.state, "DEAD_LETTERED")))
+        tell_pipes(t);
     trace_go_on(t);
 }
 

@@ -16,7 +16,8 @@ import { Contract, REJECTING } from "./support/contracts.js";
 import { Daemon, startDaemon } from "./support/daemon.js";
 import { errorOf, refused } from "./support/expect.js";
 import { createPipe, filtering as pipeFilter } from "./support/pipes.js";
-import { LONG_LEASE, NO_LEASE, createQueue, deadLettersTo, startMove } from "./support/queue.js";
+import { LONG_LEASE, NO_LEASE, createQueue, deadLettersTo } from "./support/queue.js";
+import { startMove, withDeadLetters } from "./support/queue.js";
 import { invoking } from "./support/remote-route.js";
 import { IN_TURN, STOPPED, createRoute, refusing, subscribeWebhook } from "./support/route.js";
 import { createClassicBus } from "./support/rules.js";
@@ -438,6 +439,38 @@ describe("a trace", { concurrency: true }, () => {
     }
   });
 
+  it("names the pipe that keeps failing a message, also once that is a dead letter", async (t) => {
+    const queue = await createQueue(daemon, { VisibilityTimeout: 1 });
+    const { Name } = await createPipe(daemon, queue, (await startWebhook(t, () => 400)).url);
+    const message = await queue.send("{}");
+    const told = new RegExp(`pipe ${Name} reads this queue, and its last failure.* 400`);
+    const detail = async () => (await trace(daemon, message)).Stops[0].Detail ?? "";
+    await waitUntil("the failure is told", async () => told.test(await detail()), 20_000);
+    await queue.set(deadLettersTo(await createQueue(daemon)));
+    const [stop, dead] = await traced(daemon, message, "DEAD_LETTERED(DEAD_LETTERED>WAITING)");
+    assert.match(stop.Detail, told);
+    assert.equal(dead.Detail, undefined);
+  });
+
+  it("says how to find a copy once the bus or queue that gave its id is deleted", async () => {
+    const { source, dead } = await withDeadLetters(daemon, ["poison"]);
+    const { MessageId } = await dead.next(NO_LEASE);
+    await source.call("deleteQueue");
+    await fails(daemon, `trace ${MessageId}`, /even if a copy still bears it.*trestle queue peek/s);
+    assert.ok((await trestle(daemon, `queue peek ${dead.name}`)).stdout.includes(MessageId));
+
+    const [first, second] = [await createClassicBus(daemon), await createClassicBus(daemon)];
+    const { Name } = await first.route({ Arn: second.arn });
+    const [id] = await first.put({});
+    await second.waitForEvents(1);
+    await first.call("removeTargets", { Rule: Name, Ids: ["t"] });
+    await first.call("deleteRule", { Name });
+    await first.events.deleteEventBus({ Name: first.name });
+    await fails(daemon, `trace ${id}`, /trestle read --json/);
+    const copy = await json(daemon, `read ${second.name} --pattern {"id":["${id}"]}`);
+    await traced(daemon, copy.SystemMetadata["aws:EventId"], "UNMATCHED");
+  });
+
   it("follows an archive and a replay both ways", async () => {
     const bus = await createClassicBus(daemon);
     const archive = await bus.addArchive();
@@ -539,7 +572,7 @@ it("a trace survives kill -9, and says so once retention has taken the event", a
 
   await restartAt(daemon, Date.now() + 2 * DAY);
   const event = await put(daemon, bus);
-  await traced(daemon, events[0], "EXPIRED");
+  assert.match((await traced(daemon, events[0], "EXPIRED"))[0].Detail, /a copy .* may remain/);
   await traced(daemon, events[299], "EXPIRED");
   await traced(daemon, event, "MATCHED(FORWARDED>WAITING)");
   await queue.waitForCounts({ visible: 1 });
