@@ -131,7 +131,7 @@ static struct slice kind_of(const struct part_record *part) {
     }
 }
 
-/* A target that has changed, or may hide the outcome, makes a delivery worth less. */
+/* A target that may hide the outcome makes a delivery worth less. */
 static void qualify(const struct concluding *c, struct finding *f) {
     if (f->state != TRACED_DELIVERED && f->state != TRACED_REDRIVEN)
         return;
@@ -140,9 +140,16 @@ static void qualify(const struct concluding *c, struct finding *f) {
                                                      : SLICE(OUTCOME_UNKNOWN);
         f->state = TRACED_ACCEPTED;
     }
-    if (c->offset >= c->record->target_offset)
+}
+
+/* Only the present target is on record, and an event from before it may have met another. */
+static void name_target(const struct concluding *c, struct finding *f) {
+    if (c->offset >= c->record->target_offset) {
+        f->view.target_arn = c->record->definition.invoke.target_arn;
         return;
-    f->view.target_arn = (struct slice){0};
+    }
+    if (f->state == TRACED_FILTERED_OUT || f->state == TRACED_NOT_OFFERED)
+        return;
     f->view.detail = arena_printf(c->arena, "%.*s%sits target has changed since the event came",
                                   SLICE_ARGS(slice_or(f->view.detail, SLICE(""))),
                                   f->view.detail.data ? "; " : "");
@@ -158,16 +165,23 @@ static void add(const struct concluding *c, struct finding f) {
     f.view.name = stands_for_owner ? part_owner_of(record->name) : record->name;
     /* A replay's reader goes when it is done, and the replay stays. */
     f.view.is_deleted = (struct number){d->departed_ms && !c->record->part.replay.set, true};
-    if (d->is_own) {
-        f.subscriber = d->subscriber;
-        f.view.target_arn = f.to_log ? (struct slice){0} : c->record->definition.invoke.target_arn;
-    }
+    f.subscriber = d->is_own ? d->subscriber : NULL;
     qualify(c, &f);
+    if (d->is_own && !f.to_log)
+        name_target(c, &f);
     g_array_append_val(c->findings, f);
 }
 
+/* The epochs whose outcome it accounts for. */
+static uint64_t epochs_of(const struct concluding *c, const struct ledger_entry *entry) {
+    bool is_hand_over = entry->kind == LEDGER_HANDED_OVER || entry->kind == LEDGER_DUPLICATE;
+    return entry->epochs
+               ?: passage_epochs_between(c->record, is_hand_over ? entry->time_ms : 0,
+                                         entry->time_ms);
+}
+
 /* Returns the last that counts, or NULL. */
-static const struct ledger_entry *add_entries(const struct concluding *c) {
+static const struct ledger_entry *add_entries(const struct concluding *c, uint64_t *told_epochs) {
     const struct ledger_entry *last = NULL;
     for (const struct ledger_found *found = c->dossier->entries;
          found && found->entry.time_ms <= c->dossier->stamp_ms; found = found->next) {
@@ -176,6 +190,7 @@ static const struct ledger_entry *add_entries(const struct concluding *c) {
                        last->time_ms == entry->time_ms;
         if (!is_told)
             add(c, finding_of_entry(entry, c->arena));
+        *told_epochs |= epochs_of(c, entry);
         last = entry;
     }
     return last;
@@ -221,16 +236,17 @@ static void add_course(const struct concluding *c) {
     const struct dossier *d = c->dossier;
     const struct passage *p = &d->passage;
     guint first = c->findings->len;
-    const struct ledger_entry *last = add_entries(c);
+    uint64_t told_epochs = d->failure.set ? failure_epochs(&d->failure) : 0;
+    const struct ledger_entry *last = add_entries(c, &told_epochs);
     if (d->failure.set)
         add_failure(c, &d->failure);
-    if (p->is_settled && (!d->failure.set || d->failure.epoch < p->settled_epoch) &&
-        (!last || last->time_ms < p->epoch_began_ms))
+    bool is_settled = p->settled_epochs & ~told_epochs;
+    if (is_settled)
         add(c, find_settled(c));
     if (p->is_owed && d->failure.state != FAILURE_RETRYING &&
         (!last || last->kind != LEDGER_ABANDONED))
         add(c, find_owed(d));
-    if (c->findings->len > first)
+    if (c->findings->len > first && (is_settled || !(p->doubted_epochs & ~told_epochs)))
         return;
     struct finding f =
         p->is_in_doubt || !p->jumped_ms

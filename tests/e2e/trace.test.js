@@ -16,7 +16,8 @@ import { Contract, REJECTING } from "./support/contracts.js";
 import { Daemon, startDaemon } from "./support/daemon.js";
 import { errorOf, refused } from "./support/expect.js";
 import { createPipe, filtering as pipeFilter } from "./support/pipes.js";
-import { LONG_LEASE, NO_LEASE, createQueue, deadLettersTo, startMove } from "./support/queue.js";
+import { LONG_LEASE, NO_LEASE, createQueue, deadLettersTo } from "./support/queue.js";
+import { startMove, withDeadLetters } from "./support/queue.js";
 import { invoking } from "./support/remote-route.js";
 import { IN_TURN, STOPPED, createRoute, refusing, subscribeWebhook } from "./support/route.js";
 import { createClassicBus } from "./support/rules.js";
@@ -26,6 +27,7 @@ import { Controls, byId, filtering, retrying } from "./support/subscriber.js";
 import { REMOTE_KEY, leadingTo, targetsText } from "./support/targets-file.js";
 import { outline, trace, traced } from "./support/trace.js";
 import { gate, waitPast, waitUntil } from "./support/wait.js";
+import { startWebhook } from "./support/webhook.js";
 
 const wanting = (type) => filtering({ DATA: { type: [type] } });
 const put = async (caller, bus, value = {}, options = {}) =>
@@ -227,6 +229,49 @@ describe("a trace", { concurrency: true }, () => {
     await traced(daemon, event, "MATCHED(DISCARDED DELIVERED)");
   });
 
+  /** An event that was offered once for each status, with a seek back between. */
+  async function offeredAgain(t, ...statuses) {
+    const route = await createRoute(t, daemon, retrying(0), ({ index }) => statuses[index] ?? 400);
+    const [event] = await route.put(1);
+    for (const n of range(statuses.length)) {
+      if (n > 0) await route.controls.seek("HORIZON");
+      await waitUntil("it is offered", () => route.webhook.calls.length > n);
+      await route.controls.caughtUp();
+      await waitUntil("that is recorded", async () =>
+        /^MATCHED\(((FAILED|DELIVERED) ?)+\)$/.test(outline(await trace(daemon, event))),
+      );
+    }
+    return { event, ...route };
+  }
+
+  for (const statuses of [[400, 200], [200, 400], [400, 200, 400], [400, 400, 400]]) {
+    it(`tells whether seeks that met ${statuses} delivered, whatever follows`, async (t) => {
+      const rest = statuses.includes(200) ? " DELIVERED" : "";
+      const { event, controls, webhook } = await offeredAgain(t, ...statuses);
+      await traced(daemon, event, `MATCHED(FAILED${rest})`);
+      await controls.redrive();
+      await waitUntil("it is redriven", () => webhook.calls.length > statuses.length);
+      await traced(daemon, event, `MATCHED(FAILED${rest})`);
+      await controls.discard();
+      await traced(daemon, event, `MATCHED(DISCARDED${rest})`);
+
+      const other = await offeredAgain(t, ...statuses);
+      await daemon.client.deleteSubscriber({ SubscriberArn: other.subscriber });
+      await traced(daemon, other.event, `MATCHED(ABANDONED${rest})`);
+    });
+  }
+
+  it("keeps a delivery beside the dead letter or the copy that a seek makes", async (t) => {
+    const queue = await createQueue(daemon);
+    const { event, controls } = await offeredAgain(t, 200);
+    await controls.update({ OnFailureConfiguration: { Arn: queue.arn } });
+    await controls.seek("HORIZON");
+    await traced(daemon, event, "MATCHED(DEAD_LETTERED>WAITING DELIVERED)");
+    await controls.set({ TargetArn: queue.arn });
+    await controls.seek("HORIZON");
+    await traced(daemon, event, "MATCHED(DEAD_LETTERED>WAITING FORWARDED>WAITING DELIVERED)");
+  });
+
   it("knows an EndPoint, a later start and a disabled rule", async (t) => {
     const bus = await createBus(daemon);
     const between = (PointInTimeConfiguration) =>
@@ -278,6 +323,22 @@ describe("a trace", { concurrency: true }, () => {
     await controls.set({ TargetArn: (await createQueue(daemon)).arn });
     const [after] = await traced(daemon, event, "MATCHED(ACCEPTED DELIVERED)");
     assert.equal(after.Fates[0].TargetArn, undefined);
+  });
+
+  it("does not blame a rule's new target for what happened at the old one", async (t) => {
+    const [old, next] = [await startWebhook(t, () => 400), await startWebhook(t, () => 400)];
+    const bus = await createClassicBus(daemon);
+    const { Name, controls } = await bus.route({ Arn: old.url });
+    const [failed, discarded] = await bus.put({}, {});
+    await controls.waitForFailures(2);
+    await bus.call("putTargets", { Rule: Name, Targets: [{ Id: "t", Arn: next.url }] });
+    await controls.discard({ EventIds: [discarded] });
+    for (const fate of [await fateOf(failed, "FAILED"), await fateOf(discarded, "DISCARDED")]) {
+      assert.equal(fate.TargetArn, undefined);
+      assert.match(fate.Detail, /failure list.*; its target has changed since the event came$/);
+    }
+    const [later] = await bus.put({});
+    assert.equal((await fateOf(later, "FAILED")).TargetArn, new URL(next.url).origin);
   });
 
   it("follows forwards both ways, into a queue and through its dead letters", async () => {
@@ -376,6 +437,38 @@ describe("a trace", { concurrency: true }, () => {
       await traced(daemon, dropped, "FILTERED_OUT(FILTERED_OUT)");
       await traced(daemon, stops.at(-1).Id, expected);
     }
+  });
+
+  it("names the pipe that keeps failing a message, also once that is a dead letter", async (t) => {
+    const queue = await createQueue(daemon, { VisibilityTimeout: 1 });
+    const { Name } = await createPipe(daemon, queue, (await startWebhook(t, () => 400)).url);
+    const message = await queue.send("{}");
+    const told = new RegExp(`pipe ${Name} reads this queue, and its last failure.* 400`);
+    const detail = async () => (await trace(daemon, message)).Stops[0].Detail ?? "";
+    await waitUntil("the failure is told", async () => told.test(await detail()), 20_000);
+    await queue.set(deadLettersTo(await createQueue(daemon)));
+    const [stop, dead] = await traced(daemon, message, "DEAD_LETTERED(DEAD_LETTERED>WAITING)");
+    assert.match(stop.Detail, told);
+    assert.equal(dead.Detail, undefined);
+  });
+
+  it("says how to find a copy once the bus or queue that gave its id is deleted", async () => {
+    const { source, dead } = await withDeadLetters(daemon, ["poison"]);
+    const { MessageId } = await dead.next(NO_LEASE);
+    await source.call("deleteQueue");
+    await fails(daemon, `trace ${MessageId}`, /even if a copy still bears it.*trestle queue peek/s);
+    assert.ok((await trestle(daemon, `queue peek ${dead.name}`)).stdout.includes(MessageId));
+
+    const [first, second] = [await createClassicBus(daemon), await createClassicBus(daemon)];
+    const { Name } = await first.route({ Arn: second.arn });
+    const [id] = await first.put({});
+    await second.waitForEvents(1);
+    await first.call("removeTargets", { Rule: Name, Ids: ["t"] });
+    await first.call("deleteRule", { Name });
+    await first.events.deleteEventBus({ Name: first.name });
+    await fails(daemon, `trace ${id}`, /trestle read --json/);
+    const copy = await json(daemon, `read ${second.name} --pattern {"id":["${id}"]}`);
+    await traced(daemon, copy.SystemMetadata["aws:EventId"], "UNMATCHED");
   });
 
   it("follows an archive and a replay both ways", async () => {
@@ -479,7 +572,7 @@ it("a trace survives kill -9, and says so once retention has taken the event", a
 
   await restartAt(daemon, Date.now() + 2 * DAY);
   const event = await put(daemon, bus);
-  await traced(daemon, events[0], "EXPIRED");
+  assert.match((await traced(daemon, events[0], "EXPIRED"))[0].Detail, /a copy .* may remain/);
   await traced(daemon, events[299], "EXPIRED");
   await traced(daemon, event, "MATCHED(FORWARDED>WAITING)");
   await queue.waitForCounts({ visible: 1 });
