@@ -201,7 +201,9 @@ static bool work(struct packing *p) {
     jsonata_reset(c.machine, 0);
     cooking_free(&c);
     p->spent_us += spent_us;
-    budget_hold(BUDGET_CALLS, &p->held_bytes, p->made_bytes);
+    /* What is packed is sent whatever the budget says by then, so its copies count already. */
+    budget_hold(BUDGET_CALLS, &p->held_bytes,
+                (1 + (p->can_wait ? CALL_COPIES : 0)) * p->made_bytes);
     return is_packed(p) || p->is_called_off;
 }
 

@@ -9,6 +9,9 @@
 #include "broker/delivery/workshop.h"
 #include "broker/targets/recipe.h"
 
+/* A call's events are held in the window, and again in its body. */
+#define CALL_COPIES 2
+
 /* What the packings of one loop share. */
 struct packers {
     struct loop *loop;

@@ -3,9 +3,6 @@
 #include "broker/delivery/runner.h"
 #include "broker/targets/rule_target.h"
 
-/* A call's events are held in the window, and again in its body. */
-#define COPIES 2
-
 struct target_call {
     struct packing packing;
     struct shipment shipment;
@@ -116,7 +113,7 @@ void runner_pack(struct runner *r, struct batch *batch) {
     size_t bytes = 0;
     for (size_t i = 0; i < batch->count; i++)
         bytes += batch->parcels[i]->record.body.size;
-    budget_hold(BUDGET_CALLS, &call->held_bytes, COPIES * bytes);
+    budget_hold(BUDGET_CALLS, &call->held_bytes, CALL_COPIES * bytes);
     call->is_packed = packing_start(&call->packing, batch, &s->view);
 }
 
@@ -171,7 +168,9 @@ void runner_drop_forward(struct runner *r) {
 static void count_bytes(struct target_call *call, size_t bytes) {
     call->bytes = bytes;
     call->runner->body_bytes += bytes;
-    budget_hold(BUDGET_CALLS, &call->held_bytes, MAX(call->held_bytes, COPIES * bytes));
+    budget_hold(BUDGET_CALLS, &call->held_bytes, MAX(call->held_bytes, CALL_COPIES * bytes));
+    struct packing *p = &call->packing;
+    budget_hold(BUDGET_CALLS, &p->held_bytes, MIN(p->held_bytes, p->made_bytes));
 }
 
 struct batch *runner_send(struct runner *r) {

@@ -325,10 +325,9 @@ describe("under the least budget of memory", () => {
     await publish(daemon, bus, [jsonEntry(0)]);
 
     const size = await metric("share_bytes", "calls");
-    const used = () => metric("used_bytes", "calls");
-    await webhook.waitForCalls(4);
-    await waitUntil("calls fill their share", async () => (await used()) >= size);
-    assert.ok((await used()) < 3 * size);
+    await webhook.waitForCalls(2);
+    for (const end = Date.now() + 500; Date.now() < end; )
+      assert.ok((await metric("used_bytes", "calls")) < 3 * size);
     released.open(200);
     await webhook.waitForDelivered(count);
     for (const SubscriberArn of subscribers)
