@@ -7,8 +7,7 @@
 struct carrying {
     struct state *state;
     const struct carry_command *command;
-    struct queue *to;      /* NULL if it is gone. */
-    struct intake *intake; /* Of `to`. */
+    struct queue *to; /* NULL if it is gone. */
     struct queue *from;
     struct resource *subscriber;
     struct ledger_writer *ledger;
@@ -18,8 +17,8 @@ struct carrying {
 static void take_in(struct carrying *c, const struct publish_item *item,
                     const struct record *record) {
     queue_add(c->to, item, record);
-    c->intake->events++;
-    c->intake->bytes += record->body.size;
+    c->to->bus->intake.events++;
+    c->to->bus->intake.bytes += record->body.size;
 }
 
 static void carry_message(struct carrying *c, struct claim claim, const struct publish_item *item,
@@ -102,8 +101,7 @@ int apply_carry(struct state *s, const struct publish_parts *parts,
     if (!source || !source->log)
         return resource_not_found(SLICE(""), &outcome->error);
     AUTO_BODIES bodies = {0};
-    struct bus_state *to = state_find_bus(s, parts->header->bus);
-    int r = bodies_open(&bodies, parts, to, outcome);
+    int r = bodies_open(&bodies, parts, state_find_bus(s, parts->header->bus), outcome);
     if (r < 0)
         return r;
     const struct move_task *task = queue_running_task(&source->record.queue);
@@ -115,7 +113,6 @@ int apply_carry(struct state *s, const struct publish_parts *parts,
         .state = s,
         .command = carry,
         .to = state_find_queue(s, parts->header->bus),
-        .intake = to ? &to->intake : NULL,
         .from = state_find_queue(s, carry->source),
         .subscriber = carry->cargo == CARGO_FAILURES ? source : NULL,
         .is_called_off = carry->task && (!task || task->number != carry->task),

@@ -1,4 +1,5 @@
 /* What an event breaks. Rejection, reports and traces all ask here, of the event's stored form. */
+#include "broker/access/policy_reader.h"
 #include "broker/json_schema/json_schema.h"
 #include "broker/state/contract.h"
 #include "protocol/json.h"
@@ -85,11 +86,6 @@ static void tell_unknown(struct buffer *out, const struct contract *c, struct ev
     buffer_add_byte(out, '?');
 }
 
-static int compare_keys(const void *a, const void *b) {
-    const struct slice *first = a, *second = b;
-    return COMPARE(first->size, second->size) ?: memcmp(first->data, second->data, first->size);
-}
-
 /* A key that some object has twice, or absent. yyjson lays all values out in one array. */
 static struct slice find_repeated_key(yyjson_doc *doc, int64_t *allowance) {
     AUTO_BUFFER room = {0};
@@ -106,11 +102,10 @@ static struct slice find_repeated_key(yyjson_doc *doc, int64_t *allowance) {
         yyjson_obj_foreach(object, i, count, key, value) {
             keys[i] = json_string(key);
         }
-        qsort(keys, count, sizeof *keys, compare_keys);
-        for (i = 1; i < count; i++) {
-            if (slice_equal(keys[i - 1], keys[i]))
-                return keys[i];
-        }
+        struct slice repeat =
+            text_list_find_repeat(&(struct text_list){.items = keys, .count = count});
+        if (repeat.data)
+            return repeat;
     }
     return (struct slice){0};
 }
