@@ -99,7 +99,7 @@ static void read_xml(const struct sdk_operation *o, struct slice body, struct ar
 static void read_json(const struct sdk_operation *o, struct slice body,
                       struct call_result *result) {
     if (body.size == 0 && (!o->signs || o->protocol != SDK_JSON))
-        return;
+        body = SLICE("{}");
     yyjson_doc *document = json_read_leniently(body);
     yyjson_val *reply = yyjson_doc_get_root(document);
     if (!yyjson_is_obj(reply))

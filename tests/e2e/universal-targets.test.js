@@ -193,6 +193,7 @@ describe("universal targets", () => {
     "sfn:startSyncExecution": [
       [{ body: { status: "SUCCEEDED" } }],
       [{ body: { status: "TIMED_OUT" } }, COMPUTE, /TIMED_OUT/],
+      [{ body: "" }, COMPUTE, /did not succeed/],
     ],
     "sfn:invoke": [
       [{ body: '"anything"' }],
