@@ -1,6 +1,7 @@
 /* Small conveniences that every layer uses. */
 #pragma once
 
+#include <assert.h>
 #include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -27,5 +28,5 @@ static inline int compare_uint64s(const void *a, const void *b) {
 #define ROUND_UP(value, step) (((value) + (step)-1) / (step) * (step))
 
 /* Stored formats are little-endian structs, copied as they are. */
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a little-endian machine is required");
-_Static_assert(sizeof(size_t) == 8, "a 64-bit machine is required");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a little-endian machine is required");
+static_assert(sizeof(size_t) == 8, "a 64-bit machine is required");

@@ -16,7 +16,7 @@ struct slice {
 #define SLICE_ARGS(s) (int)(s).size, (s).data ? (s).data : ""
 
 static inline struct slice slice_make(const void *data, size_t size) {
-    return (struct slice){data, size};
+    return (struct slice){(const char *)data, size};
 }
 
 /* NULL gives the absent slice. */
@@ -27,7 +27,7 @@ static inline struct slice slice_from_string(const char *string) {
 /* Never absent. */
 static inline struct slice slice_from_bytes(GBytes *bytes) {
     size_t size;
-    const char *data = g_bytes_get_data(bytes, &size);
+    const char *data = (const char *)g_bytes_get_data(bytes, &size);
     return (struct slice){data ? data : "", size};
 }
 
@@ -89,7 +89,7 @@ static inline struct slice slice_take(struct slice *s, size_t size) {
 /* Returns what precedes the first `separator` and leaves what follows it. With no separator it
  * returns everything and leaves `s` absent. */
 static inline struct slice slice_split(struct slice *s, char separator) {
-    const char *at = s->size ? memchr(s->data, separator, s->size) : NULL;
+    const char *at = s->size ? (const char *)memchr(s->data, separator, s->size) : NULL;
     if (!at) {
         struct slice all = *s;
         *s = (struct slice){0};

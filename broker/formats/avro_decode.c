@@ -45,9 +45,18 @@ static int add_boolean(struct decoder *d, struct slice *in) {
 static int add_real(struct decoder *d, size_t size, struct slice *in) {
     struct slice bytes;
     int r = decoder_take_bytes(d, in, size, &bytes);
-    if (r == 0)
-        decoder_add_real(d, bytes);
-    return r;
+    if (r < 0)
+        return r;
+    union {
+        float narrow;
+        double wide;
+    } number;
+    memcpy(&number, bytes.data, size);
+    if (size == sizeof(float))
+        decoder_add_float(d, number.narrow);
+    else
+        decoder_add_double(d, number.wide);
+    return 0;
 }
 
 static int add_bytes(struct decoder *d, const struct avro_type *type, struct slice *in) {

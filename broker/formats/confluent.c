@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
-#include "broker/formats/protobuf.h"
+#include "broker/formats/protobuf_stock.h"
 #include "broker/formats/registry.h"
 #include "broker/targets/webhook.h"
 

@@ -12,8 +12,8 @@
 #define WHOLE_DOUBLE_MAX 0x1p53
 #define REAL_WORK 16
 
-int decoder_check_bounds(struct decoder *d) {
-    if (d->out->size > d->bytes_max)
+int decoder_check_room(struct decoder *d, size_t bytes) {
+    if (d->out->size + bytes > d->bytes_max)
         return decoder_refuse(d, "as JSON, with its metadata, the event exceeds %zu bytes",
                               PUBLISH_BYTES_MAX);
     if (d->work + d->out->size > d->work_max)
@@ -122,13 +122,11 @@ static void add_shortest(struct buffer *out, double value) {
     buffer_add(out, slice_make(text, size));
 }
 
-void decoder_add_real(struct decoder *d, struct slice bytes) {
-    union {
-        float narrow;
-        double wide;
-    } number;
-    memcpy(&number, bytes.data, bytes.size);
-    double value = bytes.size == sizeof(float) ? widen(number.narrow) : number.wide;
+void decoder_add_float(struct decoder *d, float value) {
+    decoder_add_double(d, widen(value));
+}
+
+void decoder_add_double(struct decoder *d, double value) {
     d->work += REAL_WORK;
     if (isnan(value))
         decoder_add_name(d, SLICE("NaN"));

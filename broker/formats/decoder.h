@@ -23,8 +23,13 @@ struct decoder {
 
 #define decoder_refuse(d, ...) error_set((d)->error, EBADMSG, __VA_ARGS__)
 
+/* Whether it is within its bounds, and would be with that many more `bytes` in `out`. */
+MUST_USE int decoder_check_room(struct decoder *d, size_t bytes);
+
 /* Walkers call it for each value, since a value can take no input at all. */
-MUST_USE int decoder_check_bounds(struct decoder *d);
+static inline MUST_USE int decoder_check_bounds(struct decoder *d) {
+    return decoder_check_room(d, 0);
+}
 
 /* Goes one level down. The caller decrements `depth` afterwards. */
 MUST_USE int decoder_descend(struct decoder *d);
@@ -53,11 +58,10 @@ void decoder_add_name(struct decoder *d, struct slice name);
 void decoder_add_key(struct decoder *d, struct slice name);
 
 void decoder_add_integer(struct decoder *d, int64_t value);
+void decoder_add_float(struct decoder *d, float value);
+void decoder_add_double(struct decoder *d, double value);
 void decoder_add_bytes(struct decoder *d, struct slice bytes);
 MUST_USE int decoder_add_string(struct decoder *d, struct slice text);
-
-/* From the 4 or 8 bytes of a little-endian IEEE 754 number. */
-void decoder_add_real(struct decoder *d, struct slice bytes);
 
 /* From a big-endian integer in two's complement, of which `scale` digits follow the point. */
 MUST_USE int decoder_add_decimal(struct decoder *d, struct slice bytes, size_t scale);

@@ -1,4 +1,4 @@
-# The one file in C++ is the bridge to libprotobuf's parser.
+# What calls libprotobuf is in C++.
 formats_deps = [base, m, protobuf, yyjson, zlib]
 formats = declare_dependency(
     link_with: static_library(
@@ -8,14 +8,21 @@ formats = declare_dependency(
             'avro_schema.c',
             'decoder.c',
             'frame.c',
-            'proto_text.cc',
-            'protobuf_decode.c',
-            'protobuf_schema.c',
+            'protobuf_decode.cc',
+            'protobuf_json.cc',
+            'protobuf_link.cc',
+            'protobuf_schema.cc',
             'protobuf_stock.c',
-            'protobuf_wire.c',
+            'protobuf_survey.cc',
+            'protobuf_text.cc',
             'schema.c',
         ),
-        cpp_args: ['-Wshadow', '-Wno-unused-parameter', '-fstack-protector-strong'],
+        cpp_args: [
+            '-Wshadow',
+            '-Wno-missing-field-initializers', # C's {0}, in our headers.
+            '-Wno-unused-parameter',
+            '-fstack-protector-strong',
+        ],
         implicit_include_directories: false,
         dependencies: formats_deps,
     ),

@@ -17,6 +17,7 @@ int schema_compile(enum schema_format format, const struct slice *texts, size_t 
 }
 
 void schema_free(struct schema *s) {
+    protobuf_free(s->protobuf);
     arena_free(&s->arena);
     g_free(s);
 }

@@ -10,7 +10,7 @@ struct schema {
     struct arena arena;
     size_t bytes; /* What it holds. */
     const struct avro_type *avro;
-    const struct proto_file *protobuf;
+    struct protobuf_schema *protobuf;
 };
 
 /* The last of the `texts` is the schema, and each may use the types of those before it. `texts` are

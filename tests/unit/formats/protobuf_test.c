@@ -48,6 +48,23 @@ static const struct example values[] = {
      "00 0a00", "{'a':0}"},
     {USING("struct", "google.protobuf.Struct s = 1;"),
      "00 0a11 0a0f 0a016b 120a 3208 0a022001 0a020800", "{'s':{'k':[true,null]}}"},
+    {"message M { repeated E e = 1; optional E f = 2; enum E { A = 1; } }",
+     "00 0807 0801 0a0108 1001 1009", "{'e':[7,'A',8],'f':9}"},
+    {M("P p = 1; oneof o { P q = 2; P r = 3; } P s = 4;" PAIR), "00 0a00 1200 1a00 2200",
+     "{'p':{'a':0,'b':0},'r':{'a':0,'b':0},'s':{'a':0,'b':0}}"},
+    {M("int32 a_b = 1; int32 aB = 2; E e = 3; enum E { ONE = 1; NONE = 0; ZERO = 0; }"
+       "enum F { NONE = 0; }"), "00", "{'a_b':0,'aB':0,'e':'NONE'}"},
+    {PROTO3 "import 'google/type/money.proto'; import 'confluent/type/decimal.proto';"
+     "message M { google.type.Money m = 1; confluent.type.Decimal d = 2; }", "00 0a021005 1200",
+     "{'m':{'currency_code':'','units':5,'nanos':0},'d':{'value':'','precision':0,'scale':0}}"},
+    {"syntax = 'proto2'; package a; import public 'x.proto'; import weak 'y.proto';"
+     "import 'google/protobuf/descriptor.proto'; option optimize_for = LITE_RUNTIME;"
+     "extend google.protobuf.FieldOptions { optional x.Rule rule = 50000; }"
+     "/** Docs. */ message M { option (x.table) = { name: 'm' }; reserved 2, 9 to 11;"
+     "  reserved 'old'; extensions 100 to max; extend M { optional int32 more = 100; }"
+     "  optional double d = 1 [default = -inf, json_name = 'D', (rule).min = 1]; }"
+     "service S { rpc Get (x.Query) returns (stream M) { option (x.http).get = '/m'; } }",
+     "00 09000000000000f03f", "{'d':1}"},
 };
 
 static const struct example bad_bytes[] = {
@@ -59,6 +76,15 @@ static const struct example bad_bytes[] = {
     {M("repeated fixed32 a = 1;"), "00 0a05 0100000001", "!at a[1], the data ends too soon"},
     {M(""), "00 00", "!0 is not a valid field number"},
     {M("P p = 1;" PAIR), "00 0a02 1801", "!at p, the schema has no field number 3"},
+    {M("oneof o { P p = 1; int32 n = 2; }" PAIR), "00 0a02 1801 1001", "!no field number 3"},
+    {"message M { extensions 1 to 9; } extend M { optional int32 x = 1; }", "00 0801",
+     "!the schema has no field number 1"},
+    {M("int64 a = 1;"), "00 08 ffffffffffffffffff02", "!at a, a number has more than 64 bits"},
+    {M("int64 a = 1;"), "00 08 ffffffffffffffffffff01", "!at a, a number has more than 64 bits"},
+    {M("int64 a = 1;"), "00 8880808010 01", "!536870913 is not a valid field number"},
+    {M("int64 a = 1;"), "00 888080808000 01", "!padded to more than 5 bytes"},
+    {M("map<string, P> m = 1;" PAIR), "00 0a00 0a03 0a01ff", "!at m[1], a string is not valid"},
+    {GROUPED, "00 0b 1001", "!at g[0], the data ends too soon"},
     {GROUPED, "00 0b 0f", "!the wire type 7 is out of place"},
     {GROUPED, "00 0b 14", "!the wire type 4 is out of place"},
     {GROUPED, "00 0b 0c", "!at g[0].a, a required field is missing"},
@@ -75,14 +101,16 @@ static const struct example bad_bytes[] = {
 
 static const struct example bad_schemas[] = {
     {PROTO3 "\nmessage {", "", "!line 2: Expected message name"},
-    {M("Missing m = 1;"), "", "!the type Missing of M.m is not defined"},
-    {M("int32 a = 1; int32 b = 1;"), "", "!share a name or a number"},
-    {M("int32 a = 1; int32 a = 2;"), "", "!share a name or a number"},
+    {M("Missing m = 1;"), "", "!M.m: \"Missing\" is not defined"},
+    {M("int32 a = 1; int32 b = 1;"), "", "!M.b: Field number 1 has already been used"},
+    {M("int32 a = 1; int32 a = 2;"), "", "!M.a: \"a\" is already defined"},
     {M("optional int32 a = 1; optional int32 a = 2;"), "", "!two fields share a name"},
-    {M("int32 a = 0;"), "", "!M.a has no valid number"},
+    {M("int32 a = 0;"), "", "!M.a: Field numbers must be positive"},
     {M("map<M, M> a = 1;"), "", "!not a valid entry"},
     {M("option map_entry = true;"), "", "!not a valid entry"},
-    {M("") "enum M { A = 0; }", "", "!M is defined twice"},
+    {M("") "enum M { A = 0; }", "", "!\"M\" is already defined"},
+    {PROTO3 "import 'absent.proto'; message M { absent.T t = 1; }", "",
+     "!M.t: \"absent.T\" is not defined"},
 };
 /* clang-format on */
 
@@ -130,7 +158,18 @@ static void check_body(struct slice schema, struct slice message, const char *re
 
 static void test_deep_bytes(void) {
     AUTO_ARENA a = {0};
-    check_body(SLICE(GROUPED), repeat(&a, "\x0b", 100000), "!nested more than 100 levels");
+    check_body(SLICE(GROUPED), repeat(&a, "\x0b", 100000),
+               "!at g[0], the schema has no field number 1");
+    struct slice groups = SLICE("");
+    for (int i = 0; i < 60; i++) {
+        AUTO_BUFFER outer = {0};
+        buffer_add(&outer, SLICE("\x0b\x12"));
+        varint_add_slice(&outer, groups);
+        buffer_add_byte(&outer, '\x0c');
+        groups = arena_copy(&a, buffer_slice(&outer));
+    }
+    check_body(SLICE("message M { optional group G = 1 { optional M m = 2; } }"), groups,
+               "!nested more than 100 levels");
     struct slice inner = SLICE("");
     for (int i = 0; i < 200; i++) {
         AUTO_BUFFER outer = {0};
@@ -153,6 +192,30 @@ static void test_wide_messages_are_bounded(void) {
     }
 }
 
+/* Each `format` gets a number, from 1 up, and then the next. */
+#define NUMBERED(arena, count, format)                                                             \
+    ({                                                                                             \
+        AUTO_BUFFER list = {0};                                                                    \
+        for (int n = 1; n <= (count); n++)                                                         \
+            buffer_printf(&list, format, n, n + 1);                                                \
+        arena_copy(arena, buffer_slice(&list)).data;                                               \
+    })
+
+static void test_costly_schemas(void) {
+    AUTO_ARENA a = {0};
+    const char *chain = NUMBERED(&a, 10000, "message M%d { M%d m = 1; }");
+    check_body(arena_printf(&a, PROTO3 "%s message M10001 {}", chain), SLICE(""), "{}");
+    const char *ranges = NUMBERED(&a, 20000, "%d to %d,");
+    check_body(arena_printf(&a, M("reserved %s 1;"), ranges), SLICE(""), "{}");
+    const char *fields = NUMBERED(&a, 5000, "M f%d = %d;");
+    check_body(
+        arena_printf(&a, PROTO3 "package %s; message M { %s }", repeat(&a, "p", 500).data, fields),
+        SLICE(""), "{}");
+    check_body(arena_printf(&a, PROTO3 "package %sp; %s %s %s", repeat(&a, "p.", 31).data,
+                            repeat(&a, "message M {", 31).data, fields, repeat(&a, "}", 31).data),
+               SLICE(""), "!too many fields in scopes that are so deep");
+}
+
 static void test_mutations(void) {
     check_mutants(FORMAT_PROTOBUF, values, G_N_ELEMENTS(values));
 }
@@ -165,6 +228,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/protobuf/glue-counts-by-full-name", test_glue_counts_by_full_name);
     g_test_add_func("/protobuf/deep-bytes", test_deep_bytes);
     g_test_add_func("/protobuf/wide-messages-are-bounded", test_wide_messages_are_bounded);
+    g_test_add_func("/protobuf/costly-schemas", test_costly_schemas);
     g_test_add_func("/protobuf/mutations", test_mutations);
     return g_test_run();
 }

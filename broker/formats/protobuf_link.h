@@ -1,0 +1,22 @@
+/* Finds the type that each field names, with libprotobuf's DescriptorPool. */
+#pragma once
+
+#include <deque>
+#include <google/protobuf/descriptor.pb.h>
+#include <unordered_map>
+
+namespace proto {
+
+namespace pb = google::protobuf;
+
+/* To a DescriptorProto or an EnumDescriptorProto. */
+using Links = std::unordered_map<const pb::FieldDescriptorProto *, const pb::Message *>;
+
+/* Each file may use those before it, whatever it imports. Throws std::runtime_error if a type is
+ * missing, or a name or a field's number is taken or not allowed. */
+Links link(const std::deque<pb::FileDescriptorProto> &files);
+
+/* As the pool's BuildFile(), but it throws the first error, and logs none. */
+const pb::FileDescriptor *build(pb::DescriptorPool *pool, const pb::FileDescriptorProto &file);
+
+} // namespace proto
