@@ -32,6 +32,7 @@ add_project_arguments(
     language: 'c',
 )
 
+avro = dependency('avro-c', version: '>=1.11', include_type: 'system')
 cbor = dependency('libcbor', include_type: 'system')
 crypto = dependency('libcrypto', include_type: 'system')
 curl = dependency('libcurl', version: '>=7.87', include_type: 'system')

@@ -1,27 +1,7 @@
-/* Avro's schemas and binary encoding. docs/formats.md gives the JSON form.
- *
- * A schema is read as the JSON that it is. libavro 1.11 would drop its logical types, refuse some
- * valid defaults, and leak memory on each schema that defines a name twice. */
+/* Avro's schemas and binary encoding, on libavro. docs/formats.md gives the JSON form. */
 #pragma once
 
 #include "broker/formats/schema.h"
-
-enum avro_kind {
-    AVRO_NULL,
-    AVRO_BOOLEAN,
-    AVRO_INT,
-    AVRO_LONG,
-    AVRO_FLOAT,
-    AVRO_DOUBLE,
-    AVRO_BYTES,
-    AVRO_STRING,
-    AVRO_ARRAY,
-    AVRO_MAP,
-    AVRO_RECORD,
-    AVRO_ENUM,
-    AVRO_FIXED,
-    AVRO_UNION,
-};
 
 /* A record's field, an enum's symbol, or a union's branch. */
 struct avro_member {
@@ -29,12 +9,12 @@ struct avro_member {
     const struct avro_type *type;
 };
 
-/* Types can form cycles. */
+/* One of libavro's schemas, with what the library does not keep. Types can form cycles. */
 struct avro_type {
-    enum avro_kind kind;
+    struct avro_obj_t *schema; /* Never a link. */
     bool is_decimal;
     uint8_t scale;
-    size_t count; /* Of members, or of a fixed's bytes. */
+    size_t count; /* Of members. */
     struct avro_member *members;
     const struct avro_type *items; /* Of an array or map. */
 };

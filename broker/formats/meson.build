@@ -1,10 +1,12 @@
 # What calls libprotobuf is in C++.
-formats_deps = [base, m, protobuf, yyjson, zlib]
+formats_deps = [avro, base, m, protobuf, yyjson, zlib]
 formats = declare_dependency(
     link_with: static_library(
         'formats',
         files(
             'avro_decode.c',
+            'avro_outline.c',
+            'avro_sandbox.c',
             'avro_schema.c',
             'decoder.c',
             'frame.c',

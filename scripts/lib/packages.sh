@@ -127,6 +127,7 @@ require_build_tools() {
         'program|meson|meson'
         'program|ninja|ninja-build'
         'program|pkg-config|pkgconf'
+        'library|avro-c >= 1.11|libavro-dev'
         'library|glib-2.0 >= 2.74|libglib2.0-dev'
         'library|libcbor|libcbor-dev'
         'library|libcurl >= 7.87|libcurl4-openssl-dev'

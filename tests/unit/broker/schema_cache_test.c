@@ -26,7 +26,7 @@ static void answer_all(void) {
         struct schema *schema;
         struct error error;
         assert_ok(schema_compile(FORMAT_AVRO, &SLICE("\"int\""), 1, &schema, &error), &error);
-        schema_alloc(schema, SCHEMA_BYTES);
+        schema->bytes += SCHEMA_BYTES;
         fetch->on_done(fetch->argument, schema, NULL);
     }
 }

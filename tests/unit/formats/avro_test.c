@@ -33,6 +33,18 @@ static const struct example values[] = {
     {RECORD("a.R", FIELD("x", SUIT) "," FIELD("y", "'a.Suit'") "," FIELD("z", "{'type':'Suit'}")),
      "00 02 02", "{'x':'CLUBS','y':'HEARTS','z':'HEARTS'}"},
     {RECORD("R", "{'name':'x','type':'bytes','default':'\\u0000'}"), "00", "{'x':''}"},
+    {"{'type':'error','name':'my-app.R','doc':'','aliases':['S'],'fields':["
+     "{'name':'1-x','type':'double','default':NaN,'order':'ignore','size':1e999}]}",
+     "0000000000000000", "{'1-x':0}"},
+    {RECORD("R", FIELD("x", SUIT) "," FIELD("y", RECORD("a.S", FIELD("z", "'Suit'")))), "00 02",
+     "{'x':'CLUBS','y':{'z':'HEARTS'}}"},
+    {"['null',{'type':'enum','name':'E','symbols':[]}," ARRAY("[]") "]", "00", "null"},
+    {"{'type':'map','values':'int'}", "04 06610062 02 06610063 04 00",
+     "{'a\\u0000b':1,'a\\u0000c':2}"},
+    {"{'type':'fixed','name':'F','size':0}", "", "''"},
+    {RECORD("R", FIELD("x", "{'type':'fixed','name':'F','size':1,'logicalType':'decimal',"
+     "'precision':2,'scale':1}") "," FIELD("y", "'F'") "," FIELD("z", "'bytes'")), "0f ff 0201",
+     "{'x':1.5,'y':-0.1,'z':'AQ=='}"},
 };
 
 static const struct example bad_bytes[] = {
@@ -47,6 +59,17 @@ static const struct example bad_bytes[] = {
     {"'string'", "06 eda080", "!not valid UTF-8"},
     {"'string'", "01", "!a length is negative"},
     {"'bytes'", HUGE_COUNT, "!with 0 of 9223372036854775807 bytes"},
+    {"'bytes'", "01", "!a length is negative"},
+    {"'string'", "03", "!a length is negative"},
+    {"'string'", "06 61", "!with 1 of 3 bytes"},
+    {"{'type':'fixed','name':'F','size':1099511627776}", "00", "!with 1 of 1099511627776 bytes"},
+    {"{'type':'map','values':'null'}", "04 00 01", "!at [1], a length is negative"},
+    {"{'type':'map','values':'null'}", "04 00" HUGE_COUNT, "!at [1], the data ends too soon"},
+    {"'long'", "ffffffffffffffffffff01", "!more than 64 bits"},
+    {SUIT, "8080808020", "!the index 4294967296 is outside an enum of 2"},
+    {"['null']", "8080808020", "!the index 4294967296 is outside a union of 1"},
+    {"{'type':'enum','name':'E','symbols':[]}", "00", "!outside an enum of 0"},
+    {ARRAY("'int'"), "ffffffffffffffffff01 00 00", "!a block has too many items"},
     {"'int'", "02 0000", "!2 bytes are left"},
     {ARRAY("'int'"), "01 04 02 00", "!does not have the size that it states"},
     {ARRAY("'int'"), HUGE_COUNT, "!at [0], the data ends too soon"},
@@ -62,9 +85,11 @@ static const struct example bad_schemas[] = {
     {"'record'", "", "!record is not defined"},
     {"[" SUIT "," SUIT "]", "", "!Suit is defined twice"},
     {"[['int']]", "", "!a union holds a union"},
-    {"{'type':'fixed','name':'F','size':-5}", "", "!no valid size"},
-    {"{'type':'array'}", "", "!a type has no valid name"},
-    {"{'type':'record','name':'R'}", "", "!no list of fields"},
+    {"{'type':'fixed','name':'F','size':-5}", "", "!Fixed type must have a \"size\""},
+    {"{'type':'array'}", "", "!Array type must have \"items\""},
+    {ARRAY("7"), "", "!a type has no valid name"},
+    {"{'type':'record','name':'R'}", "", "!Record type must have \"fields\""},
+    {"{'type':'enum','name':'E'}", "", "!Enum type must have \"symbols\""},
     {RECORD("R", FIELD("a\\'", "'int'")), "", "!a field has no valid name"},
     {RECORD("R", FIELD("a", "'int'") "," FIELD("a", "'int'")), "", "!two fields named a"},
 };
@@ -113,6 +138,21 @@ static void test_floats_survive(void) {
     }
 }
 
+static void *check_all_often(void *unused) {
+    for (int i = 0; i < 50; i++) {
+        test_values();
+        test_bad_bytes();
+        check_examples(FORMAT_AVRO, bad_schemas, G_N_ELEMENTS(bad_schemas));
+    }
+    return NULL;
+}
+
+static void test_threads_keep_their_own_errors(void) {
+    GThread *other = g_thread_new("other", check_all_often, NULL);
+    check_all_often(NULL);
+    g_thread_join(other);
+}
+
 static void test_mutations(void) {
     check_mutants(FORMAT_AVRO, values, G_N_ELEMENTS(values));
 }
@@ -124,6 +164,7 @@ int main(int argc, char **argv) {
     g_test_add_func("/avro/bad-schemas", test_bad_schemas);
     g_test_add_func("/avro/output-from-no-input", test_output_from_no_input);
     g_test_add_func("/avro/floats-survive", test_floats_survive);
+    g_test_add_func("/avro/threads-keep-their-own-errors", test_threads_keep_their_own_errors);
     g_test_add_func("/avro/mutations", test_mutations);
     return g_test_run();
 }
