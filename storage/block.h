@@ -17,7 +17,10 @@
 
 #include "storage/seal.h"
 
-#define BLOCK_BYTES (64 * KiB) /* Or one record, if that is larger. */
+/* A block has this many bytes at most, or one record. Reading a record opens its whole block, so
+ * the small size is for logs that are not read in order. */
+#define BLOCK_BYTES (64 * KiB)
+#define SMALL_BLOCK_BYTES (8 * KiB)
 
 /* Storage does not look inside `publisher` or `body`. */
 struct record {

@@ -22,6 +22,7 @@ struct bus_log *bus_log_new(const struct log_home *home, uint64_t bus, struct lo
     log->bus = bus;
     log->path = bus_log_path(home->folder, bus);
     log->compression_level = SEGMENT_COMPRESSION_LEVEL;
+    log->block_bytes = BLOCK_BYTES;
     log->kept_offset = bounds.kept_offset;
     log->end_offset = log->pen.bounds.end_offset = bounds.end_offset;
     log->extents = g_array_new(false, false, sizeof(struct extent));
@@ -97,7 +98,7 @@ static void append_veiled(struct bus_log *log, const struct record *record) {
                     memcmp(log->veil_head, sealed.data, SEAL_HEAD_BYTES) == 0;
     /* With room for the command's other records. */
     if (!is_there && (!has_room(log, room + sealed.size) || log->open->key.id != VAULT_KEY_ID))
-        open_block(log, room + sealed.size + BLOCK_BYTES, &log->home->vault_key);
+        open_block(log, room + sealed.size + log->block_bytes, &log->home->vault_key);
     memcpy(log->veil_head, sealed.data, SEAL_HEAD_BYTES);
 
     AUTO_BUFFER veil = {0};
@@ -112,7 +113,7 @@ static void append_veiled(struct bus_log *log, const struct record *record) {
 static void grow_block(struct bus_log *log, size_t room) {
     show_appended(log);
     struct block *old = log->open;
-    size_t capacity = CLAMP(BLOCK_GROWTH * old->capacity, old->size + room, BLOCK_BYTES);
+    size_t capacity = CLAMP(BLOCK_GROWTH * old->capacity, old->size + room, log->block_bytes);
     log->open = memcpy(block_new(capacity), old, offsetof(struct block, bytes) + old->size);
     log->open->capacity = capacity;
     g_mutex_lock(&log->lock);
@@ -122,13 +123,14 @@ static void grow_block(struct bus_log *log, size_t room) {
 }
 
 static void make_room(struct bus_log *log, size_t room) {
-    if (log->open && log->open->key.id != VAULT_KEY_ID && log->pen.size + room <= BLOCK_BYTES) {
+    if (log->open && log->open->key.id != VAULT_KEY_ID &&
+        log->pen.size + room <= log->block_bytes) {
         grow_block(log, room);
         return;
     }
     ASSERT(log->keys->len > 0);
-    bool is_busy = log->open && log->pen.size >= BLOCK_BYTES / 2;
-    open_block(log, MAX(room, is_busy ? BLOCK_BYTES : FIRST_BLOCK_BYTES),
+    bool is_busy = log->open && log->pen.size >= log->block_bytes / 2;
+    open_block(log, MAX(room, is_busy ? log->block_bytes : FIRST_BLOCK_BYTES),
                &g_array_index(log->keys, struct seal_key, log->keys->len - 1));
 }
 
@@ -211,23 +213,26 @@ bool bus_log_find_extent(const struct bus_log *log, uint64_t offset, struct exte
     return extent_find(txn, log->bus, offset, ret);
 }
 
+/* There can be hundreds of blocks and thousands of extents, and most look-ups are for the newest or
+ * for none of them. */
 static bool locate_in_memory(struct bus_log *log, uint64_t offset, struct block_place *ret) {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&log->lock);
-    for (const GList *link = log->blocks.tail; link; link = link->prev) {
-        struct block *block = link->data;
-        if (block->bounds.first_offset <= offset) {
-            *ret = (struct block_place){block_ref(block), block->size, {.bounds = block->bounds}};
-            return true;
-        }
+    struct block *block = g_queue_peek_head(&log->blocks);
+    if (block && block->bounds.first_offset <= offset) {
+        for (const GList *link = log->blocks.tail;
+             (block = link->data)->bounds.first_offset > offset;)
+            link = link->prev;
+        *ret = (struct block_place){block_ref(block), block->size, {.bounds = block->bounds}};
+        return true;
     }
-    for (guint i = log->extents->len; i-- > 0;) {
-        const struct extent *extent = &g_array_index(log->extents, struct extent, i);
-        if (extent->bounds.first_offset <= offset) {
-            *ret = (struct block_place){.extent = *extent};
-            return true;
-        }
-    }
-    return false;
+    const struct extent *extents = (const void *)log->extents->data;
+    if (log->extents->len == 0 || extents->bounds.first_offset > offset)
+        return false;
+    guint i = log->extents->len - 1;
+    while (extents[i].bounds.first_offset > offset)
+        i--;
+    *ret = (struct block_place){.extent = extents[i]};
+    return true;
 }
 
 int bus_log_locate(struct bus_log *log, uint64_t offset, struct block_place *ret,

@@ -34,7 +34,8 @@ struct bus_log {
     const struct log_home *home;
     uint64_t bus;
     char *path;
-    int compression_level; /* It may be changed before the first append. */
+    int compression_level; /* These two may be changed before the first append. */
+    size_t block_bytes;
     _Atomic uint64_t kept_offset;
     _Atomic uint64_t end_offset;
     _Atomic uint64_t break_offset;

@@ -153,8 +153,11 @@ void log_writer_submit(struct log_writer *w, struct bus_log *log, struct block *
     g_queue_push_tail_link(&w->backlog, &job->link);
     w->backlog_bytes += block->size;
     w->submitted++;
+    /* Small blocks gather until they are worth waking the thread for. */
+    bool is_due = w->backlog_bytes + log->block_bytes > BLOCK_BYTES;
     g_mutex_unlock(&w->lock);
-    g_cond_signal(&w->work);
+    if (is_due)
+        g_cond_signal(&w->work);
 }
 
 uint64_t log_writer_ticket(struct log_writer *w) {
@@ -164,6 +167,7 @@ uint64_t log_writer_ticket(struct log_writer *w) {
 
 bool log_writer_wait(struct log_writer *w, uint64_t ticket) {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&w->lock);
+    g_cond_signal(&w->work);
     while (w->written < ticket && !w->ended)
         g_cond_wait(&w->progress, &w->lock);
     return w->written >= ticket;

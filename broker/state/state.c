@@ -20,6 +20,8 @@ void state_add_bus(struct state *s, struct resource *resource, const struct bus_
     resource->log = bus_log_new(s->home, number, row->log);
     if (resource->kind == RESOURCE_QUEUE) /* Most messages are gone within moments. */
         resource->log->compression_level = SEGMENT_COMPRESSION_LEVEL_QUICK;
+    if (resource->record.queue.settings.is_fifo.value) /* A receive follows one group. */
+        resource->log->block_bytes = SMALL_BLOCK_BYTES;
     data_keys_install(resource);
     struct bus_state *bus = g_new0(struct bus_state, 1);
     bus->resource = resource_ref(resource);

@@ -156,6 +156,19 @@ static void reads_from_every_tier(struct story *s, const void *unused) {
     }
 }
 
+static void reads_small_blocks_from_every_tier(struct story *s, const void *unused) {
+    s->log->block_bytes = SMALL_BLOCK_BYTES;
+    reads_from_every_tier(s, NULL);
+    checkpoint(s);
+    struct extent extent;
+    for (uint64_t at = 0; bus_log_find_extent(s->log, at, &extent); at = extent.bounds.end_offset) {
+        AUTO_READER reader = log_reader_at(s->log, at);
+        g_assert_cmpint(log_reader_next(&reader, &s->error), ==, 1);
+        if (extent.bounds.end_offset > at + 1)
+            g_assert_cmpuint(reader.block->size, <=, SMALL_BLOCK_BYTES);
+    }
+}
+
 static void restart_returns_to_the_checkpoint(struct story *s, const void *unused) {
     append_runs(s, 100);
     checkpoint(s);
@@ -310,6 +323,7 @@ static void skims_only_while_that_loses_little(struct story *s, const void *unus
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     ADD(reads_from_every_tier);
+    ADD(reads_small_blocks_from_every_tier);
     ADD(restart_returns_to_the_checkpoint);
     ADD(trimming_removes_only_expired_files);
     ADD(damage_is_named);

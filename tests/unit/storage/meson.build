@@ -9,7 +9,7 @@ scratch_store = declare_dependency(
 )
 unit_tests += {
     'storage': {
-        'names': ['bus_log', 'dedup_window', 'group_table', 'journal', 'keyring', 'seal'],
+        'names': ['block_cache', 'bus_log', 'dedup_window', 'group_table', 'journal', 'keyring', 'seal'],
         'uses': scratch_store,
     },
 }
