@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "base/text.h"
+
 #define PARENT_SHELF 'U'
 #define TIMED_SHELF 'T'
 
@@ -28,13 +30,31 @@ static int compare_places(const void *a, const void *b, void *unused) {
     return strcmp(a, b);
 }
 
+/* All 16 digits, so that places sort by it. */
+static void add_number(struct buffer *out, uint64_t number) {
+    text_write_hex(buffer_extend(out, 2 * sizeof number),
+                   slice_make(&(uint64_t){GUINT64_TO_BE(number)}, sizeof number));
+}
+
 /* A place is a shelf, a name, and what tells namesakes apart. A resource stands on its account's
  * shelf, and perhaps also on its parent's, on that of each account it is shared with, and among the
- * timed. */
+ * timed. Every call that names a queue or a classic bus makes one, which printf would slow down. */
+static void add_shelf(struct buffer *out, const struct catalog_query *query) {
+    if (query->parent)
+        buffer_add_byte(out, PARENT_SHELF);
+    buffer_add_byte(out, (char)query->kind);
+    if (query->parent)
+        add_number(out, query->parent);
+    else
+        buffer_add(out, query->account);
+    buffer_add_byte(out, ' ');
+}
+
 static char *shelf_of(const struct catalog_query *query) {
-    return query->parent
-               ? g_strdup_printf("%c%c%016" PRIx64 " ", PARENT_SHELF, query->kind, query->parent)
-               : g_strdup_printf("%c%.*s ", query->kind, SLICE_ARGS(query->account));
+    struct buffer shelf = {0};
+    add_shelf(&shelf, query);
+    buffer_add_byte(&shelf, '\0');
+    return shelf.data;
 }
 
 /* Within which its name is unique, if that is not its account. */
@@ -48,9 +68,15 @@ static uint64_t parent_of(const struct resource_record *record) {
 
 /* A space sorts before every character that a name can have. */
 char *catalog_place(const struct catalog_query *query, const struct resource_record *record) {
-    g_autofree char *shelf = shelf_of(query);
-    return g_strdup_printf("%s%.*s %.*s %016" PRIx64, shelf, SLICE_ARGS(record->name),
-                           SLICE_ARGS(record->account), scope_of(record));
+    struct buffer place = {0};
+    add_shelf(&place, query);
+    buffer_add(&place, record->name);
+    buffer_add_byte(&place, ' ');
+    buffer_add(&place, record->account);
+    buffer_add_byte(&place, ' ');
+    add_number(&place, scope_of(record));
+    buffer_add_byte(&place, '\0');
+    return place.data;
 }
 
 static char *own_place(const struct resource_record *record) {
