@@ -1,16 +1,19 @@
 // Universal targets with small models of our own, at a mock. The real models are in interop/.
 import assert from "node:assert/strict";
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { before, describe, it } from "node:test";
 import { gzipSync } from "node:zlib";
 import { createAccount } from "./support/accounts.js";
 import { startAwsMock } from "./support/aws-mock.js";
+import { Backups } from "./support/backup.js";
 import { createBus, jsonEntry, publish, range, subscribe } from "./support/bus.js";
 import { saved } from "./support/cli.js";
 import { REGION } from "./support/client.js";
-import { Daemon } from "./support/daemon.js";
+import { Daemon, startDaemon } from "./support/daemon.js";
 import { refused, UUID } from "./support/expect.js";
+import { createPipe, pipes } from "./support/pipes.js";
+import { createQueue } from "./support/queue.js";
 import { deliverTo, failAt, sendTo } from "./support/remote-route.js";
 import { batching, FIFO, inOneGroup, ONE_PER_CALL } from "./support/route.js";
 import { suiteScope, temporaryFolder } from "./support/scope.js";
@@ -153,6 +156,32 @@ describe("universal targets", () => {
     assert.match(first, UUID);
     assert.equal(retry, first);
     assert.notEqual(next, first);
+  });
+
+  it("no token comes again for another event, after a restore or from a new queue", async (t) => {
+    const { name, calls } = mock.resource();
+    const [node, backups] = [await startDaemon(t, { args: ["--targets", file] }), new Backups(t)];
+    const [own, queue] = [await createBus(node), await createQueue(node)];
+    await subscribe(node, own, PUT, requesting({ Name: name }));
+    const called = (count) => waitUntil(`call ${count} has come`, () => calls.length >= count);
+    await backups.take(node);
+    await publish(node, own, ONE);
+    await called(1);
+    await node.kill();
+    rmSync(node.data, { recursive: true });
+    await backups.restore(node.data);
+    await publish(await node.start(), own, ONE);
+    await called(2);
+
+    for (const count of [3, 4]) {
+      await (await queue.create()).send(JSON.stringify({ Name: name }));
+      const TargetParameters = { InputTemplate: "<$.body>" };
+      const pipe = await createPipe(node, queue, PUT, { Name: "same", TargetParameters });
+      await called(count);
+      await pipes(node).deletePipe(pipe);
+      await queue.call("deleteQueue");
+    }
+    assert.equal(new Set(calls.map(({ json }) => json.token)).size, 4);
   });
 
   it("an event that makes a bad request fails alone, with the path", async () => {
