@@ -157,6 +157,8 @@ static void see_to_timed(struct keeper *k) {
 static void do_round(struct keeper *k) {
     g_autoptr(GArray) chores = g_array_new(false, false, sizeof(struct chore));
     k->chores = chores;
+    k->previous_round_ms = k->round_ms;
+    k->round_ms = clock_wall_ms();
     keeper_look(k, find_chores, k);
     see_to_timed(k);
     for (guint i = 0; i < chores->len; i++) {

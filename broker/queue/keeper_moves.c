@@ -1,5 +1,4 @@
 /* A move task's steps: it claims some messages, and carries each to where it belongs. */
-#include "base/clock.h"
 #include "broker/queue/keeper_parts.h"
 
 #define PACED_REST_MS 50
@@ -16,12 +15,18 @@ struct moving {
     const char *failure;
 };
 
-static uint64_t count_allowed(const struct move_task *task, uint64_t moved_count) {
+static uint64_t count_due(const struct move_task *task, int64_t time_ms) {
+    return MAX(time_ms - task->started_ms, 0) * task->per_second.value / SECOND_MS + 1;
+}
+
+/* To make up for what fell due while the task stood still would exceed its rate. */
+static uint64_t count_allowed(const struct keeper *k, const struct move_task *task,
+                              uint64_t moved_count) {
     if (!task->per_second.set)
         return QUEUE_TAKEN_MAX;
-    uint64_t allowed =
-        MAX(clock_wall_ms() - task->started_ms, 0) * task->per_second.value / SECOND_MS + 1;
-    return MIN(allowed - MIN(allowed, moved_count), (uint64_t)task->per_second.value / 10 + 1);
+    uint64_t due = count_due(task, k->round_ms);
+    uint64_t spent = moved_count > 0 ? MAX(moved_count, count_due(task, k->previous_round_ms)) : 0;
+    return MIN(due - MIN(due, spent), (uint64_t)task->per_second.value / 10 + 1);
 }
 
 static bool fits(const struct message *m, const struct queue_settings *there) {
@@ -95,7 +100,7 @@ void keeper_move(struct keeper *k, const struct resource *queue, uint64_t moved_
     ASSERT(m.task);
     m.outcome.taken = m.taken;
     struct receive_command receive = {.queue = queue->record.number,
-                                      .count_max = count_allowed(m.task, moved_count),
+                                      .count_max = count_allowed(k, m.task, moved_count),
                                       .task = m.task->number};
     if (receive.count_max == 0) {
         k->rest_ms = MIN(k->rest_ms, PACED_REST_MS);

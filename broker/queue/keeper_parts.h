@@ -22,7 +22,9 @@ struct keeper {
     void (*look)(struct state *state, void *argument);
     void *argument;
     GArray *chores;
-    int64_t rest_ms; /* Before the next round. A step that has more to do lowers it. */
+    int64_t rest_ms;  /* Before the next round. A step that has more to do lowers it. */
+    int64_t round_ms; /* When this round began, by the wall clock. */
+    int64_t previous_round_ms;
 
     /* In that term, it has offered the ticks up to that time. */
     uint64_t ticked_term;

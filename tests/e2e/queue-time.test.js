@@ -1,6 +1,7 @@
 // The limits of minutes, hours and days. Time passes between runs, as libfaketime moves the clock.
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
+import { range } from "./support/bus.js";
 import { DAY, HOUR, SECOND, restartAt, startHurried } from "./support/clock.js";
 import { Daemon, startDaemon } from "./support/daemon.js";
 import { BAD_VALUE, rejected } from "./support/queue-wire.js";
@@ -13,7 +14,10 @@ import {
   deadLettersTo,
   grouped,
   receiveCountOf,
+  startMove,
+  withDeadLetters,
 } from "./support/queue.js";
+import { waitUntil } from "./support/wait.js";
 
 const MINUTE = 60 * SECOND;
 
@@ -141,6 +145,17 @@ describe("as time passes", { concurrency: true }, () => {
     await fifo.dead.assertCounts({ visible: 1 });
     await at(110 * MINUTE);
     await fifo.dead.assertCounts();
+  });
+
+  it("a move task keeps to its rate, however long it stood still", async (t) => {
+    const { daemon, at } = await begin(t, "kill");
+    const { source, dead } = await withDeadLetters(daemon, range(200).map(String));
+    await startMove(dead, { MaxNumberOfMessagesPerSecond: 5 });
+    await at(HOUR);
+    const start = Date.now();
+    const before = (await source.counts()).visible;
+    await waitUntil("ten more have moved", async () => (await source.counts()).visible >= before + 10);
+    assert.ok(Date.now() - start > SECOND);
   });
 
   it("messages expire while the daemon runs, which unlocks their group", async (t) => {
