@@ -1,7 +1,6 @@
 /* Makes a master key, or a new version of one. It works on the folder, and calls no broker. */
 #include <sodium.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include "cli/keyring.h"
 #include "cli/options.h"
@@ -25,38 +24,30 @@ static const struct shape shape_addition = STRUCTURE_OF(struct addition,
     OPTIONAL(is_first, "Created", shape_boolean));
 /* clang-format on */
 
-/* The file is written anew. Under sudo it would become root's, and the daemon could not start. */
-static int hand_back(const char *path, const struct stat *owner, struct error *error) {
-    if (geteuid() == 0 && lchown(path, owner->st_uid, owner->st_gid) < 0)
-        return error_set_errno(error, "the key was added, but %s must get its owner back", path);
-    if (S_ISREG(owner->st_mode) && chmod(path, owner->st_mode & 0777) < 0)
-        return error_set_errno(error, "the key was added, but %s must get its mode back", path);
-    return 0;
-}
-
 static int add(const char *folder, struct addition *a, struct arena *arena, struct error *error) {
     /* Of two commands at once, one would otherwise write over the other's version. */
     AUTO_FD lock =
         g_mkdir_with_parents(folder, 0700) < 0 ? -1 : disk_open(folder, O_RDONLY | O_DIRECTORY);
-    struct stat owner;
-    if (lock < 0 || flock(lock, LOCK_EX) < 0 || fstat(lock, &owner) < 0)
+    if (lock < 0 || flock(lock, LOCK_EX) < 0)
         return error_set_errno(error, "cannot open the keyring %s", folder);
     struct keyring *keyring;
     int r = keyring_open(folder, &keyring, error);
     if (r < 0)
         return r;
     const char *path = arena_printf(arena, "%s/%s.key", keyring_path(keyring), a->name.data).data;
-    struct stat file;
-    a->is_first = NUMBER(stat(path, &file) < 0);
+    a->is_first = NUMBER(access(path, F_OK) < 0);
     uint32_t id;
-    r = keyring_add(keyring, a->name.data, NULL, &id, error);
+    r = keyring_add(keyring, a->name.data, &id, error);
     keyring_close(keyring);
     if (r < 0)
         return r;
     g_autofree char *shown = g_utf8_make_valid(path, -1);
     a->path = arena_copy(arena, slice_from_string(shown));
     a->version = arena_printf(arena, "%08x", id);
-    return hand_back(path, a->is_first.value ? &owner : &file, error);
+    if (a->is_first.value && disk_hand_over(path, folder) < 0)
+        return error_set_errno(error, "the key was added, but %s must get its folder's owner",
+                               path);
+    return 0;
 }
 
 static void print_next_steps(const struct addition *a) {

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <sodium.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "storage/disk.h"
@@ -48,6 +49,12 @@ static int read_text(const char *path, struct buffer *out, struct error *error) 
                : 0;
 }
 
+static struct slice past_byte_order_mark(struct slice text) {
+    if (slice_starts_with(text, SLICE(BYTE_ORDER_MARK)))
+        slice_take(&text, strlen(BYTE_ORDER_MARK));
+    return text;
+}
+
 static int read_file(const char *path, struct slice name, GArray *versions, struct error *error) {
     if (!keyring_name_is_valid(name))
         return error_set(error, EINVAL,
@@ -57,9 +64,7 @@ static int read_file(const char *path, struct slice name, GArray *versions, stru
     int r = read_text(path, &text, error);
     if (r < 0)
         return r;
-    struct slice rest = buffer_slice(&text);
-    if (slice_starts_with(rest, SLICE(BYTE_ORDER_MARK)))
-        slice_take(&rest, strlen(BYTE_ORDER_MARK));
+    struct slice rest = past_byte_order_mark(buffer_slice(&text));
     if (memchr(rest.data, '\0', rest.size))
         return error_set(error, EINVAL, "the key file %s is binary or UTF-16, not plain text",
                          path);
@@ -210,6 +215,16 @@ GArray *keyring_list(struct keyring *k) {
     return g_array_copy(k->versions);
 }
 
+/* Under sudo the file would become root's alone, and the daemon could not start. */
+static int copy_access(const char *from_path, int to_fd) {
+    struct stat file;
+    if (stat(from_path, &file) < 0)
+        return errno == ENOENT ? 0 : -1;
+    if (geteuid() == 0 && fchown(to_fd, file.st_uid, file.st_gid) < 0)
+        return -1;
+    return fchmod(to_fd, file.st_mode & 0777);
+}
+
 /* By a rename, since a torn file would lose the older versions. */
 static int replace_file(const struct keyring *k, const char *path, struct slice text,
                         struct error *error) {
@@ -221,22 +236,22 @@ static int replace_file(const struct keyring *k, const char *path, struct slice 
     AUTO_FD fd = disk_open(draft, O_WRONLY | O_CREAT | O_TRUNC);
     if (fd < 0 || disk_write(fd, text, 0) < 0)
         return error_set_errno(error, "cannot write %s", draft);
+    if (copy_access(path, fd) < 0)
+        return error_set_errno(error, "cannot give %s the owner and mode of %s", draft, path);
     disk_sync(fd, draft);
     if (rename(draft, path) < 0 || disk_sync_path(k->path) < 0)
         return error_set_errno(error, "cannot write %s", path);
     return 0;
 }
 
-int keyring_add(struct keyring *k, const char *name, const uint8_t *bytes, uint32_t *ret_id,
-                struct error *error) {
+static bool has_version(struct keyring *k, const char *name, const uint8_t *bytes) {
+    return keyring_find(k, slice_from_string(name), fingerprint(bytes), &(struct seal_key){0});
+}
+
+static int add_version(struct keyring *k, const char *name, const uint8_t *bytes, bool is_newest,
+                       struct error *error) {
     ASSERT(keyring_name_is_valid(slice_from_string(name)));
-    struct seal_key key = seal_key_generate(0);
-    if (bytes)
-        memcpy(key.bytes, bytes, SEAL_KEY_BYTES);
-    key.id = fingerprint(key.bytes);
-    if (ret_id)
-        *ret_id = key.id;
-    if (keyring_find(k, slice_from_string(name), key.id, &key))
+    if (has_version(k, name, bytes))
         return 0;
     if (keyring_is_credential(k->path))
         return error_set(error, EROFS,
@@ -246,16 +261,43 @@ int keyring_add(struct keyring *k, const char *name, const uint8_t *bytes, uint3
                          k->path, name, name);
 
     g_autofree char *path = g_strdup_printf("%s/%s" SUFFIX, k->path, name);
-    AUTO_BUFFER text = {0};
-    int r = read_text(path, &text, error);
+    AUTO_BUFFER old = {0};
+    int r = read_text(path, &old, error);
     if (r < 0 && r != -ENOENT)
         return r;
+    struct slice others = past_byte_order_mark(buffer_slice(&old));
+    AUTO_BUFFER text = {0};
+    if (is_newest)
+        buffer_add(&text, others);
     if (text.size > 0 && text.data[text.size - 1] != '\n')
         buffer_add_byte(&text, '\n');
-    buffer_printf(&text, "# version %08x\n", key.id);
-    text_add_base64(&text, slice_make(key.bytes, SEAL_KEY_BYTES));
+    buffer_printf(&text, "# version %08x\n", fingerprint(bytes));
+    text_add_base64(&text, slice_make(bytes, SEAL_KEY_BYTES));
     buffer_add_byte(&text, '\n');
+    if (!is_newest)
+        buffer_add(&text, others);
     if (text.size > FILE_BYTES_MAX)
         return error_set(error, EFBIG, "the key file %s is full; remove versions not in use", path);
     return replace_file(k, path, buffer_slice(&text), error) ?: keyring_reload(k, error);
+}
+
+int keyring_add(struct keyring *k, const char *name, uint32_t *ret_id, struct error *error) {
+    struct seal_key key = seal_key_generate(0);
+    if (ret_id)
+        *ret_id = fingerprint(key.bytes);
+    return add_version(k, name, key.bytes, true, error);
+}
+
+int keyring_merge(struct keyring *k, const char *name, struct slice versions, struct error *error) {
+    const uint8_t(*all)[SEAL_KEY_BYTES] = (const void *)versions.data;
+    size_t count = versions.size / SEAL_KEY_BYTES;
+    size_t first_newer = count;
+    while (first_newer > 0 && !has_version(k, name, all[first_newer - 1]))
+        first_newer--;
+    int r = 0;
+    for (size_t i = first_newer; r == 0 && i-- > 0;)
+        r = add_version(k, name, all[i], false, error);
+    for (size_t i = first_newer; r == 0 && i < count; i++)
+        r = add_version(k, name, all[i], true, error);
+    return r;
 }

@@ -43,7 +43,12 @@ struct master_key {
 /* Every version, as struct master_key, by name and then oldest first. The caller frees it. */
 GArray *keyring_list(struct keyring *k);
 
-/* Makes that version the key's newest, durably, unless it has it already. It creates the folder
- * and the file if need be. With NULL it generates the version. `ret_id` may be NULL. */
-MUST_USE int keyring_add(struct keyring *k, const char *name, const uint8_t *bytes,
-                         uint32_t *ret_id, struct error *error);
+/* Generates the key's newest version, durably. It creates the folder and the file if need be, and
+ * a file that is there keeps its owner and mode. `ret_id` may be NULL. */
+MUST_USE int keyring_add(struct keyring *k, const char *name, uint32_t *ret_id,
+                         struct error *error);
+
+/* Likewise adds those that it lacks of `versions`, which are SEAL_KEY_BYTES each, oldest first. One
+ * that comes before a version that it has may have been retired, and so becomes the oldest. */
+MUST_USE int keyring_merge(struct keyring *k, const char *name, struct slice versions,
+                           struct error *error);

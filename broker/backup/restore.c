@@ -103,19 +103,40 @@ static int restore_rows(struct restoring *s) {
     return r;
 }
 
-static int restore_keys(const struct restoring *s) {
+/* Where the keyring and the backup share no version, nothing tells which is the newer. */
+static int restore_key(const struct restoring *s, const struct named_key *keys, size_t count) {
     struct keyring *keyring = s->folder->keyring;
+    g_autofree char *name = g_strndup(keys->name.data, keys->name.size);
+    g_autofree char *path = g_strdup_printf("%s/%s.key", keyring_path(keyring), name);
+    struct seal_key own;
+    bool has_file = keyring_newest(keyring, keys->name, &own);
+    bool shares_version = false;
+    AUTO_BUFFER versions = {0};
+    for (const struct named_key *key = keys; key < keys + count; key++) {
+        shares_version |= keyring_find(keyring, key->name, key->version, &(struct seal_key){0});
+        buffer_add(&versions, key->bytes);
+    }
+    int r = keyring_merge(keyring, name, buffer_slice(&versions), s->error);
+    if (r == 0 && !has_file && disk_hand_over(path, keyring_path(keyring)) < 0)
+        return error_set_errno(s->error, "cannot give %s to its folder's owner", path);
+    if (r == 0 && has_file && !shares_version) {
+        g_autofree char *text = g_strdup_printf(
+            "the backup's version of the key '%s' is now the newest in %s, in place of %08x; "
+            "if you had retired it, rotate that key again",
+            name, path, own.id);
+        s->onlooker->on_warning(s->onlooker->context, text);
+    }
+    return r;
+}
+
+static int restore_keys(const struct restoring *s) {
     const struct list *list = &s->manifest->summary.master_keys;
+    const struct named_key *keys = list->items;
     int r = 0;
-    for (size_t i = 0; r == 0 && i < list->count; i++) {
-        const struct named_key *key = (const struct named_key *)list->items + i;
-        if (keyring_find(keyring, key->name, key->version, &(struct seal_key){0}))
-            continue;
-        g_autofree char *name = g_strndup(key->name.data, key->name.size);
-        g_autofree char *path = g_strdup_printf("%s/%s.key", keyring_path(keyring), name);
-        r = keyring_add(keyring, name, (const uint8_t *)key->bytes.data, NULL, s->error);
-        if (r == 0 && disk_hand_over(path, keyring_path(keyring)) < 0)
-            r = error_set_errno(s->error, "cannot give %s to its folder's owner", path);
+    for (size_t first = 0, end = 0; r == 0 && first < list->count; first = end) {
+        while (end < list->count && slice_equal(keys[end].name, keys[first].name))
+            end++;
+        r = restore_key(s, &keys[first], end - first);
     }
     return r;
 }

@@ -71,11 +71,8 @@ static int ask_each(struct joining *j, struct error *error) {
 
 static int keep_cluster_key(const struct folder *folder, struct slice versions,
                             struct error *error) {
-    int r = versions.size > 0 ? 0 : error_set(error, EPROTO, "the leader sent no cluster key");
-    while (r == 0 && versions.size >= SEAL_KEY_BYTES)
-        r = keyring_add(folder->keyring, CLUSTER_KEY_NAME,
-                        (const uint8_t *)slice_take(&versions, SEAL_KEY_BYTES).data, NULL, error);
-    return r;
+    return versions.size > 0 ? keyring_merge(folder->keyring, CLUSTER_KEY_NAME, versions, error)
+                             : error_set(error, EPROTO, "the leader sent no cluster key");
 }
 
 static struct slice list_key_ids(struct keyring *keyring, struct arena *arena) {

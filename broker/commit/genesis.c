@@ -240,7 +240,7 @@ int genesis_found(const struct folder *folder, const struct access_key *root, co
     (void)unlink(folder->credentials_path); /* From a start that was cut short. */
     int r = keyring_newest(folder->keyring, SLICE(CLUSTER_KEY_NAME), &(struct seal_key){0})
                 ? 0
-                : keyring_add(folder->keyring, CLUSTER_KEY_NAME, NULL, NULL, error);
+                : keyring_add(folder->keyring, CLUSTER_KEY_NAME, NULL, error);
     if (r == 0 && !root->id.data) {
         rows.identity.root = access_key_generate(&arena);
         r = write_credentials(folder->credentials_path, &rows.identity.root, error);

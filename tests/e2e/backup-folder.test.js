@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { chownSync, cpSync, existsSync, mkdirSync, readFileSync, readdirSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { chmodSync, chownSync, cpSync, existsSync, mkdirSync, readFileSync, readdirSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { before, describe, it } from "node:test";
 import { createKey, rootOf } from "./support/accounts.js";
@@ -195,6 +195,24 @@ describe("a folder of backups", () => {
     assert.match((await trestle(node, mine.command("backup", "--keep", "1"), { status: 1 })).stderr, refusal);
     await node.client.deleteEventBus({ EventBusArn });
     assert.equal((await mine.take(node, "--keep", "1")).PrunedBackups, 2);
+  });
+
+  it("gives a keyring its retired versions back, and says if one becomes the newest", async (t) => {
+    const [node, mine] = [await daemonWithKeys(t, "payments", "cards").start(), new Backups(t)];
+    const { keyring } = node;
+    await changeKeyring(node, "add", "payments");
+    await mine.take(node);
+    const [payments, [cards]] = ["payments", "cards"].map((name) => keyring.versionsOf(name));
+    keyring.add("cards");
+    for (const name of ["payments", "cards"]) keyring.keepNewest(name);
+    chmodSync(keyring.fileOf("payments"), 0o640);
+
+    const restore = mine.command("restore", "--data", temporaryFolder(t), ...keyring.args);
+    const { stderr } = await trestle(NO_BROKER, restore);
+    assert.deepEqual(keyring.versionsOf("payments"), payments);
+    assert.equal(statSync(keyring.fileOf("payments")).mode & 0o777, 0o640);
+    assert.equal(keyring.versionsOf("cards").at(-1), cards);
+    assert.match(stderr, /^.*the key 'cards' is now the newest .* rotate that key again\n$/);
   });
 
   it("is given up for a node's full disk, and can be made while that is full", { skip: reasonToSkip() }, async (t) => {

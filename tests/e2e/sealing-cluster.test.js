@@ -86,6 +86,15 @@ describe("keys in a cluster", () => {
   });
 });
 
+it("a node that joins during a rotation does not go back to the older cluster key", async (t) => {
+  const cluster = new Cluster(t);
+  const founder = await addNode(t, cluster, {});
+  const version = newVersion();
+  await changeKeyring(founder, "add", "cluster", version);
+  const { keyring } = await addNode(t, cluster, { cluster: version });
+  assert.deepEqual(keyring.versionsOf("cluster"), founder.keyring.versionsOf("cluster"));
+});
+
 it("a node joins by snapshot while no node has a bus's key", async (t) => {
   const cluster = new Cluster(t);
   const version = newVersion();

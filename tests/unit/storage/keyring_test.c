@@ -41,9 +41,9 @@ static int save(struct story *s, const char *file, struct slice text) {
     return keyring_reload(s->keyring, &s->error);
 }
 
-static uint32_t add(struct story *s, const char *name, const uint8_t *bytes) {
+static uint32_t add(struct story *s, const char *name) {
     uint32_t id;
-    assert_ok(keyring_add(s->keyring, name, bytes, &id, &s->error), &s->error);
+    assert_ok(keyring_add(s->keyring, name, &id, &s->error), &s->error);
     return id;
 }
 
@@ -61,10 +61,10 @@ static guint count_versions(struct story *s) {
 static void versions_are_kept_in_order(struct story *s, const void *unused) {
     g_assert_cmpuint(count_versions(s), ==, 0);
     uint32_t ids[4];
-    ids[1] = add(s, "b", NULL);
-    ids[2] = add(s, "b", NULL);
-    ids[0] = add(s, "a", NULL);
-    ids[3] = add(s, "b", NULL);
+    ids[1] = add(s, "b");
+    ids[2] = add(s, "b");
+    ids[0] = add(s, "a");
+    ids[3] = add(s, "b");
 
     struct keyring *again;
     assert_ok(keyring_open(keyring_path(s->keyring), &again, &s->error), &s->error);
@@ -85,7 +85,7 @@ static void versions_are_kept_in_order(struct story *s, const void *unused) {
 }
 
 static void only_the_owner_can_read(struct story *s, const void *unused) {
-    add(s, "a", NULL);
+    add(s, "a");
     struct stat status;
     g_assert_no_errno(stat(path_of(s, "."), &status));
     g_assert_cmpuint(status.st_mode & 0777, ==, 0700);
@@ -93,15 +93,33 @@ static void only_the_owner_can_read(struct story *s, const void *unused) {
     g_assert_cmpuint(status.st_mode & 0777, ==, 0600);
 }
 
+/* Each letter stands for a version that is made of it. */
+static void merge(struct story *s, const char *letters) {
+    AUTO_BUFFER versions = {0};
+    for (; *letters; letters++)
+        memset(buffer_extend(&versions, SEAL_KEY_BYTES), *letters, SEAL_KEY_BYTES);
+    assert_ok(keyring_merge(s->keyring, "a", buffer_slice(&versions), &s->error), &s->error);
+}
+
 static void a_known_version_is_not_added_again(struct story *s, const void *unused) {
     assert_ok(save(s, "a.key", SLICE(OLD "\n" NEW "\n")), &s->error);
-    uint8_t old[SEAL_KEY_BYTES];
-    memset(old, 1, sizeof old);
+    merge(s, "\x01");
     /* Ids are stored. This one is the start of the bytes' BLAKE2b-128, as a key to an empty text.
      */
-    g_assert_cmphex(add(s, "a", old), ==, 0xb2cf048a);
+    g_assert_true(keyring_find(s->keyring, SLICE("a"), 0xb2cf048a, &(struct seal_key){0}));
     g_assert_cmpuint(count_versions(s), ==, 2);
     g_assert_cmpuint(newest(s, "a").bytes[0], ==, 0xff);
+}
+
+static void a_retired_version_comes_back_as_the_oldest(struct story *s, const void *unused) {
+    assert_ok(save(s, "a.key", SLICE("\xef\xbb\xbf" NEW)), &s->error);
+    merge(s, "ab\xff");
+    merge(s, "\xffyz");
+    g_autoptr(GArray) all = keyring_list(s->keyring);
+    AUTO_BUFFER letters = {0};
+    for (guint i = 0; i < all->len; i++)
+        buffer_add_byte(&letters, g_array_index(all, struct master_key, i).key.bytes[0]);
+    g_assert_cmpstr(buffer_string(&letters), ==, "ab\xffyz");
 }
 
 static void untidy_files_are_read_and_added_to(struct story *s, const void *unused) {
@@ -116,14 +134,14 @@ static void untidy_files_are_read_and_added_to(struct story *s, const void *unus
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         assert_ok(save(s, "a.key", slice_from_string(texts[i])), &s->error);
         g_assert_cmpuint(newest(s, "a").bytes[0], ==, 0xff);
-        uint32_t id = add(s, "a", NULL);
+        uint32_t id = add(s, "a");
         g_assert_cmpuint(newest(s, "a").id, ==, id);
         g_assert_cmpuint(count_versions(s), ==, 3);
     }
 }
 
 static void a_bad_file_is_named_and_changes_nothing(struct story *s, const void *unused) {
-    uint32_t id = add(s, "a", NULL);
+    uint32_t id = add(s, "a");
     const struct {
         struct slice text;
         const char *message;
@@ -152,13 +170,13 @@ static void other_files_are_left_alone(struct story *s, const void *unused) {
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
         assert_ok(save(s, files[i], SLICE("not a key, and longer than a draft of one " OLD OLD)),
                   &s->error);
-    add(s, "a", NULL);
+    add(s, "a");
     g_assert_cmpuint(count_versions(s), ==, 1);
     assert_fails(save(s, "a copy.key", SLICE(OLD)), &s->error, EINVAL, "a copy.key must be named");
 }
 
 static void a_pipe_is_refused_without_waiting(struct story *s, const void *unused) {
-    add(s, "a", NULL);
+    add(s, "a");
     g_assert_no_errno(mkfifo(path_of(s, "b.key"), 0600));
     assert_fails(keyring_reload(s->keyring, &s->error), &s->error, ESPIPE, "b.key");
 }
@@ -166,12 +184,12 @@ static void a_pipe_is_refused_without_waiting(struct story *s, const void *unuse
 static void a_full_file_stays_readable(struct story *s, const void *unused) {
     struct slice text = arena_printf(&s->arena, OLD "\n%*s", 64 * (int)KiB - 50, "");
     assert_ok(save(s, "a.key", text), &s->error);
-    assert_fails(keyring_add(s->keyring, "a", NULL, NULL, &s->error), &s->error, EFBIG, "is full");
+    assert_fails(keyring_add(s->keyring, "a", NULL, &s->error), &s->error, EFBIG, "is full");
     assert_ok(keyring_reload(s->keyring, &s->error), &s->error);
 }
 
 static void only_the_newest_cluster_key_cannot_go(struct story *s, const void *unused) {
-    add(s, "a", NULL);
+    add(s, "a");
     g_assert_no_errno(unlink(path_of(s, "a.key")));
     assert_ok(save(s, "cluster.key", SLICE(OLD "\n" NEW)), &s->error);
     g_assert_cmpuint(count_versions(s), ==, 2);
@@ -181,7 +199,7 @@ static void only_the_newest_cluster_key_cannot_go(struct story *s, const void *u
 }
 
 static void names_stay_within_the_folder(struct story *s, const void *unused) {
-    add(s, repeat(&s->arena, "a-_Z", 16).data, NULL);
+    add(s, repeat(&s->arena, "a-_Z", 16).data);
     g_assert_false(keyring_name_is_valid(repeat(&s->arena, "a", 65)));
     static const char *const names[] = {"", "..", "a/b", "a.b", "a b", "caf\xc3\xa9"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
@@ -195,6 +213,7 @@ int main(int argc, char **argv) {
     ADD(versions_are_kept_in_order);
     ADD(only_the_owner_can_read);
     ADD(a_known_version_is_not_added_again);
+    ADD(a_retired_version_comes_back_as_the_oldest);
     ADD(untidy_files_are_read_and_added_to);
     ADD(a_bad_file_is_named_and_changes_nothing);
     ADD(other_files_are_left_alone);

@@ -12,7 +12,7 @@ struct scratch scratch_new(void) {
     g_autofree char *path = g_dir_make_tmp("trestle-XXXXXX", NULL);
     assert_ok(folder_open(path, &s.folder, &error), &error);
     assert_ok(folder_open_keyring(s.folder, NULL, &error), &error);
-    assert_ok(keyring_add(s.folder->keyring, CLUSTER_KEY_NAME, NULL, NULL, &error), &error);
+    assert_ok(keyring_add(s.folder->keyring, CLUSTER_KEY_NAME, NULL, &error), &error);
     assert_ok(store_open(s.folder->store_path, true, &s.store, &error), &error);
     g_assert_no_errno(disk_make_folder(s.folder->buses_path));
     s.overlay = overlay_new(s.store);
