@@ -89,7 +89,7 @@ static int list_undiscovered(struct call *call) {
 static int add_event(struct call *call, struct inference *found, yyjson_val *event,
                      struct event_label *label) {
     yyjson_val *detail = yyjson_obj_get(event, "detail");
-    struct event_label own = event_label_of_json(event);
+    struct event_label own = event_label_of_json(EVENT_JSON, event);
     if (!yyjson_is_obj(detail) || own.source.size == 0 || own.type.size == 0)
         return call_refuse(call, "Each of Events must be JSON with a source, a detail-type, and an "
                                  "object as its detail.");

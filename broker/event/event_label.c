@@ -8,8 +8,18 @@ static struct slice string_at(yyjson_val *root, const char *key) {
     return json_string(yyjson_obj_get(root, key));
 }
 
-struct event_label event_label_of_json(yyjson_val *root) {
-    struct slice type = slice_or(string_at(root, "type"), string_at(root, "detail-type"));
+/* Many a payload has a `type` that means something else, but none has a `detail-type` by chance. */
+static const char *type_key(enum event_kind kind, bool is_first) {
+    return (kind == EVENT_CLOUDEVENT) == is_first ? "type" : "detail-type";
+}
+
+struct slice event_label_second_type(enum event_kind kind, yyjson_val *root) {
+    return string_at(root, type_key(kind, false));
+}
+
+struct event_label event_label_of_json(enum event_kind kind, yyjson_val *root) {
+    struct slice type = slice_or(slice_unless_empty(string_at(root, type_key(kind, true))),
+                                 event_label_second_type(kind, root));
     return (struct event_label){slice_or(string_at(root, "source"), SLICE("")),
                                 slice_or(type, SLICE(""))};
 }
@@ -34,7 +44,7 @@ struct event_label event_label_of_raw(enum event_kind kind, struct slice data,
                                       struct arena *arena) {
     yyjson_doc *doc =
         kind == EVENT_BYTES ? NULL : yyjson_read(data.data, data.size, YYJSON_READ_NUMBER_AS_RAW);
-    struct event_label label = event_label_of_json(yyjson_doc_get_root(doc));
+    struct event_label label = event_label_of_json(kind, yyjson_doc_get_root(doc));
     label = (struct event_label){arena_copy(arena, label.source), arena_copy(arena, label.type)};
     yyjson_doc_free(doc);
     return label;

@@ -1,8 +1,9 @@
 /* What an event says it is: its source and its type.
  *
  *   an envelope        its source and detail-type
- *   any other JSON     the top-level strings `source`, and `type` or else `detail-type`, which for
- * a CloudEvent are its attributes octet-stream data  neither
+ *   a CloudEvent       the top-level strings `source`, and `type` or else `detail-type`
+ *   any other JSON     the top-level strings `source`, and `detail-type` or else `type`
+ *   octet-stream data  neither
  *
  * One that the event lacks is empty, and never absent. */
 #pragma once
@@ -23,7 +24,10 @@ struct event_label event_label_of_raw(enum event_kind kind, struct slice data, s
 
 /* The same for such data that is already parsed. It borrows from `root`, which may be NULL. */
 struct yyjson_val;
-struct event_label event_label_of_json(struct yyjson_val *root);
+struct event_label event_label_of_json(enum event_kind kind, struct yyjson_val *root);
+
+/* Of its `type` and `detail-type`, the one that yields to the other. It may be absent. */
+struct slice event_label_second_type(enum event_kind kind, struct yyjson_val *root);
 
 /* A member of the label that `root` has more than once, so that readers may differ on it. Absent if
  * there is none. */

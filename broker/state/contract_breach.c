@@ -180,6 +180,15 @@ static void tell_bad_payload(struct buffer *out, struct resource *binding,
         buffer_printf(out, "%s is missing; the contract requires it", name);
 }
 
+/* A consumer may go by either of two types, so the event must satisfy what binds each. */
+static struct resource *find_second_binding(const struct contract *c, const struct event *event,
+                                            yyjson_val *root, struct event_label label) {
+    struct slice type = event_label_second_type(event->kind, root);
+    if (type.size == 0 || slice_equal(type, label.type))
+        return NULL;
+    return contract_find_binding(c, (struct event_label){label.source, type});
+}
+
 static bool is_exempt(const struct event *event, enum contract_mode mode) {
     const struct event_history *h = &event->history;
     if (h->replay_name.size > 0 && !h->keeps_id)
@@ -200,17 +209,26 @@ bool contract_find_breach(const struct contract *c, const struct event *event,
     bool is_raw_json = !event->source.data && event->kind != EVENT_BYTES;
     yyjson_doc *doc = is_raw_json ? json_schema_read(event->data) : NULL;
     yyjson_val *root = yyjson_doc_get_root(doc);
-    struct event_label label = doc ? event_label_of_json(root) : event_label_of(event, arena);
+    struct event_label label =
+        doc ? event_label_of_json(event->kind, root) : event_label_of(event, arena);
     AUTO_BUFFER text = {0};
     bool is_ambiguous = tell_repeat(&text, event_label_find_repeat(root));
     struct resource *binding = is_ambiguous ? NULL : contract_find_binding(c, label);
     if (!is_ambiguous && !binding && c->record.unknown_types >= mode)
         tell_unknown(&text, c, label, left);
-    bool has_schema = binding && binding_of(binding)->schema.data && c->record.bad_payloads >= mode;
-    if (has_schema && allowance && !binding->schema)
-        *allowance = -1; /* No loop has time to compile it. */
-    else if (has_schema)
-        tell_bad_payload(&text, binding, event, view, &doc, left);
+    struct resource *bindings[] = {binding, find_second_binding(c, event, root, label)};
+    for (size_t i = 0; i < G_N_ELEMENTS(bindings) && text.size == 0 && *left >= 0; i++) {
+        if (!bindings[i] || !binding_of(bindings[i])->schema.data || c->record.bad_payloads < mode)
+            continue;
+        if (allowance && !bindings[i]->schema)
+            *allowance = -1; /* No loop has time to compile it. */
+        else
+            tell_bad_payload(&text, bindings[i], event, view, &doc, left);
+        if (i > 0 && text.size > 0) {
+            buffer_add(&text, SLICE(", for the event's other type, "));
+            add_label(&text, binding_of(bindings[i])->type);
+        }
+    }
     if (text.size > 0)
         *ret = (struct breach){{arena_copy(arena, label.source), arena_copy(arena, label.type)},
                                arena_copy(arena, buffer_slice(&text))};

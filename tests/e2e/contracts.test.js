@@ -253,6 +253,26 @@ describe("a contract that rejects", () => {
     assert.equal(await offer('"type":"z","type":"n"'), repeated("type"));
   });
 
+  it("holds JSON with both a type and a detail-type to the binding of each", async () => {
+    const contract = await enforced({ any: undefined, n: NUMBERED });
+    const offer = async (type, detailType, n, options) => {
+      const data = { source: "shop", type, "detail-type": detailType, n, data: { n } };
+      const Entries = [jsonEntry(data, options)];
+      return messagesOf(await daemon.client.putRawEvents({ EventBusArn: contract.bus, Entries }))[0];
+    };
+    const cloud = { type: "application/cloudevents+json" };
+    const asOther = `${NOT_A_NUMBER}, for the event's other type, \`n\``;
+    assert.equal(await offer("n", "any", "ten"), asOther);
+    assert.equal(await offer("any", "n", "ten"), NOT_A_NUMBER);
+    assert.equal(await offer("any", "n", "ten", cloud), `data.${asOther}`);
+    assert.equal(await offer("premium", "n", 1), undefined);
+    assert.match(await offer("any", "unheard", 1), /no type `unheard`/);
+    assert.match(await offer("unheard", "any", 1, cloud), /no type `unheard`/);
+    await contract.call("PutContract", { UnknownTypes: "OFF" });
+    assert.equal(await offer("premium", "n", "ten"), NOT_A_NUMBER);
+    assert.equal(await offer("n", "unheard", "ten"), asOther);
+  });
+
   it("checks a partner's events", async () => {
     const [partner, customer] = [await createAccount(daemon), await createAccount(daemon)];
     const Source = await offerSource(partner, customer);

@@ -58,15 +58,15 @@ describe("unmatched events", { concurrency: true }, () => {
     const cloud = { specversion: "1.0", id: "1", source: "/cloud", type: "rain" };
     await publish(daemon, bus, [
       jsonEntry(cloud, { type: "application/cloudevents+json" }),
-      jsonEntry({ source: "raw", "detail-type": "second" }),
-      jsonEntry({ source: 7, type: `a${"é".repeat(200)}`, "detail-type": "not this" }),
+      jsonEntry({ source: "raw", type: "not this", "detail-type": "first" }),
+      jsonEntry({ source: 7, type: `a${"é".repeat(200)}` }),
       jsonEntry([1]),
       rawEntry('{"type":"bytes"}', { type: "application/octet-stream" }),
     ]);
     const Entries = [{ Source: "envelope", DetailType: "Placed", Detail: '{"type":"no"}' }];
     await daemon.client.putEvents({ EventBusArn: bus, Entries });
     assert.deepEqual(await unmatchedTypes(daemon, bus), {
-      ...{ "/cloud/rain": 1, "raw/second": 1, [`/a${"é".repeat(127)}`]: 1 },
+      ...{ "/cloud/rain": 1, "raw/first": 1, [`/a${"é".repeat(127)}`]: 1 },
       ...{ "/": 2, "envelope/Placed": 1 },
     });
   });
