@@ -135,6 +135,18 @@ static void examine_failures(struct doctor *d, const struct reading *r) {
                     title_of(d, r->resource), events(d, count));
 }
 
+static void examine_losses(struct doctor *d, const struct reading *r) {
+    struct number lost_ms = r->resource->record.subscriber.lost_ms;
+    int64_t quiet_ms = MAX(clock_wall_ms() - lost_ms.value, 0);
+    int64_t count = r->metrics.expired_events.value;
+    if (count > 0 && lost_ms.set && quiet_ms < RECENT_MS)
+        doctor_find(d, FINDING_EXPIRED_EVENTS, show_status(d, r),
+                    "%s has lost %s to retention, unread, owed or on its failure list. The last "
+                    "went %s ago. To lose no more, keep it caught up and its list empty, or raise "
+                    "its bus's retention.",
+                    title_of(d, r->resource), events(d, count), duration(d, quiet_ms));
+}
+
 static void examine_subscriber(struct doctor *d, const struct reading *r) {
     const struct resource_metrics *m = &r->metrics;
     const struct subscriber_record *record = &r->resource->record.subscriber;
@@ -149,11 +161,7 @@ static void examine_subscriber(struct doctor *d, const struct reading *r) {
                     SLICE_ARGS(m->target_arn), SLICE_ARGS(m->last_error_code),
                     events(d, m->lag_events.value));
     examine_failures(d, r);
-    if (m->expired_events.value > 0)
-        doctor_find(d, FINDING_EXPIRED_EVENTS, show_status(d, r),
-                    "%s has lost %s to retention, unread, owed or on its failure list. To lose no "
-                    "more, keep it caught up and its list empty, or raise its bus's retention.",
-                    title_of(d, r->resource), events(d, m->expired_events.value));
+    examine_losses(d, r);
 
     if (m->has_matched.value || r->filtered_count == 0 || !slice_is(m->state, "RUNNING") ||
         (record->part.set && record->part.role != RESOURCE_RULE))

@@ -53,7 +53,7 @@ static const struct family families[] = {
     {"lag_events", METRIC(lag_events), 0, "Events not yet read, or read and not yet delivered."},
     {"lag_seconds", METRIC(lag_ms), IN_MILLIS, "The age of the oldest of those."},
     {"retention_used_ratio", FIGURE(retention_used), IN_MILLIS,
-     "That age, or a queue's oldest, as a share of the retention period."},
+     "The age of the oldest event that is owed, failed or queued, as a share of retention."},
     {"target_up", METRIC(is_target_up), 0, "0 while a target gets only probes, or a pipe fails."},
     {"paused", FIGURE(is_paused), 0, "Whether it has been stopped, or its rule disabled."},
     {"dead_letter_queue_info", FIGURE(has_dead_letter_queue), NAMES_QUEUE,
@@ -213,7 +213,7 @@ static struct figures figures_of(const struct reading *r) {
         slice_equal(arn_account(m->dead_letter_arn), r->resource->record.account))
         f.has_dead_letter_queue = NUMBER(1);
     if (age_ms.set && r->retention_ms > 0)
-        f.retention_used = NUMBER(age_ms.value * 1000 / r->retention_ms);
+        f.retention_used = NUMBER(MAX(age_ms.value, r->failed_age_ms) * 1000 / r->retention_ms);
     return f;
 }
 

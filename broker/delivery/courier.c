@@ -276,6 +276,7 @@ static void run_add(struct errand *errand, struct runner *old) {
         r->subscription.counts = old->subscription.counts;
     if (old && old->subscription.expired > 0) {
         r->subscription.expired = old->subscription.expired;
+        r->subscription.expired_saved = old->subscription.expired_saved;
         r->subscription.is_dirty = true;
     }
     g_hash_table_insert(c->runners, key_of(errand->subscriber), r);

@@ -121,7 +121,7 @@ void subscription_init(struct subscription *s, const struct subscription_context
     s->dispatcher.on_fate = subscription_on_fate;
     cursor_load(&s->restoring, cursor, subscriber->record.subscriber.start_offset);
     s->own_frontier = s->saved_frontier = s->restoring.frontier;
-    s->expired = s->restoring.expired;
+    s->expired = s->expired_saved = s->restoring.expired;
     s->is_finished = s->restoring.is_finished;
     s->dispatcher.window.copies = context->copies;
     subscription_update(s, subscriber);

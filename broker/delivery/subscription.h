@@ -73,6 +73,8 @@ struct subscription {
     bool is_dirty; /* More than the frontier has changed since the last save began. */
     uint64_t saved_frontier;
     uint64_t expired;
+    uint64_t expired_saved;
+    uint64_t expired_in_save;
     GArray *failures; /* struct failure: changes to the list that are not saved yet. Their causes
                          are GRefStrings. */
     guint failures_in_save;

@@ -188,6 +188,7 @@ void subscription_begin_save(struct subscription *s, const struct batch *deliver
                              struct buffer *out) {
     const struct window *w = &s->dispatcher.window;
     s->failures_in_save = s->failures->len;
+    s->expired_in_save = s->expired;
     s->held_in_save = s->dispatcher.held.length;
     for (size_t i = 0; delivered && i < delivered->count; i++) {
         if (delivered->parcels[i]->listing != LISTING_NONE)
@@ -210,6 +211,7 @@ void subscription_begin_save(struct subscription *s, const struct batch *deliver
         .failures = seal_failures(s, &arena),
         .latest_time = delivered && s->record->part.replay.set ? latest_time_in(delivered) : 0,
         .has_matched = subscription_has_matched(s),
+        .has_lost = {s->expired > s->expired_saved, s->expired > s->expired_saved},
         .forwarded = delivered ? offsets_in(delivered, &arena) : (struct list){0},
     };
     shape_to_msgpack(command_shape(COMMAND_PROGRESS), &progress, out);
@@ -220,6 +222,7 @@ void subscription_end_save(struct subscription *s, bool is_saved) {
     s->is_dirty |= !is_saved;
     if (!is_saved)
         return;
+    s->expired_saved = s->expired_in_save;
     for (guint i = 0; i < s->failures_in_save; i++)
         g_hash_table_remove(s->redriving,
                             GSIZE_TO_POINTER(g_array_index(s->failures, struct failure, i).offset));

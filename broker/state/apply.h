@@ -14,6 +14,8 @@ int apply_publish(struct state *s, const struct publish_parts *parts, struct out
  */
 int apply_hand_over(struct state *s, const struct publish_parts *parts, const struct resource *from,
                     uint64_t carrier, struct list offsets, struct outcome *outcome);
+/* Retention has just taken events that it was owed, or that were on its failure list. */
+void note_loss(struct state *s, const struct resource *subscriber);
 void apply_progress(struct state *s, const struct progress_command *progress);
 int apply_forward(struct state *s, const struct publish_parts *publish,
                   const struct progress_command *progress, struct outcome *outcome);

@@ -23,6 +23,12 @@ static struct failure with_earlier_epochs(struct state *s, const struct resource
     return failure;
 }
 
+void note_loss(struct state *s, const struct resource *subscriber) {
+    struct resource_record record = subscriber->record;
+    record.subscriber.lost_ms = NUMBER(s->stamp_ms);
+    resource_unref(state_replace(s, subscriber, &record, false));
+}
+
 void apply_progress(struct state *s, const struct progress_command *progress) {
     g_autoptr(Resource) r = catalog_find_number(s->catalog, progress->subscriber);
     if (!r || !r->log)
@@ -51,6 +57,8 @@ void apply_progress(struct state *s, const struct progress_command *progress) {
     if (is_current)
         debt->owed_offset = progress->owed_offset;
     state_save_progress(s, r, is_current ? progress->cursor : (struct slice){0});
+    if (progress->has_lost.value)
+        note_loss(s, r);
 }
 
 int apply_forward(struct state *s, const struct publish_parts *publish,

@@ -150,6 +150,7 @@ static void trim_failures(struct state *s, const struct bus_state *bus, uint64_t
         g_autoptr(Resource) subscriber = catalog_find_number(s->catalog, GPOINTER_TO_SIZE(number));
         uint64_t count = failure_list_trim(s, subscriber, kept);
         state_save_progress(s, subscriber, (struct slice){0});
+        note_loss(s, subscriber);
         log_error("subscriber %.*s: %" PRIu64 " events expired on its failure list",
                   SLICE_ARGS(subscriber->record.name), count);
     }

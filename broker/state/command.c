@@ -89,6 +89,7 @@ static const struct shape progress = STRUCTURE_OF(struct progress_command,
     OPTIONAL(failures, "failures", failures),
     REQUIRED(latest_time, "latest", shape_counter),
     REQUIRED(has_matched, "matched", shape_counter),
+    OPTIONAL(has_lost, "lost", shape_boolean),
     OPTIONAL(forwarded, "forwarded", offsets));
 
 static const struct shape review = STRUCTURE_OF(struct review_command,

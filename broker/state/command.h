@@ -236,6 +236,7 @@ struct progress_command {
     struct list failures; /* struct failure: those since the last command. */
     uint64_t latest_time; /* See struct subscriber_debt. */
     uint64_t has_matched;
+    struct number has_lost; /* Owed events have expired since the last command. */
     struct list forwarded; /* uint64_t: in a forward, each item's offset on the subscriber's bus. */
 };
 

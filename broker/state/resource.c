@@ -82,6 +82,7 @@ static const struct shape subscriber_shape = STRUCTURE_OF(struct subscriber_reco
     REQUIRED(max_calls_per_second, "max_calls_per_second", shape_counter),
     OPTIONAL(signing_secret, "signing_secret", shape_string),
     REQUIRED(revoked_ms, "revoked_ms", shape_counter),
+    OPTIONAL(lost_ms, "lost_ms", shape_integer),
     OPTIONAL(part, "part", shape_part_record));
 
 const struct shape shape_move_task = STRUCTURE_OF(struct move_task,

@@ -130,7 +130,8 @@ struct subscriber_record {
     int64_t max_concurrency;
     int64_t max_calls_per_second;
     struct slice signing_secret;
-    int64_t revoked_ms; /* Once set, nothing but this definition is left of it. */
+    int64_t revoked_ms;    /* Once set, nothing but this definition is left of it. */
+    struct number lost_ms; /* When retention last took an event that it still needed. */
     struct part_record part;
 };
 

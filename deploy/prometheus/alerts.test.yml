@@ -292,7 +292,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, job: trestle, account: "1", kind: subscriber, name: billing, source: orders }
             exp_annotations:
-              summary: The subscriber billing is owed events that are close to the end of retention.
+              summary: The subscriber billing has undelivered events that are close to the end of retention.
               next: trestle doctor
 
   - interval: 1m

@@ -153,7 +153,7 @@ groups:
         for: 1m
         labels: { severity: critical }
         annotations:
-          summary: The {{ $labels.kind }} {{ $labels.name }} is owed events that are close to the end of retention.
+          summary: The {{ $labels.kind }} {{ $labels.name }} has undelivered events that are close to the end of retention.
           next: trestle doctor
 
       - alert: TrestleEventsExpired

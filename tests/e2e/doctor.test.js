@@ -10,7 +10,14 @@ import { DAY, HOUR, restartAt } from "./support/clock.js";
 import { startDaemon } from "./support/daemon.js";
 import { mountDisk, reasonToSkip } from "./support/faults-disk.js";
 import { changeKeyring, daemonWithKeys, sealedBy } from "./support/keyring.js";
-import { follow, runAs, waitForFindings, waitForMetrics } from "./support/monitoring.js";
+import {
+  follow,
+  runAs,
+  scrape,
+  servingMetrics,
+  waitForFindings,
+  waitForMetrics,
+} from "./support/monitoring.js";
 import { createPipe } from "./support/pipes.js";
 import { createQueue, deadLettersTo, withDeadLetters } from "./support/queue.js";
 import { IN_TURN, inOneGroup, jsonata, subscribeWebhook } from "./support/route.js";
@@ -260,8 +267,8 @@ test("a match is remembered through a crash, and old events are found in time", 
   assert.match(found[1].Message, /1[89] hours old, and its bus's retention is 24 hours/);
 });
 
-test("a failure list is found before it expires, and what was lost after", async (t) => {
-  const daemon = await startDaemon(t);
+test("a failure list is found before it expires, and what was lost for a day after", async (t) => {
+  const daemon = await startDaemon(t, { args: servingMetrics(t) });
   const bus = await createBus(daemon);
   const { subscriber, controls } = await subscribeWebhook(t, daemon, bus, retrying(0), () => 400);
   await publish(daemon, bus, [jsonEntry(1)]);
@@ -271,12 +278,35 @@ test("a failure list is found before it expires, and what was lost after", async
   const [near] = await waitForFindings(daemon, "NEAR_RETENTION", "FAILED_EVENTS");
   assert.match(near.Message, /on its failure list that is 3 days old/);
   assert.match(near.Command, /^trestle failures /);
+  assert.deepEqual((await scrape(daemon)).values("retention_used_ratio").map(Math.floor), [3]);
 
   await restartAt(daemon, Date.now() + 20 * DAY);
   const [lost] = await waitForFindings(daemon, "EXPIRED_EVENTS");
   assert.equal(lost.Arn, subscriber);
   assert.match(lost.Message, /has lost 1 event to retention/);
   assert.match(lost.Command, /^trestle subscriber lag /);
+
+  await restartAt(daemon, Date.now() + 21 * DAY + HOUR);
+  await waitForMetrics(daemon, subscriber, { ExpiredEvents: 1, LagEvents: 0 });
+  await waitForFindings(daemon);
+});
+
+test("the loss of unread events is found for a day, through restarts", async (t) => {
+  const daemon = await startDaemon(t);
+  const bus = await createBus(daemon);
+  const paused = await subscribe(daemon, bus, (await createQueue(daemon)).arn, { State: "STOPPED" });
+  await publish(daemon, bus, [jsonEntry(1)]);
+  await restartAt(daemon, Date.now() + 20 * DAY);
+  await waitForFindings(daemon, "EXPIRED_EVENTS");
+
+  await restartAt(daemon, Date.now() + 21 * DAY - HOUR / 2);
+  await new Controls(daemon, paused).seek("LATEST");
+  const [lost] = await waitForFindings(daemon, "EXPIRED_EVENTS");
+  assert.match(lost.Message, /has lost 1 event .* The last went 23 hours ago/);
+
+  await restartAt(daemon, Date.now() + 21 * DAY + HOUR);
+  await waitForMetrics(daemon, paused, { ExpiredEvents: 1 });
+  await waitForFindings(daemon);
 });
 
 test("a disk is found low before it is full", { skip: reasonToSkip() }, async (t) => {
