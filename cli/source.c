@@ -73,6 +73,9 @@ static int prepare_update(struct invocation *in) {
               flags_text(&in->flags, "deduplicate-content").data;
     if (!c->set)
         return 0;
+    struct list *headers = &c->webhook.metadata_headers;
+    if (headers->count == 1 && ((struct slice *)headers->items)->size == 0)
+        headers->count = 0;
     struct source_view old = {0};
     int r = kind_describe(&in->session, in->kind, &in->id, &old);
     members_fill(&shape_source_configuration, c, &old.configuration);
@@ -123,7 +126,9 @@ static const struct verb verbs[] = {
     {"describe", "Show an event source's settings, URL and tags", VERB_DESCRIBE,
      .examples = WORDS("trestle source describe pushes")},
     {"update", "Change the given settings of an event source", VERB_UPDATE,
-     &operation_update_source, "Updated", "An empty pattern or queue removes it.",
+     &operation_update_source, "Updated",
+     "Headers to copy take the place of all that it has. An empty header, pattern or queue removes "
+     "that.",
      WORDS("trestle source update uploads --pattern '{\"detail-type\": [\"Object Created\"]}'"),
      FLAGS(SETTINGS), .prepare = prepare_update},
     {"secret", "Print a webhook source's secret, to give to its sender", VERB_DESCRIBE,

@@ -30,6 +30,27 @@ static const char *const presets[] = {
 };
 /* clang-format on */
 
+static bool lists_header(const struct list *names, struct slice name) {
+    for (size_t i = 0; i < names->count; i++) {
+        if (slice_equal_folded(((struct slice *)names->items)[i], name))
+            return true;
+    }
+    return false;
+}
+
+/* Without the sender's id, deduplication would take two messages with one body for a retry. */
+static void add_headers(struct list *given, const struct list *preset, struct arena *arena) {
+    struct slice *names = ARENA_NEW(arena, struct slice, given->count + preset->count);
+    size_t count = 0;
+    for (size_t i = 0; i < preset->count; i++) {
+        struct slice name = ((struct slice *)preset->items)[i];
+        if (!lists_header(given, name))
+            names[count++] = name;
+    }
+    memcpy(names + count, given->items, given->count * sizeof *names);
+    *given = LIST(names, count + given->count);
+}
+
 static int apply_preset(struct session *s, struct slice sender,
                         struct webhook_configuration *webhook) {
     size_t i = options_choose("webhook", sender.data, webhook_senders);
@@ -37,6 +58,8 @@ static int apply_preset(struct session *s, struct slice sender,
     int r =
         members_from_json(&shape_webhook_configuration, arena_printf(&s->arena, "{%s}", presets[i]),
                           sender.data, &s->arena, &preset, &s->error);
+    if (webhook->metadata_headers.count > 0)
+        add_headers(&webhook->metadata_headers, &preset.metadata_headers, &s->arena);
     members_fill(&shape_webhook_configuration, webhook, &preset);
     webhook->set = true;
     return r;

@@ -263,6 +263,21 @@ describe("the commands for every resource", { concurrency: true }, () => {
     assert.equal((await value("source list")).EventSources.length, 4);
   });
 
+  it("copies a header besides its sender's own, until an update replaces them", async () => {
+    const { owner, run, value } = await begin();
+    const copied = async (command) =>
+      (await value(`source ${command}`)).Configuration.WebhookEventsConfiguration.MetadataHttpHeaders;
+    const create = `create hub --bus ${await createBus(owner)} --webhook github`;
+    assert.deepEqual(await copied(`${create} --copy-header X-More --copy-header x-github-event`), [
+      "X-GitHub-Delivery",
+      "X-More",
+      "x-github-event",
+    ]);
+    assert.deepEqual(await copied("update hub --copy-header X-Only"), ["X-Only"]);
+    await run("source update hub --copy-header=");
+    assert.deepEqual(await copied("describe hub"), []);
+  });
+
   it("forwards a service's events, until the bus's owner revokes that", async () => {
     const [host, { owner, run, refused }] = [await begin(), await begin()];
     const bus = await createBus(host.owner);
