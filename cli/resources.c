@@ -204,10 +204,11 @@ int resource_open_recipient(struct session *s, const char *name, const char *bus
 int resource_open_subscriber(struct session *s, const char *name, const char *bus,
                              struct slice *ret_arn) {
     int r = resource_open_recipient(s, name, bus, ret_arn);
-    if (r == 0 && rules_is_route(*ret_arn))
-        return error_set(&s->error, EINVAL,
-                         "'%s' is a rule's target, and this command is only for subscribers", name);
-    return r;
+    if (r != 0 || !rules_is_route(*ret_arn))
+        return r;
+    bool is_of_rule = slice_starts_with(arn_split(*ret_arn).resource, SLICE("rule/"));
+    return error_set(&s->error, EINVAL, "'%s' is %s, and this command is only for subscribers",
+                     name, is_of_rule ? "a rule's target" : "a feed");
 }
 
 int resource_describe(struct session *s, const struct operation *operation, struct slice arn,

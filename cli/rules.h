@@ -12,7 +12,7 @@ struct rule_route {
     struct slice target_arn;
 };
 
-/* Whether the name or ARN is that of a rule's target, or of an archive's or replay's feed. */
+/* Whether the name or ARN is that of a rule's target, or of a feed. */
 static inline bool rules_is_route(struct slice name) {
     if (slice_starts_with(name, SLICE("arn:")))
         name = arn_split(name).resource;

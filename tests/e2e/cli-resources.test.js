@@ -291,6 +291,7 @@ describe("the commands for every resource", { concurrency: true }, () => {
     assert.deepEqual(Configuration, {
       AwsServiceEventsConfiguration: { AwsService: "aws.s3", Pattern: '{"detail-type":["Made"]}' },
     });
+    await refused(`subscriber pause ${EventSourceArn}:feed`, /is a feed, and this command/);
     await host.run(`source revoke ${EventSourceArn}`);
     assert.equal((await owner.client.describeEventSource({ EventSourceArn })).Revoked, true);
     assert.match(await run("source describe uploads"), /^Revoked +true$/m);
