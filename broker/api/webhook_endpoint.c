@@ -78,7 +78,19 @@ static int check_sender(struct call *call, struct visit *visit) {
     return call_check_rate(call);
 }
 
+/* curl gives a form's type to JSON too. But in JSON, only a string can have a `=`. */
+static bool has_form(const struct http_request *request) {
+    if (http_body_kind(request) != BODY_FORM)
+        return false;
+    struct slice rest = request->body;
+    struct slice name = slice_split(&rest, '=');
+    return rest.data && !memchr(name.data, '"', name.size);
+}
+
 static int publish_body(struct call *call, struct visit *visit) {
+    if (has_form(visit->request))
+        return call_refuse(call, "The body is a form, and a webhook takes only JSON. Set the "
+                                 "sender's content type to application/json.");
     const struct source_record *source = &call->key->record.source;
     const struct webhook_configuration *c = &source->configuration.webhook;
     visit->entry = (struct raw_entry){

@@ -174,6 +174,9 @@ describe("a webhook source", () => {
     assert.deepEqual(await hook.data(), []);
 
     const dressed = { "Content-Type": "application/x-www-form-urlencoded", "X-Token": TOKEN };
+    await hook.post(dressed, { body: "payload=%7B%7D", status: 400, why: /is a form.*application/ });
+    await hook.post(dressed, { body: '{"a":"b=c"', status: 400, why: /not valid JSON/ });
+    await hook.post(dressed, { body: "", status: 400, why: /not valid JSON/ });
     await hook.post(dressed, { body: text(MiB), path: `${hook.path}?Action=ListQueues` });
   });
 
