@@ -1,10 +1,11 @@
 // Signed calls, checked by the reference library of Standard Webhooks.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, it } from "node:test";
 import { Webhook as Verifier } from "standardwebhooks";
+import { Backups } from "./support/backup.js";
 import { ROLE_ARN, createBus, publish, rawEntry, subscribe } from "./support/bus.js";
 import { sharedDaemon, startDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
@@ -60,6 +61,27 @@ describe("webhook signatures", { concurrency: true }, () => {
     );
     const ids = [...calls.map((c) => c.headers["webhook-id"]), ...published.map((e) => e.EventId)];
     assert.equal(new Set(ids).size, 6);
+  });
+
+  it("give another id to a batch that a restore has left with other events", async (t) => {
+    const [node, backups] = [await startDaemon(t), new Backups(t)];
+    const { put, webhook, controls, secret } = await signedRoute(t, node, { ...FIFO, ...STOPPED });
+    await put("kept");
+    await backups.take(node);
+    await put("lost");
+    await controls.resume();
+    await webhook.waitForCalls(1);
+    await node.kill();
+    rmSync(node.data, { recursive: true });
+    await backups.restore(node.data);
+    await node.start();
+    await put("new");
+    await controls.resume();
+    const [before, after] = await webhook.waitForCalls(2);
+
+    assert.deepEqual(verify(secret, before), ["kept", "lost"]);
+    assert.deepEqual(verify(secret, after), ["kept", "new"]);
+    assert.notEqual(after.headers["webhook-id"], before.headers["webhook-id"]);
   });
 
   it("keep the id on a retry, with a new time", async (t) => {
