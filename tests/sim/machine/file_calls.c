@@ -1,6 +1,7 @@
 /* The system calls on open files. */
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tests/sim/machine/dice.h"
@@ -112,6 +113,16 @@ FAKE(int, fcntl64)(int fd, int command, ...) {
 /* These promise nothing that a host with one process could see. */
 
 FAKE(int, flock)(int fd, int operation) {
+    descriptor_get(fd);
+    return 0;
+}
+
+FAKE(int, fchown)(int fd, uid_t owner, gid_t group) {
+    descriptor_get(fd);
+    return 0;
+}
+
+FAKE(int, fchmod)(int fd, mode_t mode) {
     descriptor_get(fd);
     return 0;
 }
