@@ -196,8 +196,7 @@ static void resume_reading(struct http_connection *c) {
 
 static void refuse(struct http_connection *c, const struct error *error) {
     c->last_reply = true;
-    c->request = c->parser.head_complete ? http_parser_request(&c->parser, c->headers)
-                                         : (struct http_request){0};
+    c->request = http_parser_request(&c->parser, c->headers);
     enter(c, PHASE_HANDLING);
     c->server->options.on_refusal(c->server->options.context, c, &c->request, error);
 }

@@ -18,7 +18,7 @@ struct http_server_options {
     void (*on_request)(void *context, struct http_connection *connection,
                        const struct http_request *request);
     /* What arrived cannot be served. Answer at once with http_reply(); the connection then ends.
-     * `head` is empty if not even that has arrived. */
+     * `head` has as much of that as could be read. */
     void (*on_refusal)(void *context, struct http_connection *connection,
                        const struct http_request *head, const struct error *error);
     void *context;

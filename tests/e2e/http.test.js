@@ -126,7 +126,7 @@ describe("HTTP", { concurrency: true }, () => {
       "plain words": "hello there\r\n\r\n",
       "a TLS greeting": Buffer.from("16030100a5010000a10303", "hex"),
       "an HTTP/2 greeting": "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
-      "an unknown version": "GET /ready HTTP/7.7\r\n\r\n",
+      "an unknown version": "POST / HTTP/7.7\r\n\r\n",
       "a header without a colon": `${POST}no colon\r\n\r\n`,
       "a NUL in a header": `${POST}X-A: a\u0000b\r\n\r\n`,
       "a negative length": `${POST}Content-Length: -1\r\n\r\n`,
@@ -136,7 +136,7 @@ describe("HTTP", { concurrency: true }, () => {
       "a bad chunk size": `${POST}Transfer-Encoding: chunked\r\n\r\nxyz\r\n`,
     };
     const oversize = {
-      "a long path": `GET /${"a".repeat(20_000)} HTTP/1.1\r\n\r\n`,
+      "a long path": `POST /${"a".repeat(20_000)} HTTP/1.1\r\n\r\n`,
       "a long header": `${POST}X-A: ${"a".repeat(20_000)}\r\n\r\n`,
       "too many headers": `${POST}${"X-A: a\r\n".repeat(64)}\r\n`,
       "a large body, before it is sent": `${POST}Content-Length: ${2 * MIB + 1}\r\nExpect: 100-continue\r\n\r\n`,
@@ -155,6 +155,19 @@ describe("HTTP", { concurrency: true }, () => {
           await assertServes(daemon);
         });
       }
+    }
+
+    const crowd = `${"X-A: a\r\n".repeat(65)}\r\n`;
+    for (const [start, form] of [
+      ["GET /console/ HTTP/1.1\r\n", /^A request may have/],
+      ["POST /webhooks/x HTTP/1.1\r\n", /^\{.*A request may have/],
+      ["GET /?Action=ListQueues HTTP/1.1\r\n", /<Message>A request may have/],
+    ]) {
+      it(`in the protocol of ${start.trim()}, even before the head has ended`, async (t) => {
+        const connection = await connect(t, daemon);
+        await connection.write(start + crowd);
+        assert.match(String((await connection.reply()).body), form);
+      });
     }
 
     it("after the good request in front of them is answered", async (t) => {

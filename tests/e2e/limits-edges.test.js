@@ -15,7 +15,7 @@ import { callJson } from "./support/queue-wire.js";
 import { STOPPED, batching, jsonata } from "./support/route.js";
 import { createClassicBus } from "./support/rules.js";
 import { draft4, schemas } from "./support/schema-registry.js";
-import { call, callTrestle, encode, outputOf, send } from "./support/signed.js";
+import { call, callTrestle, encode, send } from "./support/signed.js";
 import { Controls, filtering } from "./support/subscriber.js";
 import { BUDGET_BYTES, KiB, LEAST_MEMORY, MiB } from "./support/usage.js";
 
@@ -73,7 +73,7 @@ describe("the edge of the limit on", () => {
       path: "/ready",
       headers: { connection: "close", ...headers },
     });
-    if (reply.status !== 200) outputOf(reply);
+    if (reply.status !== 200) throw new Error(`${reply.status} ${reply.body}`);
   }
   const headBytes = (padding) =>
     `GET /ready HTTP/1.1\r\nconnection: close\r\nx: ${padding}\r\nHost: 127.0.0.1:${daemon.port}`
@@ -103,8 +103,8 @@ describe("the edge of the limit on", () => {
   const INVALID = /^InvalidInputException/;
   const BAD_VALUE = /^InvalidParameterValue/;
   itHasEdges([
-    ["headers", 64, (n) => ready(mapOf(n - 2, "v")), INVALID],
-    ["a request's head", 16 * KiB, (n) => ready({ x: text(n - headBytes("")) }), INVALID],
+    ["headers", 64, (n) => ready(mapOf(n - 2, "v")), /400 .* 64 headers/],
+    ["a request's head", 16 * KiB, (n) => ready({ x: text(n - headBytes("")) }), /400 .* 16384 bytes/],
     ["a body in CBOR", 2 * MiB, (n) => listBuses(cborOf(n)), INVALID],
     [
       "a body in JSON",
