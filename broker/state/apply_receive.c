@@ -5,8 +5,10 @@
 #include "broker/state/ledger.h"
 
 #define ATTEMPT_LIFETIME_MS (5 * MINUTE_MS)
-/* For the expired messages that a receive meets. */
+/* For the expired messages that a receive meets, and those that it must sort to find any. */
 #define STEPS_MAX 4096
+/* It sorts this many for later receives, for each that it asks for. */
+#define SORTED_PER_TAKEN 4
 
 struct receiving {
     struct queue *queue;
@@ -182,9 +184,15 @@ int apply_receive(struct state *s, const struct receive_command *receive, struct
                           .end_id = receive->task ? q->totals.task_end_id : UINT64_MAX,
                           .steps = STEPS_MAX};
     bool is_repeat = receive->attempt && repeat_attempt(&r);
-    for (struct lease *lease; !is_repeat && !is_full(&r) && r.steps > 0 && (lease = next_lease(&r));
-         r.steps--)
-        take_from(&r, lease);
+    for (size_t i = 0; i < SORTED_PER_TAKEN * receive->count_max && queue_sort_next(q);)
+        i++;
+    for (; !is_repeat && !is_full(&r) && r.steps > 0; r.steps--) {
+        struct lease *lease = next_lease(&r);
+        if (lease)
+            take_from(&r, lease);
+        else if (!queue_sort_next(q))
+            break;
+    }
     hand_out(&r, is_repeat, outcome->queue);
     q->bus->changed = true;
     if (r.steps < STEPS_MAX) /* Or those who wait could keep waking each other for nothing. */

@@ -7,9 +7,15 @@
 
 #define CATCH_UP_STEPS_MAX 8192
 #define PURGED_LISTED_MAX 4096
+/* Messages stay unsorted only while this many others are sorted, so that a receive finds several of
+ * one group, and this many groups are on offer, so that neither stuck nor long ones hide the rest.
+ */
+#define SORTED_MESSAGES_MIN 20000
+#define OFFERED_GROUPS_MIN 1024
 
 static void start_generation(struct queue *q) {
     q->first_waiting = q->first_age = q->first_delayed = q->first_alive = (struct first_row){0};
+    unsorted_open(q);
     leases_open(q);
 }
 
@@ -83,6 +89,29 @@ void queue_stir(struct queue *q) {
     q->is_stirred = true;
 }
 
+static bool wants_sorted(const struct queue *q) {
+    const struct queue_totals *t = &q->totals;
+    return t->message_count - q->unsorted_count <= SORTED_MESSAGES_MIN ||
+           t->waiting_rows < OFFERED_GROUPS_MIN + t->delayed_count;
+}
+
+static bool can_sort(const struct queue *q) {
+    return q->unsorted_count > 0 && wants_sorted(q);
+}
+
+static void sort(struct queue *q, const struct pending *message) {
+    if (!message->group || !chain_add(q, message))
+        waiting_add(q, message);
+}
+
+bool queue_sort_next(struct queue *q) {
+    if (!can_sort(q))
+        return false;
+    struct pending message = unsorted_take(q);
+    sort(q, &message);
+    return true;
+}
+
 void queue_add(struct queue *q, const struct publish_item *item, const struct record *record) {
     int64_t now_ms = q->state->stamp_ms;
     int64_t timing_ms = item->message.timing_ms;
@@ -92,8 +121,10 @@ void queue_add(struct queue *q, const struct publish_item *item, const struct re
     q->totals.message_count++;
     if (message.due_ms > now_ms)
         delayed_change(q, message.due_ms, 1);
-    if (!message.group || !chain_add(q, &message))
-        waiting_add(q, &message);
+    if (message.group && (q->unsorted_count > 0 || !wants_sorted(q)))
+        unsorted_add(q, &message);
+    else
+        sort(q, &message);
     queue_stir(q);
 }
 
@@ -139,17 +170,18 @@ static bool find_expired(struct queue *q, int64_t now_ms, struct waiting *ret) {
     return waiting_peek_oldest(q, ret) && queue_has_expired(q, ret->run.sent_ms, now_ms);
 }
 
-static void expire_waiting(struct queue *q, size_t *steps) {
-    AUTO_LEDGER ledger = {.state = q->state, .owner = q->bus->resource};
-    for (struct waiting row; *steps > 0 && find_expired(q, q->state->stamp_ms, &row); --*steps) {
-        waiting_take(q, &row);
-        if (row.run.due_ms > q->state->stamp_ms)
-            delayed_change(q, row.run.due_ms, -1);
-        ledger_note(&ledger, (struct ledger_entry){.kind = LEDGER_EXPIRED, .offset = row.run.id});
-        drop(q, row.run.id);
-        if (row.run.group)
-            advance_group(q, row.run.group);
-    }
+static bool expire_next(struct queue *q, struct ledger_writer *ledger) {
+    struct waiting row;
+    if (!find_expired(q, q->state->stamp_ms, &row))
+        return false;
+    waiting_take(q, &row);
+    if (row.run.due_ms > q->state->stamp_ms)
+        delayed_change(q, row.run.due_ms, -1);
+    ledger_note(ledger, (struct ledger_entry){.kind = LEDGER_EXPIRED, .offset = row.run.id});
+    drop(q, row.run.id);
+    if (row.run.group)
+        advance_group(q, row.run.group);
+    return true;
 }
 
 static bool may_have_expired_leases(const struct queue *q, int64_t now_ms) {
@@ -187,13 +219,16 @@ bool queue_catch_up(struct queue *q) {
         delayed_take(q);
     if (steps > 0 && may_have_expired_leases(q, now_ms))
         expire_leases(q, &steps);
-    expire_waiting(q, &steps);
+    /* The unsorted are the youngest, so their turn to expire comes once they are sorted. */
+    AUTO_LEDGER ledger = {.state = q->state, .owner = q->bus->resource};
+    while (steps > 0 && (expire_next(q, &ledger) || queue_sort_next(q)))
+        steps--;
     q->expired_count += count_before - q->totals.message_count;
     return steps > 0;
 }
 
 bool queue_is_behind(struct queue *q, int64_t now_ms) {
-    return delayed_peek(q) <= now_ms || may_have_expired_leases(q, now_ms) ||
+    return can_sort(q) || delayed_peek(q) <= now_ms || may_have_expired_leases(q, now_ms) ||
            find_expired(q, now_ms, &(struct waiting){0});
 }
 
@@ -208,9 +243,10 @@ uint64_t queue_count_available(struct queue *q, int64_t now_ms) {
     uint64_t count = leases_count_offered(q, now_ms);
 
     struct waiting first;
-    if (!queue_can_lease(q, leases_allowed()) || !waiting_peek(q, &first) ||
-        first.run.due_ms > now_ms)
+    if (!queue_can_lease(q, leases_allowed()))
         return count;
+    if (!waiting_peek(q, &first) || first.run.due_ms > now_ms)
+        return count + can_sort(q);
     uint64_t due_rows =
         q->totals.waiting_rows - MIN(q->totals.delayed_count, q->totals.waiting_rows);
     return count + MAX(first.run.count, due_rows);

@@ -1,9 +1,12 @@
 /* A queue's replicated state. The bodies are in its log, which apply never reads. A message's id is
- * the offset at which it entered, and it is in exactly one of three places:
+ * the offset at which it entered, and it is in exactly one of four places:
  *
  * - Waiting: on disk, by the time when it is due. On a standard queue, a second's worth of messages
  *   is one row. On a FIFO queue only the first of each group is here.
  * - Chained: on disk, behind the others of its FIFO group.
+ * - Unsorted: on disk, in order of arrival, on a FIFO queue that has plenty to hand out already.
+ *   Groups' rows lie at random in the store, so with a row for each of a million groups a
+ * checkpoint would rewrite a page for each message.
  * - Leased: in memory and in checkpoints, once it has been received. There are at most
  *   QUEUE_LEASES_MAX.
  *
@@ -92,6 +95,7 @@ struct queue {
     struct first_row first_age;
     struct first_row first_delayed;
     struct first_row first_alive;
+    uint64_t unsorted_count;
 
     GHashTable *leases;   /* By id. */
     GSequence *received;  /* By when they are visible. */
@@ -184,7 +188,10 @@ void queue_expire(struct queue *q, struct lease *lease);
 
 bool queue_has_expired(const struct queue *q, int64_t sent_ms, int64_t now_ms);
 
-/* Expires and counts for a bounded number of steps. False if more is left. */
+/* Sorts one more message into its group, if receives could use it. False if it did not. */
+bool queue_sort_next(struct queue *q);
+
+/* Expires, sorts and counts for a bounded number of steps. False if more is left. */
 bool queue_catch_up(struct queue *q);
 
 /* These only look. */
@@ -216,6 +223,11 @@ MUST_USE bool chain_peek(struct queue *q, uint64_t group, struct pending *ret);
 void chain_take(struct queue *q, uint64_t group);
 /* The group has no more messages. */
 void chain_end(struct queue *q, uint64_t group);
+
+/* Sets `unsorted_count`, which the other two keep up. There must be one to take. */
+void unsorted_open(struct queue *q);
+void unsorted_add(struct queue *q, const struct pending *message);
+struct pending unsorted_take(struct queue *q);
 
 /* Appends a record to the log, as alive. */
 void place_add(struct queue *q, const struct record *record);

@@ -6,7 +6,9 @@
  *   TABLE_ALIVE    by place / 256             struct alive_row
  *   TABLE_CHAINS   by group                   struct chain_row, while the group has any message
  *   TABLE_LINKS    by group and position / 16 struct link ...
- *   TABLE_MOVED    by id                      the place of its copy */
+ *   TABLE_MOVED    by id                      the place of its copy
+ *
+ * The unsorted messages are a chain too, under the number that no group has. */
 #include "base/clock.h"
 #include "broker/state/queue.h"
 
@@ -14,6 +16,7 @@
 #define RUN_MS_MAX SECOND_MS
 #define PLACES_PER_ROW 256
 #define LINKS_PER_ROW 16
+#define UNSORTED 0
 
 struct alive_row {
     uint64_t bits[PLACES_PER_ROW / 64];
@@ -31,6 +34,7 @@ struct link {
     uint64_t id;
     int64_t sent_ms;
     int64_t due_ms;
+    uint64_t group; /* It is stored only for the unsorted. */
 };
 
 static struct overlay *overlay_of(const struct queue *q) {
@@ -203,28 +207,39 @@ static struct store_key links_key(const struct queue *q, uint64_t group, uint64_
     return key_of(q, TABLE_LINKS, group, position / LINKS_PER_ROW);
 }
 
-/* A row has the links from its start up to the chain's end. */
-static size_t links_bytes(const struct chain_row *chain, uint64_t position) {
-    return MIN(chain->end - position / LINKS_PER_ROW * LINKS_PER_ROW, LINKS_PER_ROW) *
-           sizeof(struct link);
+static size_t link_bytes(uint64_t group) {
+    return group == UNSORTED ? sizeof(struct link) : offsetof(struct link, group);
+}
+
+/* False if it had to start the chain. */
+static bool open_chain(struct queue *q, uint64_t group, struct chain_row *ret) {
+    struct store_key key = key_of(q, TABLE_CHAINS, group, 0);
+    *ret = (struct chain_row){0};
+    bool is_there = find(q, key, ret, sizeof *ret);
+    if (!is_there)
+        overlay_insert(overlay_of(q), key, slice_make(ret, sizeof *ret));
+    return is_there;
+}
+
+static void add_link(struct queue *q, uint64_t group, struct chain_row chain,
+                     const struct pending *message) {
+    struct store_key key = links_key(q, group, chain.end);
+    char row[LINKS_PER_ROW * sizeof(struct link)];
+    size_t at = chain.end++ % LINKS_PER_ROW * link_bytes(group);
+    if (at > 0)
+        get(q, key, row, at);
+    struct link link = {message->id, message->sent_ms, message->due_ms, message->group};
+    memcpy(row + at, &link, link_bytes(group));
+    (at > 0 ? overlay_put : overlay_insert)(overlay_of(q), key,
+                                            slice_make(row, at + link_bytes(group)));
+    overlay_put(overlay_of(q), key_of(q, TABLE_CHAINS, group, 0), slice_make(&chain, sizeof chain));
 }
 
 bool chain_add(struct queue *q, const struct pending *message) {
-    struct store_key key = key_of(q, TABLE_CHAINS, message->group, 0);
-    struct chain_row chain = {0};
-    if (!find(q, key, &chain, sizeof chain)) {
-        overlay_insert(overlay_of(q), key, slice_make(&chain, sizeof chain));
+    struct chain_row chain;
+    if (!open_chain(q, message->group, &chain))
         return false;
-    }
-    struct store_key row = links_key(q, message->group, chain.end);
-    struct link links[LINKS_PER_ROW];
-    size_t at = chain.end++ % LINKS_PER_ROW;
-    if (at > 0)
-        get(q, row, links, at * sizeof *links);
-    links[at] = (struct link){message->id, message->sent_ms, message->due_ms};
-    (at > 0 ? overlay_put : overlay_insert)(overlay_of(q), row,
-                                            slice_make(links, (at + 1) * sizeof *links));
-    overlay_put(overlay_of(q), key, slice_make(&chain, sizeof chain));
+    add_link(q, message->group, chain, message);
     return true;
 }
 
@@ -233,10 +248,14 @@ bool chain_peek(struct queue *q, uint64_t group, struct pending *ret) {
     get(q, key_of(q, TABLE_CHAINS, group, 0), &chain, sizeof chain);
     if (chain.first == chain.end)
         return false;
-    struct link links[LINKS_PER_ROW];
-    get(q, links_key(q, group, chain.first), links, links_bytes(&chain, chain.first));
-    const struct link *link = &links[chain.first % LINKS_PER_ROW];
-    *ret = (struct pending){link->id, 1, group, link->sent_ms, link->due_ms};
+    /* A row has the links from its start up to the chain's end. */
+    size_t at = chain.first % LINKS_PER_ROW;
+    char row[LINKS_PER_ROW * sizeof(struct link)];
+    get(q, links_key(q, group, chain.first), row,
+        MIN(at + chain.end - chain.first, LINKS_PER_ROW) * link_bytes(group));
+    struct link link = {.group = group};
+    memcpy(&link, row + at * link_bytes(group), link_bytes(group));
+    *ret = (struct pending){link.id, 1, link.group, link.sent_ms, link.due_ms};
     return true;
 }
 
@@ -253,6 +272,28 @@ void chain_take(struct queue *q, uint64_t group) {
 
 void chain_end(struct queue *q, uint64_t group) {
     overlay_delete(overlay_of(q), key_of(q, TABLE_CHAINS, group, 0));
+}
+
+void unsorted_open(struct queue *q) {
+    struct chain_row chain = {0};
+    find(q, key_of(q, TABLE_CHAINS, UNSORTED, 0), &chain, sizeof chain);
+    q->unsorted_count = chain.end - chain.first;
+}
+
+void unsorted_add(struct queue *q, const struct pending *message) {
+    struct chain_row chain;
+    open_chain(q, UNSORTED, &chain);
+    add_link(q, UNSORTED, chain, message);
+    q->unsorted_count++;
+}
+
+struct pending unsorted_take(struct queue *q) {
+    struct pending message;
+    bool is_there = chain_peek(q, UNSORTED, &message);
+    ASSERT(is_there);
+    chain_take(q, UNSORTED);
+    q->unsorted_count--;
+    return message;
 }
 
 static struct store_key alive_key(const struct queue *q, uint64_t place) {
