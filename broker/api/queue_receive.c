@@ -198,6 +198,7 @@ static int receive(struct call *call) {
     r->poll = (struct poll){
         .queue = r->command.queue,
         .count_max = r->command.count_max,
+        .attempt = r->command.attempt,
         .end_ms = clock_steady_ms() + wait_s * SECOND_MS,
         /* In a cluster, only the journal can show that a queue is empty just now. */
         .must_ask = r->command.attempt || (wait_s == 0 && !committer_is_alone(api->committer)),

@@ -266,7 +266,8 @@ static int get_attributes(struct call *call) {
     call->manages_policy = in->attribute_names.count == 1 && slice_is(names[0], "Policy");
     int r = find_queue(call);
     for (size_t i = 0; r == 0 && i < in->attribute_names.count; i++) {
-        bool is_known = slice_is(names[i], "All") || queue_settings_knows(names[i]);
+        bool is_known = slice_is(names[i], "All") ||
+                        queue_settings_knows(names[i], call_settings(call)->is_fifo.value);
         for (size_t n = 0; n < G_N_ELEMENTS(derived_names); n++)
             is_known |= slice_is(names[i], derived_names[n]);
         if (!is_known)

@@ -238,10 +238,13 @@ int wire_check_encoding(const struct http_request *request, struct error *error)
 int wire_read_input(const struct wire_request *request, const struct operation *operation,
                     struct arena *arena, void *ret, struct error *error) {
     const struct shape *shape = operation->input;
-    if (request->wire == WIRE_JSON)
-        return shape_from_aws_json(shape, request->body, arena, ret, error);
-    if (request->wire == WIRE_QUERY)
-        return shape_from_query(shape, &request->fields, arena, ret, error);
+    if (wire_is_for_queues(request->wire)) {
+        int r = request->wire == WIRE_JSON
+                    ? shape_from_aws_json(shape, request->body, arena, ret, error)
+                    : shape_from_query(shape, &request->fields, arena, ret, error);
+        /* SQS has one error for any bad value. */
+        return r < 0 ? -(error->code = FAULT_INVALID_INPUT) : 0;
+    }
     return (request->wire == WIRE_CBOR ? shape_from_cbor : shape_from_aws_json)(
                shape, request->body, arena, ret, error)
                ?: (request->rest ? rest_read_route(operation, request->rest, arena, ret, error) : 0) ?: shape_validate(shape, ret, error);

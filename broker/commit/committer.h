@@ -41,6 +41,7 @@ struct proposal {
 struct poll {
     uint64_t queue;
     uint64_t count_max;
+    uint64_t attempt;      /* The key of its ReceiveRequestAttemptId, or 0. */
     int64_t not_before_ms; /* These two by the steady clock. */
     int64_t end_ms;
     bool must_ask; /* Even if this node knows of no message. */

@@ -53,6 +53,12 @@ void committer_poll(struct committer *c, struct proposal *p, struct poll *poll) 
     proposal_post(c, p, run_poll);
 }
 
+/* An earlier try of the same receive may have been waiting too, and have got the messages. */
+static bool is_repeat(const struct committer *c, const struct poll *poll) {
+    const struct queue *q = poll->attempt ? state_find_queue(c->node->state, poll->queue) : NULL;
+    return q && g_hash_table_contains(q->attempts, GSIZE_TO_POINTER(poll->attempt));
+}
+
 /* As many as the messages will do for, longest waiting first. True if none is left. */
 static bool wake(struct committer *c, uint64_t number, GQueue *parked, bool is_tick) {
     uint64_t available = count_available(c, number);
@@ -60,7 +66,8 @@ static bool wake(struct committer *c, uint64_t number, GQueue *parked, bool is_t
         next = link->next;
         struct proposal *p = link->data;
         bool has_ended = is_over(c, p->poll);
-        if (!has_ended && (available == 0 || (is_tick && c->now_ms < p->poll->not_before_ms)))
+        bool can_find = available > 0 || is_repeat(c, p->poll);
+        if (!has_ended && (!can_find || (is_tick && c->now_ms < p->poll->not_before_ms)))
             continue;
         g_queue_unlink(parked, link);
         if (has_ended) {

@@ -71,8 +71,16 @@ static bool is_attribute(const struct field *f) {
     return f && f->shape && g_ascii_isupper(f->name.data[0]);
 }
 
-bool queue_settings_knows(struct slice attribute_name) {
-    return is_attribute(shape_find_field(&shape_queue_settings, attribute_name));
+/* NULL if a queue of that kind has no such attribute. */
+static const struct field *find_attribute(struct slice name, bool is_fifo) {
+    const struct field *f = shape_find_field(&shape_queue_settings, name);
+    return is_attribute(f) && (is_fifo || f->offset < offsetof(struct queue_settings, is_fifo))
+               ? f
+               : NULL;
+}
+
+bool queue_settings_knows(struct slice attribute_name, bool is_fifo) {
+    return find_attribute(attribute_name, is_fifo);
 }
 
 static int bad_value(struct error *error, const char *name, const char *reason) {
@@ -87,6 +95,8 @@ static int parse_value(const struct field *f, struct slice text, void *ret, stru
         *(struct number *)ret = NUMBER(slice_is_folded(text, "true"));
         if (!slice_is_folded(text, "true") && !slice_is_folded(text, "false"))
             return bad_value(error, f->name.data, "It must be true or false");
+    } else if (shape == &key_reuse && text.size == 0) {
+        *(struct number *)ret = NUMBER(0); /* Which clears it. */
     } else if (shape->kind == SHAPE_INTEGER) {
         if (!text_parse_decimal(text, &number) || number < (uint64_t)shape->min ||
             number > (uint64_t)shape->max) {
@@ -179,8 +189,8 @@ int queue_settings_parse(const struct list *attributes, bool is_fifo, struct are
     *ret = (struct queue_settings){.set = true};
     int r = 0;
     for (size_t i = 0; r == 0 && i < attributes->count; i++) {
-        const struct field *f = shape_find_field(&shape_queue_settings, pairs[i].key);
-        if (!is_attribute(f) || (!is_fifo && f->offset >= offsetof(struct queue_settings, is_fifo)))
+        const struct field *f = find_attribute(pairs[i].key, is_fifo);
+        if (!f)
             return error_set(error, FAULT_ATTRIBUTE_NAME, "Unknown Attribute %.*s.",
                              SLICE_ARGS(pairs[i].key));
         r = parse_value(f, slice_or(pairs[i].value, SLICE("")), (char *)ret + f->offset, error);
@@ -222,6 +232,7 @@ void queue_settings_merge(struct queue_settings *settings, const struct queue_se
         if (f->shape->kind == SHAPE_STRING && text->data && text->size == 0)
             memset(member, 0, sizeof *text);
     }
+    settings->key_reuse_s.set = settings->key_reuse_s.value > 0;
 }
 
 static bool same_json(struct slice a, struct slice b) {
@@ -241,7 +252,8 @@ struct slice queue_settings_find_difference(const struct queue_settings *setting
         const struct number *numbers[] = {member_at(settings, f), member_at(change, f)};
         if (f->shape->kind == SHAPE_STRING
                 ? !slice_equal(*texts[0], *texts[1]) && !same_json(*texts[0], *texts[1])
-                : !numbers[0]->set || numbers[0]->value != numbers[1]->value)
+                : (!numbers[0]->set && f->shape != &key_reuse) ||
+                      numbers[0]->value != numbers[1]->value)
             return is_attribute(f) ? f->name : SLICE("RedrivePolicy");
     }
     return (struct slice){0};

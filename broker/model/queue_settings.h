@@ -55,7 +55,7 @@ MUST_USE int queue_settings_parse(const struct list *attributes, bool is_fifo, s
 void queue_settings_describe(const struct queue_settings *settings, struct arena *arena,
                              GArray *pairs);
 
-bool queue_settings_knows(struct slice attribute_name);
+bool queue_settings_knows(struct slice attribute_name, bool is_fifo);
 
 void queue_settings_merge(struct queue_settings *settings, const struct queue_settings *change);
 

@@ -45,7 +45,7 @@ describe("the edge of the limit on", () => {
       "a list in SQS",
       10_000,
       (n) => queue.call("getQueueAttributes", { AttributeNames: times(n, "All") }),
-      /^MalformedQueryString.*10000/,
+      /^InvalidParameterValue.*10000/,
     ],
     [
       "a list in CBOR",

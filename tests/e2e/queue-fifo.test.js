@@ -227,6 +227,16 @@ describe("a FIFO queue", { concurrency: true }, () => {
       await queue.assertCounts({ inFlight: 1 });
     });
 
+    it("gives them even while the first try is still waiting", async () => {
+      const queue = await createFifoQueue(daemon);
+      const tries = [1, 2].map(() => queue.receive({ ...ATTEMPT, WaitTimeSeconds: 20 }));
+      await waitPast(Date.now() + 200);
+      await queue.sendAll([grouped("a1")]);
+      const [first, again] = await Promise.all(tries);
+      assert.deepEqual(bodiesOf(again), ["a1"]);
+      assert.deepEqual(handlesOf(again), handlesOf(first));
+    });
+
     it("restarts their timeout", async () => {
       const queue = await holding(["a1"]);
       await queue.receive({ ...ATTEMPT, VisibilityTimeout: 2 });

@@ -168,16 +168,24 @@ describe("queues", { concurrency: true }, () => {
         ...deadLettersTo(await createQueue(daemon)),
         Policy: POLICY,
         RedriveAllowPolicy: { redrivePermission: "denyAll" },
+        KmsDataKeyReusePeriodSeconds: 300,
       });
       await queue.set({
         Policy: "",
         RedrivePolicy: "",
         RedriveAllowPolicy: "",
         KmsMasterKeyId: "",
+        KmsDataKeyReusePeriodSeconds: "",
       });
+      await queue.create({ KmsMasterKeyId: "", KmsDataKeyReusePeriodSeconds: "" });
       const plain = await createQueue(daemon);
       const namesOf = async (of) => Object.keys(await of.attributes()).sort();
       assert.deepEqual(await namesOf(queue), await namesOf(plain));
+    });
+
+    it("of FIFO queues are unknown to a standard one", async () => {
+      const queue = await createQueue(daemon);
+      await rejected(queue.attributes(["FifoQueue"]), "InvalidAttributeName", /FifoQueue/);
     });
 
     it("change together or not at all, and leave the others alone", async () => {

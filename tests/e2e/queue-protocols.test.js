@@ -42,7 +42,8 @@ describe("the wire", { concurrency: true }, () => {
       for (const text of ["[]", ...ends.map((end) => start + end)]) {
         const reply = await callJson(daemon, "SendMessage", Buffer.from(text, "latin1"));
         assert.equal(reply.status, 400, text);
-        assert.match(reply.headers["x-amzn-query-error"], /^[\w.]+;Sender$/);
+        assert.equal(reply.headers["x-amzn-query-error"], "InvalidParameterValue;Sender");
+        assert.match(reply.json.__type, /#InvalidParameterValueException$/);
         assert.match(reply.json.message, /\S/);
       }
       await queue.assertCounts();
@@ -210,7 +211,7 @@ describe("the wire", { concurrency: true }, () => {
           callQuery(daemon, action, { QueueUrl, ...form }, { ...style, ...options });
         assert.equal((await refusal("Juggle")).error.Code, "InvalidAction");
         const { status, error } = await refusal("ReceiveMessage", { WaitTimeSeconds: "soon" });
-        assert.equal(status, 400);
+        assert.deepEqual([status, error.Code], [400, "InvalidParameterValue"]);
         assert.match(error.Message, /WaitTimeSeconds/);
         for (const [code, options] of STRANGERS) {
           const reply = await refusal("PurgeQueue", {}, options);
