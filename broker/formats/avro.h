@@ -11,7 +11,7 @@ struct avro_member {
 
 /* One of libavro's schemas, with what the library does not keep. Types can form cycles. */
 struct avro_type {
-    struct avro_obj_t *schema; /* Never a link. */
+    struct avro_obj_t *schema; /* Has only the kind and size. Never a link. */
     bool is_decimal;
     uint8_t scale;
     size_t count; /* Of members. */

@@ -8,6 +8,8 @@
 struct compiler {
     struct arena *arena;
     GHashTable *named; /* From the library's schemas to our types. */
+    avro_schema_t any_union;
+    avro_schema_t any_enum;
     struct error *error;
 };
 
@@ -28,13 +30,14 @@ static int annotate_member(struct compiler *c, avro_schema_t schema, int index, 
                     yyjson_obj_get(json, "type"), &ret->type);
 }
 
-static int annotate_members(struct compiler *c, yyjson_val *list, struct avro_type *type) {
+static int annotate_members(struct compiler *c, avro_schema_t schema, yyjson_val *list,
+                            struct avro_type *type) {
     type->count = yyjson_arr_size(list);
     type->members = ARENA_NEW(c->arena, struct avro_member, type->count);
     yyjson_arr_iter items = yyjson_arr_iter_with(list);
     int r = 0;
     for (int i = 0; r == 0 && yyjson_arr_iter_has_next(&items); i++)
-        r = annotate_member(c, type->schema, i, yyjson_arr_iter_next(&items), &type->members[i]);
+        r = annotate_member(c, schema, i, yyjson_arr_iter_next(&items), &type->members[i]);
     return r;
 }
 
@@ -61,6 +64,31 @@ static void read_decimal(yyjson_val *json, struct avro_type *type) {
     type->scale = type->is_decimal ? scale : 0;
 }
 
+/* The library's tables take 2 KB for each union, and so for each field that can be null. It is
+ * given one value at a time to read, so it needs no more than a type's kind and size. */
+static avro_schema_t copy_outside(struct compiler *c, avro_schema_t schema) {
+    switch (avro_typeof(schema)) {
+    case AVRO_UNION:
+        return c->any_union = c->any_union ?: avro_schema_union();
+    case AVRO_ENUM:
+        return c->any_enum = c->any_enum ?: avro_schema_enum("E");
+    case AVRO_ARRAY:
+        return avro_schema_array(avro_schema_null());
+    case AVRO_MAP:
+        return avro_schema_map(avro_schema_null());
+    case AVRO_FIXED:
+        return avro_schema_fixed("F", avro_schema_fixed_size(schema));
+    case AVRO_RECORD: {
+        avro_schema_t copy = avro_schema_record("R", NULL);
+        for (size_t i = 0; i < avro_schema_record_size(schema); i++)
+            avro_schema_record_field_append(copy, "f", avro_schema_null());
+        return copy;
+    }
+    default:
+        return schema; /* The primitives are static. */
+    }
+}
+
 static int annotate(struct compiler *c, avro_schema_t schema, yyjson_val *json,
                     const struct avro_type **ret) {
     if (is_avro_link(schema)) {
@@ -68,7 +96,7 @@ static int annotate(struct compiler *c, avro_schema_t schema, yyjson_val *json,
         return 0;
     }
     struct avro_type *type = ARENA_NEW(c->arena, struct avro_type, 1);
-    type->schema = schema;
+    type->schema = copy_outside(c, schema);
     *ret = type;
     if (is_avro_named_type(schema))
         g_hash_table_insert(c->named, schema, type);
@@ -80,11 +108,11 @@ static int annotate(struct compiler *c, avro_schema_t schema, yyjson_val *json,
         return annotate(c, avro_schema_map_values(schema), yyjson_obj_get(json, "values"),
                         &type->items);
     case AVRO_UNION:
-        return annotate_members(c, json, type);
+        return annotate_members(c, schema, json, type);
     case AVRO_ENUM:
-        return annotate_members(c, yyjson_obj_get(json, "symbols"), type);
+        return annotate_members(c, schema, yyjson_obj_get(json, "symbols"), type);
     case AVRO_RECORD:
-        return annotate_members(c, yyjson_obj_get(json, "fields"), type)
+        return annotate_members(c, schema, yyjson_obj_get(json, "fields"), type)
                    ?: check_fields_differ(c, type);
     case AVRO_FIXED:
     case AVRO_BYTES:
@@ -98,16 +126,21 @@ static int annotate(struct compiler *c, avro_schema_t schema, yyjson_val *json,
 
 static int compile(struct schema *s, yyjson_doc *const *docs, size_t count, struct error *error) {
     AUTO_BUFFER outline = {0};
-    avro_schema_t all;
-    if (avro_outline(docs, count, &outline, error) < 0 ||
-        avro_schema_from_json_length(outline.data, outline.size, &all) != 0)
+    if (avro_outline(docs, count, &outline, error) < 0)
         return -EINVAL;
+    AUTO_ARENA parsed = {0};
+    struct avro_sandbox sandbox = {&parsed, SIZE_MAX, error};
+    avro_sandbox_enter(&sandbox);
+    avro_schema_t all;
+    int r = avro_schema_from_json_length(outline.data, outline.size, &all) == 0 ? 0 : -EINVAL;
+
+    sandbox.arena = &s->arena;
     g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
-    struct compiler c = {&s->arena, named, error};
-    int r = 0;
+    struct compiler c = {&s->arena, named, .error = error};
     for (size_t i = 0; r == 0 && i < count; i++)
         r = annotate(&c, avro_schema_union_branch(all, (int)i), yyjson_doc_get_root(docs[i]),
                      &s->avro);
+    avro_sandbox_leave();
     return r;
 }
 
@@ -126,10 +159,7 @@ int avro_compile(struct schema *s, const struct slice *texts, size_t count, stru
             return error_set(error, EINVAL, "it is not JSON: %s at byte %zu", cause.msg, cause.pos);
         g_ptr_array_add(docs, doc);
     }
-    struct avro_sandbox sandbox = {&s->arena, SIZE_MAX, error};
-    avro_sandbox_enter(&sandbox);
     int r = compile(s, (yyjson_doc **)docs->pdata, count, error);
-    avro_sandbox_leave();
     s->bytes += s->arena.chunk_bytes;
     return r;
 }

@@ -125,6 +125,22 @@ static void test_output_from_no_input(void) {
     check_decoding(FORMAT_AVRO, doubling, SLICE(""), "!exceeds 1048576");
 }
 
+/* As in the rows of a database's changes. The least cache has 2 MiB. */
+static void test_nullable_fields_take_little_room(void) {
+    const size_t count = 1000;
+    AUTO_BUFFER text = {0};
+    buffer_add(&text, SLICE("{\"type\":\"record\",\"name\":\"Row\",\"fields\":["));
+    for (size_t i = 1; i <= count; i++)
+        buffer_printf(&text, "{\"name\":\"f%zu\",\"type\":[\"null\",\"string\"]}%s", i,
+                      i < count ? "," : "]}");
+    struct slice row = buffer_slice(&text);
+    struct schema *schema;
+    struct error error;
+    assert_ok(schema_compile(FORMAT_AVRO, &row, 1, &schema, &error), &error);
+    g_assert_cmpuint(schema->bytes, <, count * 400);
+    schema_free(schema);
+}
+
 static void test_floats_survive(void) {
     for (int i = 0; i < 2000; i++) {
         AUTO_ARENA a = {0};
@@ -163,6 +179,8 @@ int main(int argc, char **argv) {
     g_test_add_func("/avro/bad-bytes", test_bad_bytes);
     g_test_add_func("/avro/bad-schemas", test_bad_schemas);
     g_test_add_func("/avro/output-from-no-input", test_output_from_no_input);
+    g_test_add_func("/avro/nullable-fields-take-little-room",
+                    test_nullable_fields_take_little_room);
     g_test_add_func("/avro/floats-survive", test_floats_survive);
     g_test_add_func("/avro/threads-keep-their-own-errors", test_threads_keep_their_own_errors);
     g_test_add_func("/avro/mutations", test_mutations);
