@@ -5,9 +5,14 @@
 #include "base/limits.h"
 #include "protocol/json.h"
 
+/* Of unions and named types. The library takes about 2 KB to parse each. A registry's reply has no
+ * room for this many fields that can be null. */
+#define LARGE_TYPES_MAX 12000
+
 struct outline {
     struct buffer *out;
     GTree *numbers; /* By full name, from 1. */
+    size_t union_count;
     unsigned depth;
     struct error *error;
 };
@@ -118,6 +123,7 @@ static int add_object(struct outline *o, struct slice kind, yyjson_val *json, st
 }
 
 static int add_union(struct outline *o, yyjson_val *json, struct slice space) {
+    o->union_count++;
     buffer_add(o->out, yyjson_arr_size(json) > 0 ? SLICE("[") : SLICE("[\"null\""));
     yyjson_arr_iter items = yyjson_arr_iter_with(json);
     for (yyjson_val *branch; (branch = yyjson_arr_iter_next(&items));) {
@@ -150,6 +156,8 @@ static int add_type(struct outline *o, yyjson_val *json, struct slice space) {
     else
         r = is_object ? add_object(o, name, json, space) : add_union(o, json, space);
     o->depth--;
+    if (r == 0 && o->union_count + g_tree_nnodes(o->numbers) > LARGE_TYPES_MAX)
+        return refuse(o, "it has more than %d unions and named types", LARGE_TYPES_MAX);
     return r;
 }
 

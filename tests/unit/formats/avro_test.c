@@ -112,6 +112,10 @@ static void test_bad_schemas(void) {
                    SLICE(""), "!nested more than 100 levels");
     check_decoding(FORMAT_AVRO, arena_printf(&a, RECORD("%s", ""), repeat(&a, "n", 600).data),
                    SLICE(""), "!more than 512 bytes");
+    const char *unions = repeat(&a, ARRAY("[]") ",", 11999).data;
+    check_decoding(FORMAT_AVRO, arena_printf(&a, "[%s'int']", unions), unhex(&a, "00 00"), "[]");
+    check_decoding(FORMAT_AVRO, arena_printf(&a, "[%s" SUIT "]", unions), SLICE(""),
+                   "!more than 12000 unions and named types");
 }
 
 static void test_output_from_no_input(void) {
