@@ -20,6 +20,6 @@ struct avro_type {
 };
 
 /* For schema_compile() and schema_decode(). */
-MUST_USE int avro_compile(struct schema *s, const struct slice *texts, size_t count,
+MUST_USE int avro_compile(struct schema *s, const struct schema_text *texts, size_t count,
                           struct error *error);
 MUST_USE int avro_decode(const struct avro_type *type, struct slice in, struct decoder *d);

@@ -148,12 +148,13 @@ static void free_doc(void *doc) {
     yyjson_doc_free(doc);
 }
 
-int avro_compile(struct schema *s, const struct slice *texts, size_t count, struct error *error) {
+int avro_compile(struct schema *s, const struct schema_text *texts, size_t count,
+                 struct error *error) {
     g_autoptr(GPtrArray) docs = g_ptr_array_new_with_free_func(free_doc);
     for (size_t i = 0; i < count; i++) {
         /* Java writes a default of NaN without quotes. */
         yyjson_read_err cause;
-        yyjson_doc *doc = yyjson_read_opts((char *)texts[i].data, texts[i].size,
+        yyjson_doc *doc = yyjson_read_opts((char *)texts[i].text.data, texts[i].text.size,
                                            YYJSON_READ_ALLOW_INF_AND_NAN, NULL, &cause);
         if (!doc)
             return error_set(error, EINVAL, "it is not JSON: %s at byte %zu", cause.msg, cause.pos);

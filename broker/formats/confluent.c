@@ -18,6 +18,7 @@ struct document {
     struct slice text;
     struct slice format;
     struct list references; /* Those that are yet to be followed. */
+    struct slice name;      /* That it was referred to by. */
 };
 
 /* clang-format off */
@@ -104,7 +105,7 @@ static int advance(struct registry_call *call) {
     while (walk->depth > 0) {
         struct document *top = &walk->open[walk->depth - 1];
         if (top->references.count == 0) {
-            registry_call_add_text(call, top->text);
+            registry_call_add_text(call, (struct schema_text){top->text, top->name});
             walk->depth--;
             continue;
         }
@@ -136,6 +137,7 @@ static int read_document(struct registry_call *call, const struct call_result *r
     struct document *document = &walk->open[walk->depth++];
     *document = (struct document){0};
     int r = registry_call_read(call, &document_shape, document);
+    document->name = walk->names[walk->path_count - 1];
     if (r == 0 && is_first)
         r = registry_call_set_format(call, slice_or(document->format, SLICE("AVRO")));
     return r ?: advance(call);

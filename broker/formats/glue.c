@@ -43,7 +43,7 @@ static int read_version(struct registry_call *call, struct call_result result) {
     if (!slice_is(version.status, "AVAILABLE"))
         return error_set(&call->error, ENOENT, "Schema %s does not have the status AVAILABLE",
                          call->schema_id);
-    registry_call_add_text(call, version.definition);
+    registry_call_add_text(call, (struct schema_text){.text = version.definition});
     return registry_call_set_format(call, version.format);
 }
 

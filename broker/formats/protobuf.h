@@ -9,7 +9,7 @@
 #include "broker/formats/schema.h"
 
 /* For schema_compile(), schema_free() and schema_decode(). */
-MUST_USE int protobuf_compile(struct schema *s, const struct slice *texts, size_t count,
+MUST_USE int protobuf_compile(struct schema *s, const struct schema_text *texts, size_t count,
                               struct error *error);
 void protobuf_free(struct protobuf_schema *schema);
 MUST_USE int protobuf_decode(const struct protobuf_schema *schema, enum registry_type registry,

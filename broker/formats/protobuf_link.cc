@@ -3,8 +3,9 @@
  * a registry does not supply, and registries hold some that the checks would refuse. */
 #include "broker/formats/protobuf_link.h"
 
+#include <algorithm>
 #include <glib.h>
-#include <map>
+#include <set>
 #include <stdexcept>
 
 namespace proto {
@@ -70,10 +71,9 @@ struct FirstError : pb::DescriptorPool::ErrorCollector {
 
 class Linker {
   public:
-    void add(const pb::FileDescriptorProto &file) {
+    void add(const pb::FileDescriptorProto &file, const Places &places) {
         pb::FileDescriptorProto outline;
-        outline.set_name(std::to_string(paths.size() + 1));
-        outline.mutable_dependency()->Assign(paths.begin(), paths.end());
+        outline.set_name(std::to_string(file_count));
         outline.set_package(aliases.disguise(file.package()));
         size_t depth = 1 + std::count(file.package().begin(), file.package().end(), '.');
         for (const auto &message : file.message_type())
@@ -83,13 +83,8 @@ class Linker {
         if (lookup_work > LOOKUP_WORK_MAX)
             throw std::runtime_error("it has too many fields in scopes that are so deep");
 
-        const pb::FileDescriptor *linked;
-        try {
-            linked = build(&pool, outline);
-        } catch (const std::runtime_error &e) {
-            throw std::runtime_error(aliases.reveal(e.what()));
-        }
-        paths.push_back(outline.name());
+        const pb::FileDescriptor *linked = build_with_imports(file, places, &outline);
+        file_count++;
         for (int i = 0; i < file.message_type_size(); i++)
             match(file.message_type(i), linked->message_type(i));
         for (int i = 0; i < file.enum_type_size(); i++)
@@ -104,6 +99,37 @@ class Linker {
     }
 
   private:
+    /* What a file does not import must not hide what it does. But some encoders ask for no imports,
+     * and a registry can have one file under two paths. */
+    const pb::FileDescriptor *build_with_imports(const pb::FileDescriptorProto &file,
+                                                 const Places &places,
+                                                 pb::FileDescriptorProto *outline) {
+        std::set<size_t> imported;
+        const auto &passed_on = file.public_dependency();
+        for (int i = 0; i < file.dependency_size(); i++) {
+            auto place = places.find(file.dependency(i));
+            if (place == places.end() || place->second >= file_count ||
+                !imported.insert(place->second).second)
+                continue;
+            if (std::binary_search(passed_on.begin(), passed_on.end(), i))
+                outline->add_public_dependency(outline->dependency_size());
+            outline->add_dependency(std::to_string(place->second));
+        }
+        FirstError ignored;
+        if (const pb::FileDescriptor *linked = pool.BuildFileCollectingErrors(*outline, &ignored))
+            return linked;
+
+        for (size_t place = 0; place < file_count; place++) {
+            if (imported.count(place) == 0)
+                outline->add_dependency(std::to_string(place));
+        }
+        try {
+            return build(&pool, *outline);
+        } catch (const std::runtime_error &e) {
+            throw std::runtime_error(aliases.reveal(e.what()));
+        }
+    }
+
     void draw(const pb::EnumDescriptorProto &from, pb::EnumDescriptorProto *to) {
         to->set_name(aliases.disguise(from.name()));
         to->add_value()->set_name("value" + std::to_string(enum_count++));
@@ -144,7 +170,7 @@ class Linker {
 
     pb::DescriptorPool pool;
     Aliases aliases;
-    std::vector<std::string> paths;
+    size_t file_count = 0;
     size_t enum_count = 0;
     size_t lookup_work = 0;
     /* The untyped pointers are to the pool's descriptors of messages and enums. */
@@ -154,10 +180,10 @@ class Linker {
 
 } // namespace
 
-Links link(const std::deque<pb::FileDescriptorProto> &files) {
+Links link(const std::deque<pb::FileDescriptorProto> &files, const Places &places) {
     Linker linker;
     for (const auto &file : files)
-        linker.add(file);
+        linker.add(file, places);
     return linker.links();
 }
 

@@ -1,4 +1,3 @@
-#include <set>
 #include <stdexcept>
 
 #include "broker/formats/protobuf_link.h"
@@ -76,20 +75,21 @@ class Compiler {
     explicit Compiler(protobuf_schema *target) : schema(target) {}
 
     /* The last is the schema's own. */
-    void add_text(std::string_view text) {
+    void add_text(const schema_text &from) {
         pb::FileDescriptorProto file;
-        parse_text(text, &file);
+        parse_text({from.text.data, from.text.size}, &file);
         if (std::count(file.package().begin(), file.package().end(), '.') >= PACKAGE_PARTS_MAX)
             throw std::runtime_error("a package has more than " +
                                      std::to_string(PACKAGE_PARTS_MAX) + " parts");
         for (const std::string &path : file.dependency())
             import(path);
+        places.try_emplace({from.path.data, from.path.data + from.path.size}, files.size());
         declare(files.emplace_back(std::move(file)));
     }
 
     /* Returns about how many bytes the schema holds. */
     size_t finish() {
-        Links links = link(files);
+        Links links = link(files, places);
         pb::FileDescriptorProto flat;
         flat.set_name("flat");
         for (const Draft &draft : drafts)
@@ -123,7 +123,7 @@ class Compiler {
     /* Any other file was supplied, or else can hold only options: a field's type must be found. */
     void import(const std::string &path) {
         const stock_file *stock = protobuf_stock_file(path.c_str());
-        if (!stock || !imported.insert(stock).second)
+        if (!stock || !places.try_emplace(stock->path, files.size()).second)
             return;
         pb::FileDescriptorProto &file = files.emplace_back();
         if (stock->text)
@@ -237,7 +237,7 @@ class Compiler {
 
     protobuf_schema *schema;
     std::deque<pb::FileDescriptorProto> files;
-    std::set<const stock_file *> imported;
+    Places places;
     std::vector<Draft> drafts;
     std::unordered_map<const pb::Message *, Declared> declared;
     size_t bytes = POOL_BYTES;
@@ -246,12 +246,12 @@ class Compiler {
 } // namespace
 } // namespace proto
 
-int protobuf_compile(schema *s, const slice *texts, size_t count, struct error *error) {
+int protobuf_compile(schema *s, const schema_text *texts, size_t count, struct error *error) {
     s->protobuf = new protobuf_schema;
     try {
         proto::Compiler compiler(s->protobuf);
         for (size_t i = 0; i < count; i++)
-            compiler.add_text({texts[i].data, texts[i].size});
+            compiler.add_text(texts[i]);
         s->bytes += compiler.finish();
         return 0;
     } catch (const std::exception &e) {

@@ -73,6 +73,6 @@ int registry_call_set_format(struct registry_call *call, struct slice name) {
     return 0;
 }
 
-void registry_call_add_text(struct registry_call *call, struct slice text) {
+void registry_call_add_text(struct registry_call *call, struct schema_text text) {
     buffer_add(&call->texts, slice_make(&text, sizeof text));
 }

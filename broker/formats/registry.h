@@ -1,7 +1,7 @@
 /* Fetches one schema's text, and that of the schemas it refers to, from a registry. */
 #pragma once
 
-#include "broker/formats/frame.h"
+#include "broker/formats/schema.h"
 #include "broker/targets/connection_auth.h"
 
 /* A registry, as one account reaches it. */
@@ -26,7 +26,7 @@ struct registry_call {
      * FAULT_REGISTRY_UNAVAILABLE: it gave no answer. The text never quotes the registry. */
     struct error error;
     enum schema_format format;
-    struct buffer texts; /* struct slice, in the order for schema_compile(). */
+    struct buffer texts; /* struct schema_text, in the order for schema_compile(). */
 
     size_t reply_bytes;
     struct arena arena;
@@ -59,4 +59,4 @@ MUST_USE int registry_call_read(struct registry_call *call, const struct shape *
 
 /* Takes a format as both registries name it. */
 MUST_USE int registry_call_set_format(struct registry_call *call, struct slice name);
-void registry_call_add_text(struct registry_call *call, struct slice text);
+void registry_call_add_text(struct registry_call *call, struct schema_text text);

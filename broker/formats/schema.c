@@ -3,7 +3,7 @@
 #include "broker/formats/avro.h"
 #include "broker/formats/protobuf.h"
 
-int schema_compile(enum schema_format format, const struct slice *texts, size_t count,
+int schema_compile(enum schema_format format, const struct schema_text *texts, size_t count,
                    struct schema **ret, struct error *error) {
     struct schema *s = g_new(struct schema, 1);
     *s = (struct schema){.format = format, .bytes = sizeof *s};

@@ -21,8 +21,8 @@ static void compile(uv_work_t *work) {
     struct fetch *f = CONTAINER_OF(work, struct fetch, work);
     struct registry_call *call = &f->call;
     struct error cause;
-    if (schema_compile(call->format, (const struct slice *)call->texts.data,
-                       call->texts.size / sizeof(struct slice), &f->schema, &cause) < 0)
+    if (schema_compile(call->format, (const struct schema_text *)call->texts.data,
+                       call->texts.size / sizeof(struct schema_text), &f->schema, &cause) < 0)
         error_format(&call->error, ENOENT, "Schema %s is not valid %s: %s", call->schema_id,
                      schema_format_name(call->format), cause.text);
 }

@@ -109,6 +109,25 @@ describe("a decoded event", () => {
     assert.equal(registry.paths.length - asked, 3);
   });
 
+  it("gets a Protobuf type from what its file imports, or else from any reference", async () => {
+    const bus = await createBus(daemon);
+    const files = {
+      "near.proto": "package shop.common; message Money { optional int32 near = 1; }",
+      "far.proto": "package common; message Money { optional int32 far = 1; }",
+      "relay.proto": 'import public "far.proto";',
+    };
+    for (const [name, text] of Object.entries(files)) registry.add(text, reference(name));
+    const references = Object.keys(files).map(reference);
+    const entries = ['import "far.proto";', 'import "relay.proto";', ""].map((imports) => {
+      const text = proto3(`${imports} message M { common.Money m = 1; }`);
+      const id = registry.add(text, { references });
+      return rawEntry(confluentFrame(id, [0], [0x0a, 2, 0x08, 5]), { type: PROTOBUF });
+    });
+    await publish(daemon, bus, entries, input);
+    const amounts = (await readData(daemon, bus)).map(({ m }) => m);
+    assert.deepEqual(amounts, [{ far: 5 }, { far: 5 }, { near: 5 }]);
+  });
+
   it("may use an Avro type from another subject", async () => {
     const bus = await createBus(daemon);
     registry.add(LINE, reference("Line"));

@@ -19,8 +19,8 @@
 #include "tests/fuzz/fuzz.h"
 
 /* == avro, protobuf ==
- * A line of Avro or Protobuf schemas, between tabs, each of which may use those before it; and then
- * the data, which is tried bare and as either registry's frame. */
+ * A line of Avro or Protobuf schemas, between tabs, each of which may use those before it, and has
+ * a letter for its path; and then the data, which is tried bare and as either registry's frame. */
 
 #define TEXTS_MAX 3
 #define OUTPUT_BYTES_MAX (16 * KiB)
@@ -36,10 +36,11 @@ static void decode(const struct schema *schema, const struct frame *frame) {
 }
 
 static void run_decoding(enum schema_format format, struct input *in) {
-    struct slice texts[TEXTS_MAX];
+    struct schema_text texts[TEXTS_MAX];
     size_t count = 0;
-    for (struct slice line = input_take_line(in); line.data && count < TEXTS_MAX;)
-        texts[count++] = input_copy(in, slice_split(&line, '\t'));
+    for (struct slice line = input_take_line(in); line.data && count < TEXTS_MAX; count++)
+        texts[count] = (struct schema_text){input_copy(in, slice_split(&line, '\t')),
+                                            slice_make(&"abc"[count], 1)};
     struct schema *schema;
     struct error error;
     if (is_refusal(schema_compile(format, texts, count, &schema, &error), &error))

@@ -25,7 +25,8 @@ static void answer_all(void) {
         g_autofree struct fetch *fetch = g_queue_pop_head(&fetches);
         struct schema *schema;
         struct error error;
-        assert_ok(schema_compile(FORMAT_AVRO, &SLICE("\"int\""), 1, &schema, &error), &error);
+        struct schema_text text = {.text = SLICE("\"int\"")};
+        assert_ok(schema_compile(FORMAT_AVRO, &text, 1, &schema, &error), &error);
         schema->bytes += SCHEMA_BYTES;
         fetch->on_done(fetch->argument, schema, NULL);
     }

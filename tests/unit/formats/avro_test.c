@@ -137,7 +137,7 @@ static void test_nullable_fields_take_little_room(void) {
     for (size_t i = 1; i <= count; i++)
         buffer_printf(&text, "{\"name\":\"f%zu\",\"type\":[\"null\",\"string\"]}%s", i,
                       i < count ? "," : "]}");
-    struct slice row = buffer_slice(&text);
+    struct schema_text row = {.text = buffer_slice(&text)};
     struct schema *schema;
     struct error error;
     assert_ok(schema_compile(FORMAT_AVRO, &row, 1, &schema, &error), &error);

@@ -23,7 +23,7 @@ static struct slice decode(struct arena *arena, const struct schema *schema,
 
 struct slice decode_frame(struct arena *arena, enum schema_format format, struct slice schema,
                           const struct frame *frame) {
-    struct slice text = requote(arena, schema);
+    struct schema_text text = {.text = requote(arena, schema)};
     struct schema *compiled;
     struct error error;
     if (schema_compile(format, &text, 1, &compiled, &error) < 0)
