@@ -11,7 +11,7 @@ struct avro_member {
 
 /* One of libavro's schemas, with what the library does not keep. Types can form cycles. */
 struct avro_type {
-    struct avro_obj_t *schema; /* Never a link. */
+    struct avro_obj_t *schema; /* Has only the kind and size. Never a link. */
     bool is_decimal;
     uint8_t scale;
     size_t count; /* Of members. */
@@ -20,6 +20,6 @@ struct avro_type {
 };
 
 /* For schema_compile() and schema_decode(). */
-MUST_USE int avro_compile(struct schema *s, const struct slice *texts, size_t count,
+MUST_USE int avro_compile(struct schema *s, const struct schema_text *texts, size_t count,
                           struct error *error);
 MUST_USE int avro_decode(const struct avro_type *type, struct slice in, struct decoder *d);
