@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "storage/disk.h"
 
@@ -125,11 +126,40 @@ static const struct seal_key *search(const GArray *versions, struct slice name,
     return NULL;
 }
 
+/* A mount of secrets may have no way to sync, and no need to. */
+static void sync_if_possible(const char *path) {
+    AUTO_FD fd = disk_open(path, O_RDONLY);
+    if (fd >= 0 && fdatasync(fd) < 0 && errno != EINVAL && errno != EROFS)
+        log_fatal("cannot sync %s: %s", path, g_strerror(errno));
+}
+
+/* Someone may just have copied a key here, or a process have been killed while adding one. A power
+ * cut must not take it once something has been sealed with it. */
+static void sync_new_versions(struct keyring *k, const GArray *versions) {
+    const char *synced = NULL;
+    for (guint i = 0; i < versions->len; i++) {
+        const struct master_key *version = &g_array_index(versions, struct master_key, i);
+        if (g_strcmp0(version->name, synced) == 0 ||
+            keyring_find(k, slice_from_string(version->name), version->key.id,
+                         &(struct seal_key){0}))
+            continue;
+        synced = version->name;
+        g_autofree char *path = g_strdup_printf("%s/%s%s" SUFFIX, k->folder, k->prefix, synced);
+        sync_if_possible(path);
+    }
+    if (!synced)
+        return;
+    g_autofree char *parent = g_path_get_dirname(k->folder);
+    sync_if_possible(k->folder);
+    sync_if_possible(parent);
+}
+
 int keyring_reload(struct keyring *k, struct error *error) {
     g_autoptr(GArray) versions = g_array_new(false, false, sizeof(struct master_key));
     int r = read_folder(k, versions, error);
     if (r < 0)
         return r;
+    sync_new_versions(k, versions);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&k->lock);
     const struct seal_key *newest = search(k->versions, SLICE(CLUSTER_KEY_NAME), NULL);
     if (newest && !search(versions, SLICE(CLUSTER_KEY_NAME), &newest->id))

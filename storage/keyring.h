@@ -22,8 +22,8 @@ void keyring_close(struct keyring *k);
 const char *keyring_path(const struct keyring *k);
 bool keyring_is_read_only(const struct keyring *k);
 
-/* Reads the folder again. On failure nothing changes, and it fails if what was the cluster key's
- * newest version is gone. */
+/* Reads the folder again, and syncs the files that have new versions. On failure nothing changes,
+ * and it fails if what was the cluster key's newest version is gone. */
 MUST_USE int keyring_reload(struct keyring *k, struct error *error);
 
 /* Which version of the cluster key the node's own identity is sealed with on disk; at first 0. */

@@ -1,12 +1,22 @@
 // Named master keys: choosing, changing and rotating them.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { before, describe, it } from "node:test";
 import { createAccount } from "./support/accounts.js";
 import { FROM_HORIZON, createBus, range, readData } from "./support/bus.js";
 import { ACCOUNT, REGION } from "./support/client.js";
 import { refused } from "./support/expect.js";
-import { changeKeyring, daemonWithKeys, rewrapAll, sealedBy, usesOf } from "./support/keyring.js";
+import { Machine } from "./support/faults-machine.js";
+import {
+  changeKeyring,
+  daemonWithKeys,
+  newVersion,
+  rewrapAll,
+  sealedBy,
+  usesOf,
+} from "./support/keyring.js";
 import { plantSecrets } from "./support/markers.js";
 import { rejected } from "./support/queue-wire.js";
 import { bodiesOf, createQueue } from "./support/queue.js";
@@ -175,4 +185,18 @@ describe("under load", { concurrency: true }, () => {
     await load.assertComplete();
     assert.doesNotMatch(daemon.stderr, /reloaded the keyring|half-a-secret/);
   });
+});
+
+it("a key file that was copied in without a sync outlasts a power cut", async (t) => {
+  const machine = new Machine(t);
+  const daemon = await machine.daemon.start(machine.recorded());
+  const copy = "fs.writeFileSync(process.argv[1], process.argv[2], { mode: 0o600 })";
+  const file = join(daemon.data, "keyring/payments.key");
+  execFileSync(process.execPath, ["-e", copy, file, newVersion()], machine.recorded());
+  await daemon.reload(/reloaded the keyring/);
+  const bus = await createBus(daemon, sealedBy("payments"));
+  await publishInOrder(daemon, bus, [1]);
+  await daemon.kill();
+  machine.cutPower("all");
+  assert.deepEqual(await readData(await daemon.start(), bus), [1]);
 });
