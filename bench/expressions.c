@@ -58,7 +58,7 @@ static void generate_inputs(const struct events *events, struct buffer *lines) {
 struct contest {
     const struct trial *trial;
     const struct expression *expression;
-    struct slice inputs; /* Lines. */
+    const GArray *inputs; /* struct slice */
     struct jsonata *compiled;
     struct jsonata_machine *machine;
 };
@@ -84,8 +84,8 @@ static double own_rate(const struct contest *c) {
     uint64_t count = 0;
     double start = cpu_seconds(), seconds;
     do {
-        for (struct slice rest = c->inputs; rest.size; count++)
-            evaluate(c, slice_split(&rest, '\n'));
+        for (guint i = 0; i < c->inputs->len; i++, count++)
+            evaluate(c, g_array_index(c->inputs, struct slice, i));
         seconds = cpu_seconds() - start;
     } while (seconds < s->seconds || count < s->count);
     return (double)count / seconds;
@@ -104,9 +104,8 @@ static yyjson_doc *read_with_doubles(struct slice json) {
 
 /* `theirs` has a line for each input: JSON, or nothing for no value. */
 static void compare_results(const struct contest *c, struct slice theirs) {
-    size_t number = 1;
-    for (struct slice rest = c->inputs; rest.size; number++) {
-        struct jsonata_result result = evaluate(c, slice_split(&rest, '\n'));
+    for (guint i = 0; i < c->inputs->len; i++) {
+        struct jsonata_result result = evaluate(c, g_array_index(c->inputs, struct slice, i));
         struct slice line = slice_split(&theirs, '\n');
         AUTO_BUFFER own = {0};
         if (result.kind != JSONATA_NOTHING)
@@ -115,8 +114,8 @@ static void compare_results(const struct contest *c, struct slice theirs) {
         g_autoptr(yyjson_doc) b = read_with_doubles(line);
         if (!line.data || ((own.size || line.size) &&
                            !yyjson_equals(yyjson_doc_get_root(a), yyjson_doc_get_root(b))))
-            fail("npm's jsonata gives another result for the expression %s on event %zu",
-                 c->expression->name, number);
+            fail("npm's jsonata gives another result for the expression %s on event %u",
+                 c->expression->name, i + 1);
     }
 }
 
@@ -157,10 +156,17 @@ void expressions_run(struct trial *t) {
     if (s->jsonata_peer && !g_file_set_contents(path, inputs.data, (gssize)inputs.size, &error))
         fail("%s", error->message);
 
+    /* Neither side is timed while it finds the lines. */
+    g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct slice));
+    for (struct slice rest = buffer_slice(&inputs); rest.size;) {
+        struct slice line = slice_split(&rest, '\n');
+        g_array_append_val(lines, line);
+    }
+
     const size_t count = G_N_ELEMENTS(expressions);
     double own_mean = 1, peer_mean = 1, least = NAN;
     for (size_t i = 0; i < count; i++) {
-        struct contest c = {t, &expressions[i], buffer_slice(&inputs), NULL, jsonata_machine_new()};
+        struct contest c = {t, &expressions[i], lines, NULL, jsonata_machine_new()};
         struct jsonata_error cause;
         if (jsonata_compile(slice_from_string(c.expression->source), &c.compiled, &cause) < 0)
             fail("the expression %s is refused: %s", c.expression->name, cause.text);
