@@ -12,7 +12,7 @@
 _Static_assert(DECODED_REQUEST_BYTES_MAX + 2 * KiB * PUBLISH_ENTRIES_MAX <= COMMAND_BYTES_MAX,
                "the largest decoded request must fit in a command");
 
-/* For one request. It holds its loop for a few tens of milliseconds at most. */
+/* For one request. It holds its loop for under a tenth of a second. */
 #define WORK_MAX (8 * MiB)
 
 struct slot {
@@ -116,7 +116,7 @@ static int check_totals(const struct decoding *s) {
                            DECODED_REQUEST_BYTES_MAX);
     if (s->work > WORK_MAX)
         return call_refuse(s->call,
-                           "The entries take too much work to decode. Send fewer in each request");
+                           "The entries take too much work to decode. Send fewer or smaller ones");
     return 0;
 }
 

@@ -224,13 +224,13 @@ static int explain(struct value *v, int code) {
     avro_schema_t schema = v->type->schema;
     int64_t number;
     int r = 0;
-    if (code == ERANGE || code == EILSEQ)
-        r = take_long(v, &number)
-                ?: decoder_refuse(v->d, "%" PRId64 " is too large for an int", number);
-    else if (is_avro_fixed(schema))
+    if (is_avro_fixed(schema))
         r = pass_bytes(v, avro_schema_fixed_size(schema));
     else if (is_avro_string(schema) || is_avro_bytes(schema) || is_avro_map(schema))
         r = take_counted_bytes(v, &(struct slice){0});
+    else if (code == ERANGE || code == EILSEQ)
+        r = take_long(v, &number)
+                ?: decoder_refuse(v->d, "%" PRId64 " is too large for an int", number);
     return r ?: decoder_refuse(v->d, "the data ends too soon");
 }
 
