@@ -129,7 +129,8 @@ static const struct seal_key *search(const GArray *versions, struct slice name,
 /* A mount of secrets may have no way to sync, and no need to. */
 static void sync_if_possible(const char *path) {
     AUTO_FD fd = disk_open(path, O_RDONLY);
-    if (fd >= 0 && fdatasync(fd) < 0 && errno != EINVAL && errno != EROFS)
+    if (fd >= 0 && fdatasync(fd) < 0 && errno != EINVAL && errno != EROFS && errno != ENOTSUP &&
+        errno != ENOSYS)
         log_fatal("cannot sync %s: %s", path, g_strerror(errno));
 }
 

@@ -12,6 +12,8 @@
 #define RETRY_MS 40
 /* How long a short poll may go on clearing expired and dead messages out of its way. */
 #define CLEARING_MS 250
+/* And how much longer while each try is cut short, as it is by the backlog of a stuck group. */
+#define DIGGING_MS (10 * SECOND_MS)
 #define NAMES_MAX 100
 /* A receive gives fewer messages, if need be, than would pass this. */
 #define REPLY_BYTES_MAX (budget_size(BUDGET_REPLIES) / 4)
@@ -51,6 +53,7 @@ static void forgive(struct call *call) {
     struct receiving *r = call->notes;
     r->carried = r->outcome.taken_count;
     r->last_try_ms = 0;
+    r->outcome.has_more = false;
     call->error->code = 0;
 }
 
@@ -75,10 +78,11 @@ static void give_back(struct call *call, size_t kept_count, void (*then)(struct 
 static void conclude(struct call *call) {
     struct receiving *r = call->notes;
     bool made_way = r->outcome.taken_count > 0 || r->outcome.has_more;
+    int64_t last_try_ms = r->last_try_ms + (r->outcome.has_more ? DIGGING_MS : 0);
     /* With an attempt id, the client may have these very messages by a repeat already. */
     if (r->count > 0 && has_left(r) && !r->command.attempt) {
         give_back(call, 0, call_reply_empty);
-    } else if (r->count == 0 && !has_left(r) && clock_steady_ms() < r->last_try_ms &&
+    } else if (r->count == 0 && !has_left(r) && clock_steady_ms() < last_try_ms &&
                (made_way || (r->poll.was_proposed && r->poll.is_called_off))) {
         r->poll.must_ask = false;
         r->poll.not_before_ms = made_way ? 0 : clock_steady_ms() + RETRY_MS;

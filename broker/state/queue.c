@@ -8,8 +8,7 @@
 #define CATCH_UP_STEPS_MAX 8192
 #define PURGED_LISTED_MAX 4096
 /* Messages stay unsorted only while this many others are sorted, so that a receive finds several of
- * one group, and this many groups are on offer, so that neither stuck nor long ones hide the rest.
- */
+ * one group, and this many groups are on offer, so that a few stuck or long ones hide no others. */
 #define SORTED_MESSAGES_MIN 20000
 #define OFFERED_GROUPS_MIN 1024
 

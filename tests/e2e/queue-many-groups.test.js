@@ -4,14 +4,13 @@ import { describe, it } from "node:test";
 import { range } from "./support/bus.js";
 import { DAY, restartAt } from "./support/clock.js";
 import { startDaemon } from "./support/daemon.js";
-import { flood } from "./support/queue-wire.js";
+import { sendMany } from "./support/queue-wire.js";
 import {
   LONG_LEASE,
   bodiesOf,
   createFifoQueue,
   deadLettersTo,
   grouped,
-  numbered,
   startMove,
   waitForMove,
 } from "./support/queue.js";
@@ -20,12 +19,6 @@ const SORTED = 20_000;
 const GROUPS = 1100;
 /** More than one receive sorts. */
 const BURYING = 5000;
-
-function sendMany(t, queue, count, messageOf) {
-  const batchOf = (n) => numbered(range(10).map((i) => messageOf(10 * n + i)));
-  const inputs = range(count / 10).map((n) => ({ QueueUrl: queue.url, Entries: batchOf(n) }));
-  return flood(t, queue.daemon, "SendMessageBatch", inputs);
-}
 
 const inRound = (round) => (n) => ({ ...grouped(`${n}.${round}`), MessageGroupId: String(n) });
 

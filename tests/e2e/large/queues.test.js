@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import { range } from "../support/bus.js";
-import { sharedDaemon } from "../support/daemon.js";
+import { sharedDaemon, startDaemon } from "../support/daemon.js";
 import { itStaysWithin } from "../support/edges.js";
 import { createPipe, pipes } from "../support/pipes.js";
-import { Queue, createQueue } from "../support/queue.js";
-import { flood } from "../support/queue-wire.js";
+import { LONG_LEASE, Queue, createFifoQueue, createQueue, grouped } from "../support/queue.js";
+import { flood, sendMany } from "../support/queue-wire.js";
 import { MiB } from "../support/usage.js";
 
 const LIMIT = 10_000;
@@ -33,4 +33,20 @@ describe("the edge of the limit on", () => {
   });
 
   itStaysWithin(daemon, BUDGET_MIB * MiB);
+});
+
+it("a short poll finds the message behind a stuck group's million", async (t) => {
+  const queue = await createFifoQueue(await startDaemon(t), LONG_LEASE);
+  await queue.sendAll([grouped("a-stuck")]);
+  await queue.next();
+  // With so many groups on offer, the stuck one's backlog is left unsorted.
+  const groups = 1100;
+  await sendMany(t, queue, groups, (n) => ({ ...grouped(`b${n}`), MessageGroupId: String(n) }));
+  for (const part of range(10)) await sendMany(t, queue, 100_000, (n) => grouped(`a${part}.${n}`));
+  await queue.sendAll([grouped("z")]);
+  for (let left = groups + 1; left > 0; ) {
+    const { length } = await queue.receive();
+    assert.ok(length > 0, `it came back empty with ${left} to go`);
+    left -= length;
+  }
 });

@@ -101,6 +101,13 @@ export async function flood(t, daemon, action, inputs) {
   await Promise.all(range(lanes).map(pipeline));
 }
 
+/** Floods the queue with `messageOf(n)` for each n below `count`, a multiple of ten. */
+export function sendMany(t, queue, count, messageOf) {
+  const batchOf = (n) => range(10).map((i) => ({ Id: String(i), ...messageOf(10 * n + i) }));
+  const inputs = range(count / 10).map((n) => ({ QueueUrl: queue.url, Entries: batchOf(n) }));
+  return flood(t, queue.daemon, "SendMessageBatch", inputs);
+}
+
 const KEY_NAMES = {
   Attributes: "Name",
   MessageAttributes: "Name",
