@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/encoding.h"
 #include "bench/fail.h"
 #include "protocol/json.h"
 
 /* Each driver and audit keeps a copy. */
 #define TOTAL_MIB_MAX 1024
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static bool is_object(struct slice text) {
     return slice_starts_with(slice_trim(text), SLICE("{")) && json_is_valid(text);
@@ -40,8 +40,8 @@ GPtrArray *samples_read(const char *path, size_t bytes_max) {
     size_t room = 0, total_bytes = 0, number = 1;
     for (ssize_t size; (size = getline(&text, &room, file)) >= 0; number++) {
         struct slice line = slice_make(text, size);
-        if (number == 1 && slice_starts_with(line, SLICE(BYTE_ORDER_MARK)))
-            slice_take(&line, strlen(BYTE_ORDER_MARK));
+        if (number == 1)
+            line = without_byte_order_mark(line);
         if (!slice_trim(line).size)
             continue;
         char *event = read_event(line, number, path);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/encoding.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "storage/disk.h"
@@ -13,7 +14,6 @@
 #define CREDENTIAL_SCHEME "credential:"
 #define CREDENTIALS_VARIABLE "CREDENTIALS_DIRECTORY"
 #define FILE_BYTES_MAX (64 * KiB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct keyring {
     char *path;
@@ -50,12 +50,6 @@ static int read_text(const char *path, struct buffer *out, struct error *error) 
                : 0;
 }
 
-static struct slice past_byte_order_mark(struct slice text) {
-    if (slice_starts_with(text, SLICE(BYTE_ORDER_MARK)))
-        slice_take(&text, strlen(BYTE_ORDER_MARK));
-    return text;
-}
-
 static int read_file(const char *path, struct slice name, GArray *versions, struct error *error) {
     if (!keyring_name_is_valid(name))
         return error_set(error, EINVAL,
@@ -65,7 +59,7 @@ static int read_file(const char *path, struct slice name, GArray *versions, stru
     int r = read_text(path, &text, error);
     if (r < 0)
         return r;
-    struct slice rest = past_byte_order_mark(buffer_slice(&text));
+    struct slice rest = without_byte_order_mark(buffer_slice(&text));
     if (memchr(rest.data, '\0', rest.size))
         return error_set(error, EINVAL, "the key file %s is binary or UTF-16, not plain text",
                          path);
@@ -296,7 +290,7 @@ static int add_version(struct keyring *k, const char *name, const uint8_t *bytes
     int r = read_text(path, &old, error);
     if (r < 0 && r != -ENOENT)
         return r;
-    struct slice others = past_byte_order_mark(buffer_slice(&old));
+    struct slice others = without_byte_order_mark(buffer_slice(&old));
     AUTO_BUFFER text = {0};
     if (is_newest)
         buffer_add(&text, others);

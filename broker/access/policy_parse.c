@@ -1,9 +1,9 @@
+#include "base/encoding.h"
 #include "base/text.h"
 #include "broker/access/policy_parts.h"
 #include "protocol/json.h"
 
 #define ACCOUNT_DIGITS 12
-#define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")
 #define IAM_ARN_PREFIX SLICE("arn:aws:iam::")
 
 /* `known` ends with NULL. */
@@ -245,7 +245,7 @@ int policy_compile(struct slice text, enum policy_kind kind, struct arena *arena
     AUTO_ARENA scratch = {0};
     struct policy_reader reader = {.arena = arena, .scratch = &scratch, .error = error};
     text = slice_or(text, SLICE(""));
-    size_t skipped = slice_starts_with(text, BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.size : 0;
+    size_t skipped = text.size - without_byte_order_mark(text).size;
     yyjson_read_err cause;
     yyjson_doc *doc = yyjson_read_opts((char *)text.data + skipped, text.size - skipped,
                                        YYJSON_READ_NUMBER_AS_RAW, NULL, &cause);

@@ -5,8 +5,8 @@
  *   is one row. On a FIFO queue only the first of each group is here.
  * - Chained: on disk, behind the others of its FIFO group.
  * - Unsorted: on disk, in order of arrival, on a FIFO queue that has plenty to hand out already.
- *   Groups' rows lie at random in the store, so with a row for each of a million groups a
- * checkpoint would rewrite a page for each message.
+ *   Groups' rows lie at random in the store, so with a million of them a checkpoint would
+ *   rewrite a page for each message.
  * - Leased: in memory and in checkpoints, once it has been received. There are at most
  *   QUEUE_LEASES_MAX.
  *

@@ -124,6 +124,14 @@ void shipment_refuse_entry(struct shipment *s, size_t index, struct slice code,
     s->items[index].failure = failure;
 }
 
+void shipment_hash_event_ids(const struct shipment *s, crypto_generichash_state *state) {
+    for (size_t i = 0; i < s->count; i++) {
+        char id[UUID_CHARS];
+        event_ids_write(s->view->ids, ID_EVENT, s->view->bus, &s->items[i].record->offset, 1, &id);
+        crypto_generichash_update(state, (const uint8_t *)id, sizeof id);
+    }
+}
+
 void consignment_add_json(struct buffer *out, const struct consignment *item) {
     if (item->form == PAYLOAD_BYTES) {
         buffer_add_byte(out, '"');

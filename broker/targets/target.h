@@ -2,6 +2,8 @@
  * expressions, cuts batches to size and retries; a kind only makes one call and reads its reply. */
 #pragma once
 
+#include <sodium.h>
+
 #include "base/loop.h"
 #include "broker/event/event_json.h"
 #include "broker/state/catalog.h"
@@ -151,6 +153,10 @@ void shipment_cancel(struct shipment *s);
 /* Marks one event of a call that succeeds as PARTIAL_BATCH_FAILURE, with the target's words. */
 void shipment_refuse_entry(struct shipment *s, size_t index, struct slice code,
                            struct slice message);
+
+/* Adds its events' ids to a hash that names the call. Their offsets would not do, since those come
+ * again after a restore, and in a queue or bus that is made anew. */
+void shipment_hash_event_ids(const struct shipment *s, crypto_generichash_state *state);
 
 /* As JSON: bytes in base64, and text that is not JSON itself, become strings. */
 void consignment_add_json(struct buffer *out, const struct consignment *item);

@@ -177,18 +177,14 @@ static void come_back(uv_work_t *work, int status) {
         free_call(call);
 }
 
-/* A retry of the same events is the same call, and a delivery after a seek is not. Events count by
- * their ids, since offsets come again after a restore, and in a queue or bus that is made anew. */
-static void identify(struct shipment *s, crypto_generichash_state *state) {
+/* A retry of the same events is the same call, and a delivery after a seek is not. */
+static void identify(const struct shipment *s, crypto_generichash_state *state) {
     const struct resource_record *record = &s->subscriber->record;
     crypto_generichash_init(state, NULL, 0, crypto_generichash_BYTES_MIN);
     crypto_generichash_update(state, (const uint8_t *)record->arn.data, record->arn.size);
     crypto_generichash_update(state, (const uint8_t *)&record->subscriber.epoch,
                               sizeof record->subscriber.epoch);
-    for (size_t i = 0; i < s->count; i++) {
-        struct slice id = consignment_event_id(s, &s->items[i]);
-        crypto_generichash_update(state, (const uint8_t *)id.data, id.size);
-    }
+    shipment_hash_event_ids(s, state);
 }
 
 static void send_call(struct shipment *s) {

@@ -14,17 +14,12 @@ static int check(const struct target_check *c, struct error *error) {
                 ?: webhook_check_address(webhook, c->guard, slice_is(c->account, ROOT_ACCOUNT), error);
 }
 
-/* The same events always make the same id, so a receiver can tell a retried batch by it. Their
- * offsets would not do, since those come again after a restore. */
+/* The same events always make the same id, so a receiver can tell a retried batch by it. */
 static void name_batch(const struct shipment *s, char ret[UUID_CHARS]) {
     uint8_t hash[16];
     crypto_generichash_state state;
     crypto_generichash_init(&state, NULL, 0, sizeof hash);
-    for (size_t i = 0; i < s->count; i++) {
-        char id[UUID_CHARS];
-        event_ids_write(s->view->ids, ID_EVENT, s->view->bus, &s->items[i].record->offset, 1, &id);
-        crypto_generichash_update(&state, (const uint8_t *)id, sizeof id);
-    }
+    shipment_hash_event_ids(s, &state);
     crypto_generichash_final(&state, hash, sizeof hash);
     text_write_uuid(ret, hash);
 }
