@@ -12,7 +12,7 @@ import {
   uniqueName,
 } from "./support/bus.js";
 import { nameOf, trestle } from "./support/cli.js";
-import { sharedDaemon, startDaemon } from "./support/daemon.js";
+import { built, sharedDaemon, startDaemon } from "./support/daemon.js";
 import { refused } from "./support/expect.js";
 import { EVERYTHING, createFifoQueue, createQueue, stringAttribute } from "./support/queue.js";
 import { FIFO, IN_TURN, STOPPED, batching, createRoute, jsonata } from "./support/route.js";
@@ -35,6 +35,22 @@ describe("expressions", { concurrency: true }, () => {
     });
     return messages;
   }
+
+  it("are compiled for a subscriber, and not for its events or calls", async (t) => {
+    const node = await startDaemon(t, { program: built("tests/counting/trestle-counting") });
+    const header = http({ HeaderParameters: { "x-n": wrap("$string(7)") } });
+    const input = { ...IN_TURN, ...jsonata("$events.Data + 1"), ...header };
+    const { put, webhook } = await createRoute(t, node, input);
+    await put(...range(50));
+    const calls = await webhook.waitForCalls(50);
+    assert.deepEqual([calls[49].text, calls[49].headers["x-n"]], ["50", "7"]);
+    await node.stop();
+
+    // Once to check the request, and once to deliver.
+    for (const source of [/compiling .*events\.Data/g, /compiling .*string\(7\)/g]) {
+      assert.equal(node.stderr.match(source).length, 2);
+    }
+  });
 
   it("reshape each event, from its data, metadata and system metadata", async (t) => {
     const input = jsonata(`{"total": $sum($events.Data.items.(price * count)),
